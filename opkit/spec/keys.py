@@ -1,0 +1,115 @@
+"""Tiling keys, packed as the vendor's GET_TPL_TILING_KEY packs them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Literal, NamedTuple
+
+from opkit.spec.dtypes import DType
+from opkit.spec.findings import Location
+from opkit.spec.layouts import Layout
+
+KEY_BITS = 64
+MAX_KEYS = 65_536
+
+AxisValue = int | bool | str | DType | Layout
+Axes = Mapping[str, AxisValue]
+"""One key, as a value for each axis."""
+
+
+class Source(NamedTuple):
+    """The property of a tensor that fixes an axis, so that the host need not choose it."""
+
+    property: str  # one of SOURCE_PROPERTIES
+    tensor: str
+
+    def value_for(self, type_: tuple[DType, Layout]) -> AxisValue:
+        """The axis's value when the tensor has a type. A type does not decide presence."""
+        dtype, layout = type_
+        return (
+            dtype if self.property == "dtype" else dtype.size if self.property == "size" else layout
+        )
+
+
+SOURCE_PROPERTIES = ("dtype", "size", "layout", "presence")
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    kind: Literal["uint", "bool", "dtype", "layout"]
+    values: tuple[AxisValue, ...]
+    bits: int
+    location: Location
+    source: Source | None = None
+
+    def stored(self, value: AxisValue) -> int:
+        """The bits for a value. A uint axis stores the value's position, not the value."""
+        if self.kind == "uint":
+            return self.values.index(value)
+        if isinstance(value, DType):
+            return value.code
+        return value.value if isinstance(value, Layout) else int(value)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A set of keys: every combination of the listed values. An axis left out takes any value."""
+
+    values: Mapping[str, tuple[AxisValue, ...]]
+    location: Location
+
+    def __contains__(self, axes: Axes) -> bool:
+        return all(axes[name] in values for name, values in self.values.items())
+
+
+@dataclass(frozen=True)
+class KeySpace:
+    """An operator's key axes, and the combinations of them that are compiled."""
+
+    axes: tuple[Axis, ...] = ()
+    selections: tuple[Selection, ...] = ()
+
+    def encode(self, axes: Axes) -> int:
+        """Pack a key. The first axis takes the lowest bits."""
+        key = shift = 0
+        for axis in self.axes:
+            key |= axis.stored(axes[axis.name]) << shift
+            shift += axis.bits
+        return key
+
+    def size(self, selection: Selection) -> int:
+        return prod(len(selection.values.get(axis.name, axis.values)) for axis in self.axes)
+
+    def expand(self, selection: Selection) -> Iterator[Axes]:
+        names = [axis.name for axis in self.axes]
+        choices = [selection.values.get(axis.name, axis.values) for axis in self.axes]
+        return (dict(zip(names, values, strict=True)) for values in product(*choices))
+
+    def why_not_chosen(self, names: Collection[str]) -> str | None:
+        """What is wrong, if a host that sets these axes does not set just those it has to."""
+        axes = {axis.name: axis for axis in self.axes}
+        for name in names:
+            if name not in axes:
+                return f"the host sets `{name}`, which is not a key axis"
+            if source := axes[name].source:
+                return f"the host sets `{name}`, which follows the {' of '.join(source)}"
+        unset = (axis.name for axis in self.axes if not axis.source and axis.name not in names)
+        return next((f"the host does not set the key axis `{name}`" for name in unset), None)
+
+    def is_selected(self, axes: Axes) -> bool:
+        declared = all(axes[axis.name] in axis.values for axis in self.axes)
+        return declared and any(axes in selection for selection in self.selections)
+
+
+def spelled(value: AxisValue) -> str:
+    """A value as op.toml spells it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def describe(axes: Axes) -> str:
+    """`mode=rows, width=2`."""
+    return ", ".join(f"{name}={spelled(value)}" for name, value in axes.items())

@@ -1,0 +1,90 @@
+"""The chips that the device model knows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from opkit.spec.dtypes import DType
+from opkit.spec.names import Names
+
+BLOCK = 32
+"""Bytes in a block: the unit of on-chip addresses and lengths."""
+REPEAT = 256
+"""Bytes that the vector unit handles in one repeat."""
+MAX_ROWS = 4095
+"""Rows that one strided copy can move."""
+MAX_RANK = 8
+
+
+@dataclass(frozen=True)
+class Soc:
+    name: str
+    part: str
+    """The SKU that the figures describe."""
+    arch: int
+    """The vendor's NpuArch. It selects a column of the instruction table."""
+    vector_cores: int
+    ub_size: int
+    host_ub_size: int
+    """What host tiling is told it may use."""
+    gm_gap_limit: int
+    """The largest gap between the rows of a padded copy, in bytes of GM."""
+    ub_gap_limit: int
+    """The same, in blocks of UB."""
+    rereads_rows: bool
+    """Whether the rows that a padded copy reads from GM may overlap."""
+    select_scratch: int
+    """Bytes of UB that `select` borrows."""
+    sums_as_tree: bool
+    """Whether `reduce_sum` adds its repeats pairwise and not in sequence."""
+    extremes_need_work: bool
+    """Whether `reduce_max` and `reduce_min` use their work buffer."""
+    empty_is_noop: bool
+    """Whether a vector instruction on zero elements is promised to do nothing."""
+    lacks: frozenset[DType]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+ASCEND910B = Soc(
+    name="ascend910b",
+    part="910B1",
+    arch=2201,
+    vector_cores=48,
+    ub_size=196_608,
+    host_ub_size=196_352,
+    gm_gap_limit=2**32 - 1,
+    ub_gap_limit=2**32 - 1,
+    rereads_rows=False,
+    select_scratch=8192,
+    sums_as_tree=False,
+    extremes_need_work=True,
+    empty_is_noop=True,
+    lacks=frozenset(
+        {DType.hif8, DType.f8e5m2, DType.f8e4m3, DType.f8e8m0, DType.f4e2m1, DType.f4e1m2}
+    ),
+)
+ASCEND910_93 = replace(ASCEND910B, name="ascend910_93", part="910_9391")
+ASCEND950 = Soc(
+    name="ascend950",
+    part="950PR_9599",
+    arch=3510,
+    vector_cores=72,
+    ub_size=253_952,
+    host_ub_size=253_952,
+    gm_gap_limit=2**40 - 1,
+    ub_gap_limit=65_535,
+    rereads_rows=True,
+    select_scratch=0,
+    sums_as_tree=True,
+    extremes_need_work=False,
+    empty_is_noop=False,
+    lacks=frozenset(),
+)
+
+PROFILES = (ASCEND910B, ASCEND910_93, ASCEND950)
+SOCS = Names(
+    "SoC",
+    {soc: (soc.name.removeprefix("ascend"), soc.part, f"ascend{soc.part}") for soc in PROFILES},
+)
