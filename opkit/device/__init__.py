@@ -1,0 +1,1 @@
+"""The checking model of an AI Core: memories, queues, pipes and instructions."""

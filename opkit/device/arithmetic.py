@@ -1,0 +1,100 @@
+"""What the vector unit computes: the table's meanings, casts and saturation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opkit.spec.dtypes import DType
+
+Array = NDArray[Any]
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_LARGEST = {DType.f16: 65504.0, DType.bf16: float.fromhex("0x1.fep127")}
+
+
+def _quotient(a: Array, b: Array) -> Array:
+    """Division, which truncates for integers."""
+    result: Array = (a - np.fmod(a, b)) // b if a.dtype.kind in "iu" else a / b
+    return result
+
+
+@cache
+def formula(meaning: str) -> Callable[..., Array]:
+    """The function of `a`, `b` and `d` that a meaning in the instruction table spells."""
+    names = ("exp", "log", "maximum", "minimum", "sqrt", "where")
+    scope = {name: getattr(np, name) for name in names} | {"quotient": _quotient}
+    function: Callable[..., Array] = eval(f"lambda a, b=None, d=None: {meaning}", scope)
+    return function
+
+
+def saturated(values: Array, dtype: DType) -> Array:
+    """A result in saturating mode: a 16-bit float's infinity becomes its limit, and NaN zero."""
+    if dtype not in _LARGEST:
+        return values
+    limit = _LARGEST[dtype]
+    return np.nan_to_num(values.astype(np.float32), posinf=limit, neginf=-limit).astype(dtype.numpy)
+
+
+def convert(values: Array, target: DType, rounding: str = "rint") -> Array:
+    """Cast with one rounding. Integer results saturate, and NaN becomes zero."""
+    if target.is_float:
+        return _to_float(values, target, rounding)
+    least, greatest = target.limits
+    if values.dtype.kind in "iu":
+        source = np.iinfo(values.dtype)
+        return values.clip(max(least, source.min), min(greatest, source.max)).astype(target.numpy)
+    whole = round_to_whole(
+        values.astype(np.float64 if values.itemsize == 8 else np.float32), rounding
+    )
+    # The greatest integer may not be a float, but the one after it is.
+    too_great = whole >= float(greatest + 1)
+    fitting = np.where(too_great | np.isnan(whole), 0, np.maximum(whole, float(least)))
+    result = fitting.astype(target.numpy)
+    result[too_great] = greatest
+    return result
+
+
+def round_to_whole(values: Array, rounding: str) -> Array:
+    if rounding == "round":
+        whole = np.trunc(values)
+        return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+    result: Array = getattr(np, "rint" if rounding == "none" else rounding)(values)
+    return result
+
+
+def _to_float(values: Array, target: DType, rounding: str) -> Array:
+    if target is DType.bf16 and values.dtype.itemsize >= 4 and values.dtype != np.float32:
+        # ml_dtypes would round to nearest twice. Rounding to odd first keeps the second exact.
+        values = _to_float(values, DType.f32, "odd")
+    nearest = values.astype(target.numpy)
+    if rounding in ("none", "rint"):
+        return nearest
+    error = _difference(values, nearest)
+    negative = np.signbit(nearest.astype(np.float64))
+    inexact = (error > 0) | (error < 0)
+    # Within one sign, a float's neighbours are the next and the previous bit pattern.
+    inner = nearest.view(UNSIGNED[target.size]) - (inexact & ((error < 0) != negative))
+    outer = inner + inexact
+    if rounding == "round":
+        tie = _difference(values, inner.view(target.numpy)) == -_difference(
+            values, outer.view(target.numpy)
+        )
+        bits = np.where(tie, outer, nearest.view(inner.dtype))
+    elif rounding == "odd":
+        bits = inner | inexact
+    else:
+        outwards = negative if rounding == "floor" else ~negative & (rounding == "ceil")
+        bits = np.where(outwards, outer, inner)
+    result: Array = bits.view(target.numpy)
+    return result
+
+
+def _difference(values: Array, rounded: Array) -> Array:
+    """`values - rounded`, exact enough to give its sign and to find a tie."""
+    low = values & 0x7FF if values.dtype.kind in "iu" and values.itemsize == 8 else 0
+    result: Array = ((values - low).astype(np.float64) - rounded.astype(np.float64)) + low
+    return result

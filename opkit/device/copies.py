@@ -1,0 +1,216 @@
+"""Copies between GM and UB, and atomic copies."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from opkit.device import footprints
+from opkit.device.arithmetic import formula
+from opkit.device.core import AiCore
+from opkit.device.footprints import Bytes, Footprint, first_shared
+from opkit.device.memory import POISON, Origin, Undefined, View
+from opkit.device.operands import by_lane, scalar, to_bits
+from opkit.device.ordering import Use
+from opkit.device.table import ATOMIC_DTYPES, ATOMICS, INSTRUCTIONS
+from opkit.device.traffic import LINE
+from opkit.spec.dtypes import DType
+from opkit.spec.socs import BLOCK, MAX_ROWS
+from opkit.spec.structs import align_up
+
+_U16 = 65_535
+_MAX_PADDED_LENGTH = 2_097_151
+
+
+class Padding(NamedTuple):
+    """Elements to put on each side of every row on the way into UB."""
+
+    left: int = 0
+    right: int = 0
+    value: float | None = None
+
+
+def set_atomic(core: AiCore, mode: str | None, dtype: DType = DType.f32) -> None:
+    core.step()
+    if dtype not in ATOMIC_DTYPES:
+        has = ", ".join(str(other) for other in DType if other in ATOMIC_DTYPES)
+        core.halt("unsupported-dtype", f"{core.soc} has no atomic {mode} for {dtype}; it has {has}")
+    core.atomic = (mode, dtype, core.site) if mode else None
+
+
+def copy(
+    core: AiCore, dst: View, src: View, rows: int, length: int, dst_pitch: int, src_pitch: int
+) -> None:
+    """DataCopy. Lengths and pitches are in bytes, and must be whole blocks."""
+    name = "copy_out" if dst.region.in_gm else "copy_in" if src.region.in_gm else "copy_local"
+    _issue(core, name, dst, src, rows)
+    core.require_range("the row's length in blocks", length // BLOCK, 0, _U16)
+    if length % BLOCK:
+        core.report(
+            "misaligned-address",
+            f"{name} moves whole {BLOCK}-byte blocks, so it drops the last "
+            f"{length % BLOCK} of these {length:,} B",
+            help="use dma.copy_pad, which takes any length",
+            byte_range=(src.offset + length // BLOCK * BLOCK, src.offset + length),
+        )
+        length -= length % BLOCK
+    if not rows or not length:
+        return
+    target = _block_rows(core, dst, rows, length, dst_pitch, _U16)
+    source = _block_rows(core, src, rows, length, src_pitch, _U16)
+    if dst.region is src.region and (dst.offset, target) != (src.offset, source):
+        if shared := first_shared(target, dst.offset, source, src.offset):
+            core.report("operand-overlap", f"{name} writes over its own source", byte_range=shared)
+    _deliver(core, dst, target, *_fetch(core, src, source))
+
+
+def copy_pad(
+    core: AiCore,
+    dst: View,
+    src: View,
+    rows: int,
+    length: int,
+    dst_pitch: int,
+    src_pitch: int,
+    padding: Padding | None = None,
+) -> None:
+    """DataCopyPad. Rows have any length in GM, and start on blocks in UB."""
+    if not (dst.region.in_gm or src.region.in_gm):
+        raise TypeError("copy_pad moves data between GM and UB; within UB, use dma.copy")
+    if dst.region.in_gm and padding:
+        raise TypeError("only a copy into UB takes padding")
+    _issue(core, "copy_pad_out" if dst.region.in_gm else "copy_pad_in", dst, src, rows)
+    core.require_range("the row's length in bytes", length, 0, _MAX_PADDED_LENGTH)
+    if not rows or not length:
+        return
+    limit = core.soc.ub_gap_limit
+    if dst.region.in_gm:
+        source = _block_rows(core, src, rows, length, src_pitch, limit)
+        _deliver(core, dst, _gm_rows(core, rows, length, dst_pitch, 0), *core.read(src, source))
+        return
+    source = _gm_rows(core, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
+    left, right = _pad_sizes(core, dst.dtype, padding) if padding else (0, 0)
+    padded = align_up(left + length + right, BLOCK)
+    target = _block_rows(core, dst, rows, padded, dst_pitch, limit)
+    values, undefined = _fetch(core, src, source)
+    if padded != length:
+        value = padding.value if padding and left + right else None
+        values, undefined = _pad(core, dst.dtype, values, undefined, (rows, padded), left, value)
+    core.write(dst, target, values, undefined)
+
+
+def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:
+    if dst.region.in_gm and src.region.in_gm:
+        raise TypeError("no instruction copies from GM to GM; pass the data through a copy queue")
+    if dst.dtype is not src.dtype:
+        raise TypeError(f"a copy cannot turn {src.dtype} into {dst.dtype}; use vec.cast or view()")
+    core.issue(INSTRUCTIONS[name], src.dtype)
+    core.require_range("the number of rows", rows, 0, MAX_ROWS)
+
+
+def _block_rows(
+    core: AiCore, view: View, rows: int, length: int, pitch: int, limit: int
+) -> Footprint:
+    """Rows whose gaps the hardware counts in blocks."""
+    core.require_aligned(view, view.dtype.size if view.region.in_gm else BLOCK)
+    if rows > 1:
+        if pitch % BLOCK:
+            core.report(
+                "misaligned-address",
+                f"rows lie {pitch:,} B apart in {view.region.name}, "
+                f"but {core.instruction.name} can only step by {BLOCK}-byte blocks there",
+                help=f"round the pitch up to {align_up(pitch, BLOCK):,} B",
+                byte_range=(view.offset + pitch, view.offset + pitch + length),
+            )
+            pitch = align_up(pitch, BLOCK)
+        gap = (pitch - align_up(length, BLOCK)) // BLOCK
+        core.require_range("the gap between rows, in blocks,", gap, 0, limit)
+    return footprints.rows(rows, length, pitch)
+
+
+def _gm_rows(core: AiCore, rows: int, length: int, pitch: int, least_gap: int) -> Footprint:
+    if rows > 1:
+        gap = pitch - length
+        core.require_range("the gap between rows, in bytes,", gap, least_gap, core.soc.gm_gap_limit)
+    return footprints.rows(rows, length, pitch)
+
+
+def _pad_sizes(core: AiCore, dtype: DType, padding: Padding) -> tuple[int, int]:
+    for side in (padding.left, padding.right):
+        core.require_range("the padding in bytes", side * dtype.size, 0, BLOCK)
+    if padding.value and dtype.size == 8:
+        core.halt("unsupported-dtype", f"{dtype} can only be padded with 0")
+    return padding.left * dtype.size, padding.right * dtype.size
+
+
+def _pad(
+    core: AiCore,
+    dtype: DType,
+    values: Bytes,
+    undefined: Undefined | None,
+    shape: tuple[int, int],
+    left: int,
+    value: float | None,
+) -> tuple[Bytes, Undefined | None]:
+    """Widen rows to whole blocks. Without a pad value, what is added counts as undefined."""
+    rows, padded = shape
+    length = len(values) // rows
+    data = footprints.rows(rows, length, padded)
+    result = np.full(rows * padded, POISON, np.uint8)
+    if value is not None:
+        result.view(dtype.numpy)[:] = scalar(core, value, dtype)
+    data.put(result, left, values)
+    if value is not None and undefined is None:
+        return result, None
+    bits = np.full(rows * padded, 0xFF if value is None else 0, np.uint8)
+    data.put(bits, left, undefined.bits if undefined else 0)
+    filler = Origin(core.site, f"the copy fills each row up to a multiple of {BLOCK} B with junk")
+    return result, Undefined(bits, undefined.origin if undefined else filler)
+
+
+def _fetch(core: AiCore, src: View, source: Footprint) -> tuple[Bytes, Undefined | None]:
+    if src.region.in_gm:
+        core.bytes_in += source.size
+        _require_flushed(core, src, source)
+    return core.read(src, source)
+
+
+def _deliver(
+    core: AiCore, dst: View, target: Footprint, values: Bytes, undefined: Undefined | None
+) -> None:
+    region = dst.region
+    if not region.in_gm:
+        core.write(dst, target, values, undefined)
+        return
+    core.bytes_out += target.size
+    _require_flushed(core, dst, target)
+    if core.atomic and 0 <= dst.offset <= len(region.data) - target.extent:
+        mode, dtype, _ = core.atomic
+        old, old_undefined = region.load(dst.offset, target)
+        merged = formula(ATOMICS[mode])(old.view(dtype.numpy), values.view(dtype.numpy))
+        lanes = by_lane((old_undefined, dtype.size), (undefined, dtype.size))
+        values, undefined = merged.view(np.uint8), to_bits(lanes, dtype.size)
+    core.write(dst, target, values, undefined, Use.ATOMIC if core.atomic else Use.WRITE)
+
+
+def _require_flushed(core: AiCore, view: View, footprint: Footprint) -> None:
+    """A copy bypasses the scalar cache, so it must not touch bytes that are still in there."""
+    traffic = core.traffic.get(view.region)
+    if traffic is None or not (cached := traffic.cached.get(core.index)):
+        return
+    lines = range(view.offset // LINE, (view.offset + footprint.extent - 1) // LINE + 1)
+    for line in lines if len(lines) < len(cached) else cached:
+        store = cached.get(line)
+        if store and (
+            shared := first_shared(footprint, view.offset, footprints.run(LINE), line * LINE)
+        ):
+            core.report(
+                "missing-sync",
+                f"{core.instruction.name} touches a {LINE}-byte line of {view.region.name} "
+                "that is still in the scalar cache",
+                help="call core.flush() after the scalar store",
+                related=[(store.site, "the scalar store is here")],
+                byte_range=shared,
+            )
+            return

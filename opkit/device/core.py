@@ -1,0 +1,232 @@
+"""One vector core: its state, and the checked reads and writes that instructions are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+import numpy as np
+
+from opkit.device.footprints import Bytes, Footprint, Lanes
+from opkit.device.journal import Halt, Journal, span
+from opkit.device.memory import POISON, Origin, Region, Role, Site, Undefined, View
+from opkit.device.ordering import Clock, Hazard, Ordering, Use
+from opkit.device.pipes import Pipe
+from opkit.device.table import Instruction, why_unsupported
+from opkit.device.traffic import Access, Traffic
+from opkit.spec.dtypes import DType
+from opkit.spec.findings import Severity
+from opkit.spec.socs import BLOCK, Soc
+from opkit.spec.structs import align_up
+
+MAX_BUFFERS = 64
+_WILD = 1 << 22  # an access of more bytes than this that overruns is not worth carrying out
+_READ, _WRITE, _INPUT = Use.READ, Use.WRITE, Role.INPUT
+
+
+class AiCore:
+    def __init__(
+        self,
+        index: int,
+        soc: Soc,
+        auto_sync: bool,
+        journal: Journal,
+        traffic: Mapping[Region, Traffic],
+        locate: Callable[[], Site],
+    ) -> None:
+        self.index = index
+        self.soc = soc
+        self.journal = journal
+        self.traffic = traffic
+        self.locate = locate
+        """Asks the front end which line of the kernel is running."""
+        self.ordering = Ordering(auto_sync)
+        self.site: Site = ("", 0)
+        self.instruction: Instruction
+        self.buffers: list[Region] = []
+        self.scratch = 0
+        """Bytes at the top of UB that an instruction has borrowed."""
+        self.handed_over: dict[Region, tuple[Site, str]] = {}
+        """Where each queue buffer was last freed or enqueued."""
+        self.flags: dict[tuple[Pipe, Pipe, int], tuple[Clock, Site]] = {}
+        self.atomic: tuple[str, DType, Site] | None = None
+        self.saturating: Site | None = None
+        self.exit_checks: list[Callable[[], None]] = []
+        self.bytes_in = self.bytes_out = 0
+
+    def report(self, rule: str, message: str, **details: Any) -> None:
+        self.journal.add(rule, self.site, message, core=self.index, **details)
+
+    def halt(self, rule: str, message: str, **details: Any) -> NoReturn:
+        self.report(rule, message, **details)
+        raise Halt
+
+    def step(self) -> None:
+        """Begin a call that is not in the instruction table."""
+        self.site = self.locate()
+
+    def issue(self, row: Instruction, dtype: DType, target: DType | None = None) -> None:
+        """Begin an instruction. `target` is the dtype that a cast gives."""
+        self.site = self.locate()
+        self.instruction = row
+        self.ordering.issue(row.pipe)
+        if (target is not None or dtype not in row.dtypes[self.soc.arch]) and (
+            reason := why_unsupported(row, self.soc.arch, dtype, target)
+        ):
+            advice = "cast to a dtype that it has, or view the bits as one"
+            self.halt("unsupported-dtype", f"{self.soc} has {reason}", help=advice)
+
+    def require_range(self, field: str, value: int, least: int, greatest: int) -> None:
+        """Check a value against the width of the hardware field that holds it."""
+        if not least <= value <= greatest:
+            message = f"{field} is {value:,}, but its field holds {least:,} to {greatest:,}"
+            self.halt("narrow-integer", message, help="split the work so that every part fits")
+
+    def require_aligned(self, view: View, alignment: int = BLOCK) -> None:
+        if view.offset % alignment:
+            self.report(
+                "misaligned-address",
+                f"an operand of {self.instruction.name} starts at byte {view.offset:,} of "
+                f"{view.region.name}, which is not a multiple of {alignment}",
+                help=f"pad each row to a multiple of {alignment} bytes, or use vec.gather",
+                related=[(view.region.site, f"{view.region.name} is declared here")],
+                byte_range=(view.offset, view.offset + view.dtype.size),
+            )
+
+    def allocate(self, name: str, size: int) -> Region:
+        """Reserve a buffer in UB for the rest of the kernel."""
+        self.require_range("a buffer's size in bytes", size, 0, 2**32 - 1)
+        if len(self.buffers) == MAX_BUFFERS:
+            self.halt("ub-capacity", f"a kernel can have only {MAX_BUFFERS} buffers")
+        if size > _WILD:
+            self.halt("ub-capacity", f"a buffer of {size:,} B cannot fit in {self.soc.ub_size:,} B")
+        self.buffers.append(Region(name, Role.BUFFER, self.site, align_up(size, BLOCK)))
+        return self.buffers[-1]
+
+    def require_capacity(self) -> None:
+        used = sum(len(buffer.data) for buffer in self.buffers)
+        if used + self.scratch <= self.soc.ub_size:
+            return
+        sizes: dict[Site, list[int]] = {}
+        for buffer in self.buffers:
+            sizes.setdefault(buffer.site, []).append(len(buffer.data))
+        borrowed = f", and select borrows {self.scratch:,} B" if self.scratch else ""
+        self.report(
+            "ub-capacity",
+            f"buffers take {used:,} B{borrowed}, but {self.soc} has {self.soc.ub_size:,} B of UB",
+            help="size tiles from host.ub_size, counting every buffer of every queue",
+            related=[(site, f"{len(each)} × {max(each):,} B") for site, each in sizes.items()],
+        )
+
+    def retire(self) -> None:
+        """Let go of the memory of a core that has ended. Its counts stay."""
+        self.ordering.barrier(None)
+        self.buffers.clear()
+        self.handed_over.clear()
+        self.exit_checks.clear()
+
+    def read(self, view: View, footprint: Footprint) -> tuple[Bytes, Undefined | None]:
+        region, start = view.region, view.offset
+        if start < 0 or start + footprint.extent > len(region.data):
+            return self._read_overrun(view, footprint)
+        if region.role is not _INPUT:
+            self.touch(view, footprint, _READ)
+        return region.load(start, footprint)
+
+    def write(
+        self,
+        view: View,
+        footprint: Footprint,
+        values: Bytes,
+        undefined: Undefined | None,
+        use: Use = _WRITE,
+    ) -> None:
+        region, start = view.region, view.offset
+        if region.role is _INPUT:
+            self.report(
+                "input-written",
+                f"{self.instruction.name} writes to the input {region.name}",
+                help="write to an output, or ask for a workspace in the plan",
+                byte_range=(start, start + footprint.extent),
+            )
+        elif start < 0 or start + footprint.extent > len(region.data):
+            if inside := self._overrun(view, footprint, use):
+                base, lanes, kept = inside
+                undefined = undefined and undefined._replace(bits=undefined.bits[kept])
+                self.write(base, lanes, values[kept], undefined, use)
+        else:
+            self.touch(view, footprint, use, undefined and undefined.origin)
+            region.store(start, footprint, values, undefined)
+
+    def touch(
+        self, view: View, footprint: Footprint, use: Use, origin: Origin | None = None
+    ) -> None:
+        """Check that an access inside a region may happen now, and record it."""
+        region, start, pipe = view.region, view.offset, self.instruction.pipe
+        if view.lease != region.lease:
+            site, action = self.handed_over[region]
+            self.report(
+                "queue-misuse",
+                f"{self.instruction.name} uses a buffer that was {action}",
+                help="use a buffer only after alloc or dequeue, and before enqueue or free",
+                related=[(site, f"{action} here")],
+                byte_range=(start, start + footprint.extent),
+            )
+        if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):
+            self._report_hazard(region, use, hazard)
+        if region.in_gm:
+            access = Access(self.index, use, start, footprint, self.site, pipe is Pipe.S, origin)
+            self.traffic[region].record(access)
+
+    def _report_hazard(self, region: Region, use: Use, hazard: Hazard) -> None:
+        pipe, earlier = self.instruction.pipe, hazard.pipe
+        pair = f"(Pipe.{earlier}, Pipe.{pipe})"
+        self.report(
+            "missing-sync",
+            f"{self.instruction.name} {use.value} {span(hazard.byte_range)} of {region.name} on "
+            f"{pipe}, but nothing makes it wait for {earlier}, which {hazard.use.value} them",
+            help=f"put core.barrier(Pipe.{pipe}) between the two"
+            if pipe is earlier
+            else f"put core.sync{pair} between the two, or pass the buffer through a queue",
+            related=[(hazard.site, f"{earlier} {hazard.use.value} them here")],
+            byte_range=hazard.byte_range,
+        )
+
+    def _read_overrun(self, view: View, footprint: Footprint) -> tuple[Bytes, Undefined]:
+        inside = self._overrun(view, footprint, _READ)
+        values = np.full(footprint.size, POISON, np.uint8)
+        bits = np.full(footprint.size, 0xFF, np.uint8)
+        if inside:
+            base, lanes, kept = inside
+            values[kept], undefined = self.read(base, lanes)
+            bits[kept] = undefined.bits if undefined else 0
+        return values, Undefined(bits, Origin(self.site, f"read from outside {view.region.name}"))
+
+    def _overrun(
+        self, view: View, footprint: Footprint, use: Use
+    ) -> tuple[View, Lanes, Any] | None:
+        """Report an access that leaves its region, and give the part of it that does not."""
+        region, start = view.region, view.offset
+        size, stop = len(region.data), start + footprint.extent
+        harmless = region.in_gm and use is _READ and start >= 0 and stop <= align_up(size, BLOCK)
+        where = f"{-start:,} B before its start" if start < 0 else f"{stop - size:,} B past its end"
+        self.report(
+            "gm-out-of-bounds" if region.in_gm else "ub-out-of-bounds",
+            f"{self.instruction.name} {use.value} {span((start, stop))} of {region.name} "
+            f"({size:,} B): {where}",
+            help="shorten the last tile to what is left, and copy it with dma.copy_pad"
+            if region.in_gm
+            else "make the buffer larger, or the count smaller",
+            related=[] if region.in_gm else [(region.site, "the buffer is declared here")],
+            severity=Severity.WARNING if harmless else Severity.ERROR,
+            byte_range=(start, min(stop, 0)) if start < 0 else (max(start, size), stop),
+        )
+        if footprint.size > _WILD:
+            raise Halt
+        if stop <= 0 or start >= size:
+            return None
+        addresses = footprint.addresses() + start
+        kept = (addresses >= 0) & (addresses < size)
+        if not kept.any():
+            return None
+        return View(region, 0, view.dtype, view.lease), Lanes(addresses[kept], 1), kept

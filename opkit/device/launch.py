@@ -1,0 +1,169 @@
+"""One launch: tensors in GM, the cores that run on them, and the checks that need all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import copy_context
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from opkit.device.arithmetic import Array
+from opkit.device.core import AiCore
+from opkit.device.footprints import Bytes
+from opkit.device.journal import Halt, Journal, span
+from opkit.device.memory import Region, Role, Site
+from opkit.device.sync import report_leftovers
+from opkit.device.traffic import Traffic
+from opkit.spec.socs import Soc
+from opkit.spec.words import counted
+
+if TYPE_CHECKING:
+    from greenlet import greenlet
+
+MAX_BLOCKS = 65_535
+
+
+class Launch:
+    """Runs cores in turn on the calling thread.
+
+    A core that meets a barrier brings the others to it as greenlets, so a kernel without barriers
+    is a plain call that debuggers and tracebacks see through.
+    """
+
+    def __init__(self, soc: Soc, cores: int, auto_sync: bool, entry: Site) -> None:
+        self.soc = soc
+        self.count = cores
+        self.auto_sync = auto_sync
+        self.entry = entry
+        self.journal = Journal()
+        self.traffic: dict[Region, Traffic] = {}
+        self.finished: list[AiCore] = []
+        self.running: int | None = None
+        self._waiting: list[AiCore] = []
+        self._others: list[greenlet] = []
+        self._run_core: Callable[[int], None]
+
+    def tensor(self, name: str, role: Role, contents: Bytes | int) -> Region:
+        """Place a tensor in GM: an input's bytes, or a number of unwritten ones."""
+        region = Region(name, role, self.entry, contents)
+        if role is not Role.INPUT:
+            self.traffic[region] = Traffic(region)
+        return region
+
+    def run(self, kernel: Callable[[AiCore], None], locate: Callable[[], Site]) -> bool:
+        """Run the kernel on every core. Returns whether it ran to its end."""
+
+        def run_core(index: int) -> None:
+            core = AiCore(index, self.soc, self.auto_sync, self.journal, self.traffic, locate)
+            self.running = index
+            kernel(core)
+            report_leftovers(core)
+            core.retire()
+            self.finished.append(core)
+
+        self._run_core = run_core
+        try:
+            with np.errstate(all="ignore"):
+                run_core(0)
+                if self._others:
+                    self._resume_others()
+                else:
+                    for index in range(1, self.count):
+                        run_core(index)
+        except Halt:
+            return False
+        finally:
+            for other in self._others:
+                other.throw()
+        self._settle()
+        for traffic in self.traffic.values():
+            if traffic.region.role is Role.OUTPUT:
+                self._check_output(traffic)
+        return True
+
+    def sync_all(self, core: AiCore) -> None:
+        """Wait until every core is here."""
+        from greenlet import getcurrent, greenlet
+
+        core.step()
+        core.ordering.barrier(None)
+        if self.count > self.soc.vector_cores:
+            core.halt(
+                "deadlock",
+                f"sync_all waits for {self.count} blocks, but only {self.soc.vector_cores} can "
+                f"run at once on {self.soc}",
+                help="plan at most host.cores",
+            )
+        self._waiting.append(core)
+        self._require_all_running()
+        if core.index:
+            parent = getcurrent().parent
+            assert parent is not None
+            parent.switch()
+        else:
+            while len(self._others) < self.count - 1:
+                self._others.append(greenlet(self._run_core))
+                self._others[-1].gr_context = copy_context()
+            self._resume_others()
+            self._waiting.clear()
+            self._settle()
+        self.running = core.index
+
+    def _resume_others(self) -> None:
+        for index, other in enumerate(self._others, 1):
+            other.switch(index)
+            self._require_all_running()
+
+    def _require_all_running(self) -> None:
+        if self._waiting and self.finished:
+            self._waiting[0].halt(
+                "deadlock",
+                f"sync_all waits for core {self.finished[0].index}, which has ended",
+                help="call sync_all equally often on every core, even on one with no work",
+            )
+
+    def _settle(self) -> None:
+        for traffic in self.traffic.values():
+            traffic.settle(self.journal)
+
+    def _check_output(self, traffic: Traffic) -> None:
+        region, size = traffic.region, len(traffic.region.data)
+        if region.defined == size:
+            return
+        undefined = np.ones(size, np.bool_) if region.mask is None else region.mask != 0
+        undefined[: region.defined] = False
+        if not undefined.any():
+            return
+        written = traffic.written().view(np.bool_)
+        if missing := int(np.count_nonzero(~written)):
+            first = _first_run(~written)
+            before = traffic.writer(first[0] - 1)
+            self.journal.add(
+                "output-unwritten",
+                before.site if before else self.entry,
+                f"no core writes {counted(missing, 'byte')} of {region.name} ({size:,} B), "
+                f"starting with {span(first)}",
+                help="check that the cores' shares cover the output, and that tails round up",
+                core=before.core if before else None,
+                byte_range=first,
+            )
+        if (tainted := undefined & written).any():
+            first = _first_run(tainted)
+            writer = traffic.writer(first[0])
+            assert writer is not None
+            self.journal.add(
+                "uninitialised-read",
+                writer.site,
+                f"{span(first)} of {region.name} come from memory that was never written",
+                help="write those lanes first, or leave them out of what you reduce or copy out",
+                related=[writer.origin] if writer.origin else [],
+                core=writer.core,
+                byte_range=first,
+            )
+
+
+def _first_run(flags: Array) -> tuple[int, int]:
+    start = int(flags.argmax())
+    rest = flags[start:]
+    return start, start + (len(rest) if rest.all() else int(rest.argmin()))

@@ -1,0 +1,111 @@
+"""Tensors in GM and buffers in UB: their bytes, and which of their bits were ever written."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from opkit.device.footprints import Bytes, Footprint
+from opkit.spec.dtypes import DType
+
+POISON = 0xFF
+"""What unwritten bytes hold: NaN in every float type, and -1 in every signed integer."""
+
+Site = tuple[str, int]
+"""A file and a line. Every instruction makes one, so it is as cheap as can be."""
+
+
+class Role(Enum):
+    INPUT = "input"
+    OUTPUT = "output"
+    WORKSPACE = "workspace"
+    BUFFER = "buffer"
+
+
+class Origin(NamedTuple):
+    """Where undefined bits came from."""
+
+    site: Site
+    what: str
+
+
+class Undefined(NamedTuple):
+    """The undefined bits of some bytes: a set bit in `bits` marks one."""
+
+    bits: Bytes
+    origin: Origin
+
+
+class Region:
+    """One tensor in GM, or one buffer in UB.
+
+    The first `defined` bytes are known to be written, and the rest are not. Only a region that is
+    written in some other pattern pays for a mask.
+    """
+
+    __slots__ = ("data", "defined", "in_gm", "lease", "mask", "name", "origin", "role", "site")
+
+    def __init__(self, name: str, role: Role, site: Site, contents: Bytes | int) -> None:
+        """`contents` is the bytes to share, or a number of unwritten ones."""
+        self.name, self.role, self.site = name, role, site
+        self.in_gm = role is not Role.BUFFER
+        self.lease = 0
+        """Changes as a queue hands the buffer over, which leaves older views stale."""
+        self.data = np.full(contents, POISON, np.uint8) if isinstance(contents, int) else contents
+        self.mask: Bytes | None = None
+        self.defined = 0 if isinstance(contents, int) else len(contents)
+        self.origin = Origin(site, f"{name} starts out unwritten")
+
+    def forget(self, origin: Origin) -> None:
+        """Count every byte as unwritten again."""
+        self.defined, self.mask, self.origin = 0, None, origin
+
+    def load(self, start: int, footprint: Footprint) -> tuple[Bytes, Undefined | None]:
+        values = footprint.take(self.data, start)
+        if start + footprint.extent <= self.defined:
+            return values, None
+        bits = footprint.take(self._mask(), start)
+        return values, Undefined(bits.copy(), self.origin) if np.count_nonzero(bits) else None
+
+    def store(
+        self, start: int, footprint: Footprint, values: Bytes, undefined: Undefined | None
+    ) -> None:
+        footprint.put(self.data, start, values)
+        stop = start + footprint.extent
+        if undefined is not None:
+            self._store_undefined(start, footprint, undefined)
+        elif stop <= self.defined:
+            pass
+        elif start <= self.defined and footprint.solid:
+            self.defined = stop
+            if stop == len(self.data):
+                self.mask = None
+            elif self.mask is not None:
+                self.mask[start:stop] = 0
+        else:
+            footprint.put(self._mask(), start, 0)
+
+    def _store_undefined(self, start: int, footprint: Footprint, undefined: Undefined) -> None:
+        self.origin = undefined.origin
+        footprint.put(self._mask(), start, undefined.bits)
+        self.defined = min(self.defined, start)
+
+    def _mask(self) -> Bytes:
+        if self.mask is None:
+            self.mask = np.zeros(len(self.data), np.uint8)
+            self.mask[self.defined :] = 0xFF
+        return self.mask
+
+
+class View:
+    """An instruction's operand: an address within a region, and an element type."""
+
+    __slots__ = ("dtype", "lease", "offset", "region")
+
+    def __init__(self, region: Region, offset: int, dtype: DType, lease: int) -> None:
+        self.region = region
+        self.offset = offset
+        self.dtype = dtype
+        self.lease = lease

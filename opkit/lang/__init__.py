@@ -1,0 +1,79 @@
+"""What operator authors import: the tiling API, the kernel API and shared helpers.
+
+`opkit check` reads these modules as source, for their signatures, and never imports them.
+"""
+
+from opkit.device.operands import Repeats
+from opkit.device.pipes import Pipe
+from opkit.lang import dma, vec
+from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_along, tile_at
+from opkit.lang.core import Core, Queue
+from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from opkit.lang.host import Decline, Host, Key, Plan, Shape, Tensor, require
+from opkit.lang.markers import kernel, strategy, struct
+from opkit.lang.sizes import (
+    BLOCK,
+    MAX_ROWS,
+    REPEAT,
+    align_down,
+    align_up,
+    ceil_div,
+    cores_for,
+    normal_axis,
+    product,
+    split,
+    tile_length,
+)
+from opkit.lang.tensors import Global, Local
+from opkit.spec.dtypes import DType
+
+__all__ = [
+    "BLOCK",
+    "MAX_ROWS",
+    "REPEAT",
+    "AxisTiles",
+    "Core",
+    "DType",
+    "Decline",
+    "Global",
+    "Host",
+    "Key",
+    "Local",
+    "Pipe",
+    "Plan",
+    "Queue",
+    "Repeats",
+    "Shape",
+    "Tensor",
+    "align_down",
+    "align_up",
+    "axis_index",
+    "bf16",
+    "ceil_div",
+    "cores_for",
+    "dma",
+    "f16",
+    "f32",
+    "f64",
+    "floor_div",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "kernel",
+    "normal_axis",
+    "product",
+    "remainder",
+    "require",
+    "split",
+    "strategy",
+    "struct",
+    "tile_along",
+    "tile_at",
+    "tile_length",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "vec",
+]

@@ -1,0 +1,189 @@
+"""A kernel's view of its core: buffers, queues, its share of the work, and ordering."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from operator import index
+
+from opkit.device import copies, scalars, sync
+from opkit.device.core import AiCore
+from opkit.device.launch import Launch
+from opkit.device.pipes import Pipe
+from opkit.lang import dma
+from opkit.lang.tensors import Global, Local
+from opkit.spec.dtypes import DType
+
+
+class Queue:
+    """Buffers that take turns passing from one pipe to another. It orders only those two pipes.
+
+    In `load`, `store` and `move`, rows start `stride` elements apart in GM and `pitch` in UB.
+    """
+
+    dtype: DType
+
+    def __init__(self, queue: sync.BufferQueue, dtype: DType) -> None:
+        self._queue = queue
+        self.dtype = dtype
+
+    def alloc(self) -> Local:
+        """Take a free buffer, once the consumer has finished with it. It holds garbage."""
+        region = self._queue.alloc()
+        return Local(self._queue.core, region, 0, self.dtype, region.lease)
+
+    def enqueue(self, buffer: Local) -> None:
+        """Hand a filled buffer over."""
+        self._queue.enqueue(buffer)
+
+    def dequeue(self) -> Local:
+        """Take the oldest buffer that was handed over, once the producer has filled it."""
+        region = self._queue.dequeue()
+        return Local(self._queue.core, region, 0, self.dtype, region.lease)
+
+    def free(self, buffer: Local) -> None:
+        """Give a buffer back."""
+        self._queue.free(buffer)
+
+    def load(
+        self, src: Global, start: int, n: int, rows: int = 1, stride: int = 0, pitch: int = 0
+    ) -> Local:
+        """Alloc, copy in, enqueue and dequeue."""
+        buffer = self.alloc()
+        if n == stride == pitch:
+            n, rows = n * rows, 1
+        dma.copy_pad(buffer, src[start:], n, rows, pitch, stride)
+        self.enqueue(buffer)
+        return self.dequeue()
+
+    def store(
+        self,
+        dst: Global,
+        start: int,
+        buffer: Local,
+        n: int,
+        rows: int = 1,
+        stride: int = 0,
+        pitch: int = 0,
+    ) -> None:
+        """Enqueue, dequeue, copy out and free."""
+        self.enqueue(buffer)
+        self._drain(dst[start:], self.dequeue(), n, rows, stride, pitch)
+
+    def move(
+        self, dst: Global, src: Global, n: int, rows: int = 1, stride: int = 0, pitch: int = 0
+    ) -> None:
+        """Load, copy out and free: GM to GM, through a copy queue."""
+        self._drain(dst, self.load(src, 0, n, rows, stride, pitch), n, rows, stride, pitch)
+
+    def _drain(
+        self, dst: Global, buffer: Local, n: int, rows: int, stride: int, pitch: int
+    ) -> None:
+        if n == stride == pitch:
+            n, rows = n * rows, 1
+        dma.copy_pad(dst, buffer, n, rows, stride, pitch)
+        self.free(buffer)
+
+
+class Core:
+    """One vector core."""
+
+    index: int
+    """Which of the launch's cores this is, from 0."""
+    count: int
+    """How many cores the launch has."""
+    workspace: Global
+    """The bytes of GM that the plan asked for, as u8. They start out undefined."""
+
+    def __init__(self, launch: Launch, core: AiCore, workspace: Global) -> None:
+        self._launch, self._core = launch, core
+        self.index, self.count, self.workspace = core.index, launch.count, workspace
+
+    def input_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """Buffers of `n` elements that go from copy-in (MTE2) to the vector unit."""
+        return self._queue("an input buffer", Pipe.MTE2, Pipe.V, dtype, n, buffers)
+
+    def output_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """Buffers of `n` elements that go from the vector unit to copy-out (MTE3)."""
+        return self._queue("an output buffer", Pipe.V, Pipe.MTE3, dtype, n, buffers)
+
+    def copy_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """Buffers of `n` elements that go from copy-in straight to copy-out."""
+        return self._queue("a copy buffer", Pipe.MTE2, Pipe.MTE3, dtype, n, buffers)
+
+    def _queue(
+        self, name: str, producer: Pipe, consumer: Pipe, dtype: DType, n: int, buffers: int
+    ) -> Queue:
+        size = index(n) * dtype.size
+        return Queue(sync.BufferQueue(self._core, name, producer, consumer, size, buffers), dtype)
+
+    def buffer(self, dtype: DType, n: int) -> Local:
+        """Scratch space of `n` elements, for the rest of the kernel. It orders nothing."""
+        core = self._core
+        core.step()
+        region = core.allocate("a buffer", index(n) * dtype.size)
+        core.require_capacity()
+        return Local(core, region, 0, dtype, region.lease)
+
+    def tiles(self, total: int, per_core: int, tile: int) -> Iterator[tuple[int, int]]:
+        """The start and length of each tile in this core's `per_core` of `total` elements."""
+        stop = min(total, (self.index + 1) * per_core)
+        for start in range(self.index * per_core, stop, tile):
+            yield start, min(tile, stop - start)
+
+    def share(self, items: int) -> Iterator[int]:
+        """This core's part of `range(items)`. Parts differ in length by one at most."""
+        return iter(range(items * self.index // self.count, items * (self.index + 1) // self.count))
+
+    def narrow(self, value: int, bits: int) -> int:
+        """Hold a value in a signed integer of so many bits, which it must fit."""
+        if value >> (bits - 1) not in (0, -1):
+            self._core.step()
+            self._core.require_range("the value", value, -(1 << bits - 1), (1 << bits - 1) - 1)
+        return value
+
+    def set_flag(self, source: Pipe, target: Pipe, event: int = 0) -> None:
+        """Raise a flag for `target` once the work issued so far on `source` is complete."""
+        sync.set_flag(self._core, source, target, event)
+
+    def wait_flag(self, source: Pipe, target: Pipe, event: int = 0) -> None:
+        """Stall `target` until the flag is up, and lower it."""
+        sync.wait_flag(self._core, source, target, event)
+
+    def sync(self, source: Pipe, target: Pipe) -> None:
+        """Set a flag and wait for it: later work on `target` follows earlier work on `source`."""
+        event = sync.free_event(self._core, source, target)
+        self.set_flag(source, target, event)
+        self.wait_flag(source, target, event)
+
+    def barrier(self, pipe: Pipe | None = None) -> None:
+        """Complete the earlier work of one pipe, or of all, before its later work starts."""
+        sync.barrier(self._core, pipe)
+
+    def sync_all(self) -> None:
+        """Complete all work, and wait until every core has done the same."""
+        self._launch.sync_all(self._core)
+
+    def flush(self) -> None:
+        """Publish this core's scalar stores to GM. No barrier does that."""
+        scalars.flush(self._core)
+
+    def atomic_add(self, dtype: DType) -> None:
+        """Make later copies to GM add to what is there."""
+        copies.set_atomic(self._core, "add", dtype)
+
+    def atomic_max(self, dtype: DType) -> None:
+        """Make later copies to GM keep the greater value."""
+        copies.set_atomic(self._core, "max", dtype)
+
+    def atomic_min(self, dtype: DType) -> None:
+        """Make later copies to GM keep the lesser value."""
+        copies.set_atomic(self._core, "min", dtype)
+
+    def atomic_off(self) -> None:
+        """Make copies plain again. A kernel must end this way."""
+        copies.set_atomic(self._core, None)
+
+    def saturate(self, on: bool) -> None:
+        """Make f16 and bf16 results saturate: infinity becomes the limit, and NaN zero."""
+        self._core.step()
+        self._core.saturating = self._core.site if on else None

@@ -1,0 +1,120 @@
+"""The vector unit. The destination comes first and the element count `n` last.
+
+Where `n` may be a `Repeats`, the instruction also has the strided form.
+"""
+
+from __future__ import annotations
+
+from opkit.device import reductions, shuffles, vector
+from opkit.device.operands import Repeats
+from opkit.device.table import INSTRUCTIONS
+from opkit.lang.tensors import Local
+
+
+class _Row:
+    def __init__(self, name: str) -> None:
+        self._row = INSTRUCTIONS[name]
+
+
+class _Unary(_Row):
+    def __call__(self, dst: Local, a: Local, n: int | Repeats) -> None:
+        vector.elementwise(dst._core, self._row, dst, (a,), n)
+
+
+class _Binary(_Row):
+    def __call__(self, dst: Local, a: Local, b: Local, n: int | Repeats) -> None:
+        if not isinstance(b, Local):
+            raise TypeError(f"{self._row.name} takes two buffers in UB, not {type(b).__name__}")
+        vector.elementwise(dst._core, self._row, dst, (a, b), n)
+
+
+class _WithScalar(_Row):
+    def __call__(self, dst: Local, a: Local, b: float, n: int | Repeats) -> None:
+        vector.elementwise(dst._core, self._row, dst, (a,), n, b)
+
+
+class _Reduce(_Row):
+    def __call__(self, dst: Local, a: Local, work: Local, n: int) -> None:
+        reductions.reduce_all(dst._core, self._row, dst, a, work, n)
+
+
+class _ReduceRepeats(_Row):
+    def __call__(
+        self, dst: Local, a: Local, lanes: int, times: int, a_stride: int = 8, dst_stride: int = 1
+    ) -> None:
+        reductions.reduce_repeats(dst._core, self._row, dst, a, lanes, times, a_stride, dst_stride)
+
+
+abs = _Unary("abs")
+relu = _Unary("relu")
+exp = _Unary("exp")
+ln = _Unary("ln")
+sqrt = _Unary("sqrt")
+rsqrt = _Unary("rsqrt")
+reciprocal = _Unary("reciprocal")
+bit_not = _Unary("bit_not")
+
+add = _Binary("add")
+sub = _Binary("sub")
+mul = _Binary("mul")
+div = _Binary("div")
+max = _Binary("max")
+min = _Binary("min")
+mul_add = _Binary("mul_add")
+bit_and = _Binary("bit_and")
+bit_or = _Binary("bit_or")
+
+adds = _WithScalar("adds")
+muls = _WithScalar("muls")
+maxs = _WithScalar("maxs")
+mins = _WithScalar("mins")
+axpy = _WithScalar("axpy")
+leaky_relu = _WithScalar("leaky_relu")
+shift_left = _WithScalar("shift_left")
+shift_right = _WithScalar("shift_right")
+
+reduce_sum = _Reduce("reduce_sum")
+reduce_max = _Reduce("reduce_max")
+reduce_min = _Reduce("reduce_min")
+
+repeat_sum = _ReduceRepeats("repeat_sum")
+repeat_max = _ReduceRepeats("repeat_max")
+repeat_min = _ReduceRepeats("repeat_min")
+
+
+def fill(dst: Local, a: float, n: int | Repeats) -> None:
+    """Set every lane to a scalar."""
+    vector.elementwise(dst._core, INSTRUCTIONS["fill"], dst, (), n, a)
+
+
+def arange(dst: Local, first: float, n: int) -> None:
+    """Count up from `first`."""
+    vector.arange(dst._core, dst, first, n)
+
+
+def cast(dst: Local, a: Local, rounding: str, n: int | Repeats) -> None:
+    """Convert to the dtype of `dst`, rounding by none, rint, floor, ceil, round, trunc or odd."""
+    vector.cast(dst._core, dst, a, rounding, n)
+
+
+def compare(mask: Local, a: Local, b: Local | float, relation: str, n: int) -> None:
+    """Set one bit of `mask` for each lane where `a` is <, <=, ==, !=, >= or > `b`.
+
+    `n` elements of `a` must be a multiple of 256 bytes.
+    """
+    vector.compare(mask._core, mask, a, b, relation, n)
+
+
+def select(dst: Local, mask: Local, a: Local, b: Local | float, n: int) -> None:
+    """Take `a` where the mask's bit is set, and `b` elsewhere."""
+    vector.select(dst._core, dst, mask, a, b, n)
+
+
+def gather(dst: Local, a: Local, offsets: Local, n: int) -> None:
+    """Take the elements of `a` that start at u32 byte offsets."""
+    shuffles.gather(dst._core, dst, a, offsets, n)
+
+
+def spread(dst: Local, a: Local, times: int) -> None:
+    """Fill one 32-byte block with each of `8 * times` elements."""
+    shuffles.spread(dst._core, dst, a, times)
