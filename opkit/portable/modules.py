@@ -1,0 +1,190 @@
+"""Source files as syntax trees, and the definitions that their names lead to."""
+
+from __future__ import annotations
+
+import ast
+import warnings
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding, Location
+
+MAX_SOURCE_BYTES = 1 << 20
+_OPKIT = Path(__file__).resolve().parent.parent
+
+Definition = ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
+
+
+def read_source(path: Path) -> bytes:
+    """The bytes of one of a package's files. Raises KernelError with a finding."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_SOURCE_BYTES + 1)
+    except OSError as error:
+        message = f"cannot read {path.name}: {error.strerror}"
+        raise KernelError(Finding("unreadable-file", Location(path), message)) from None
+    if len(data) > MAX_SOURCE_BYTES:
+        message = f"{path.name} is larger than the limit of {MAX_SOURCE_BYTES:,} B"
+        raise KernelError(Finding("unreadable-file", Location(path), message))
+    return data
+
+
+def parse(path: Path) -> ast.Module:
+    """Raises KernelError with a finding if Python could not compile the file."""
+    data = read_source(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree = ast.parse(data, str(path))
+            if not path.is_relative_to(_OPKIT / "lang"):
+                compile(tree, str(path), "exec", dont_inherit=True)  # a stray `return` parses
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise KernelError(syntax_finding(path, error)) from None
+    return tree
+
+
+def syntax_finding(path: Path, error: Exception) -> Finding:
+    if not isinstance(error, SyntaxError | ValueError):
+        return Finding("syntax-error", Location(path), "the code is nested too deeply")
+    message = str(getattr(error, "msg", error))
+    advice = "save the file as UTF-8" if "codec" in message or "null bytes" in message else ""
+    location = Location(path, getattr(error, "lineno", None) or 1)
+    return Finding("syntax-error", location, message, help=advice)
+
+
+class Import(NamedTuple):
+    node: ast.Import | ast.ImportFrom
+    module: str
+    name: str | None
+    level: int
+
+
+@dataclass(eq=False)
+class Module:
+    path: Path
+    tree: ast.Module
+    trusted: bool
+    """Whether it is opkit's own, and so is read for its signatures only."""
+    names: dict[str, Definition | Import] = field(default_factory=dict)
+    open_ended: bool = False
+    """Whether it may define names that a reader cannot see, as `import *` does."""
+
+    def __post_init__(self) -> None:
+        for node in self.tree.body:
+            match node:
+                case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+                    self.names[name] = node
+                case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(ast.Name(id=name)):
+                    self.names[name] = node
+                case ast.Import():
+                    for alias in node.names:
+                        target = alias.name if alias.asname else alias.name.partition(".")[0]
+                        self.names[alias.asname or target] = Import(node, target, None, 0)
+                case ast.ImportFrom():
+                    for alias in node.names:
+                        self.open_ended |= alias.name == "*"
+                        imported = Import(node, node.module or "", alias.name, node.level)
+                        self.names[alias.asname or alias.name] = imported
+                case ast.Expr():
+                    pass
+                case _:
+                    self.open_ended = True
+
+    def at(self, node: ast.stmt | ast.expr | ast.arg | ast.keyword) -> Location:
+        return Location(self.path, node.lineno)
+
+
+class Symbol(NamedTuple):
+    module: Module
+    name: str
+    node: Definition
+
+    @property
+    def location(self) -> Location:
+        return self.module.at(self.node)
+
+    def is_lang(self, *names: str) -> bool:
+        return self.module.trusted and self.name in names
+
+
+class Foreign(NamedTuple):
+    """Something imported from where opkit does not look."""
+
+    name: str
+
+
+Target = Symbol | Module | Foreign
+
+
+@cache
+def _own_module(path: Path) -> Module:
+    return Module(path, ast.parse(path.read_bytes()), trusted=True)
+
+
+class Program:
+    """The Python files of one operator, read as they are needed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.modules: dict[Path, Module] = {}
+
+    def module(self, path: Path) -> Module:
+        if path not in self.modules:
+            self.modules[path] = Module(path, parse(path), trusted=False)
+        return self.modules[path]
+
+    def lookup(self, module: Module, name: str, depth: int = 0) -> Target | None:
+        """What a module-level name stands for, or None if it is certain not to exist."""
+        entry = module.names.get(name)
+        if entry is None or depth > 20:
+            return Foreign(name) if module.open_ended or entry else None
+        if not isinstance(entry, Import):
+            return Symbol(module, name, entry)
+        parts = [part for part in entry.module.split(".") if part]
+        if entry.level and entry.level <= len(module.path.parents):
+            base, load = module.path.parents[entry.level - 1].joinpath(*parts), self.module
+            if not base.is_relative_to(self.folder):
+                return Foreign(name)
+        elif parts[:2] == ["opkit", "lang"] or (module.trusted and parts[:1] == ["opkit"]):
+            base, load = _OPKIT.joinpath(*parts[1:]), _own_module
+        else:
+            return Foreign(".".join([*parts, entry.name] if entry.name else parts))
+        if entry.name and (file := _file_of(base / entry.name)):
+            return load(file)
+        if (file := _file_of(base)) is None:
+            return None
+        return self.lookup(load(file), entry.name, depth + 1) if entry.name else load(file)
+
+    def resolve(self, module: Module, node: ast.expr) -> Target | None:
+        """What a name, or a dotted name, stands for at module level."""
+        match node:
+            case ast.Name(id=name):
+                return self.lookup(module, name)
+            case ast.Attribute(value=value, attr=name):
+                owner = self.resolve(module, value)
+                if isinstance(owner, Foreign):
+                    return Foreign(f"{owner.name}.{name}")
+                return self.lookup(owner, name) if isinstance(owner, Module) else None
+        return None
+
+    def marker(self, symbol: Symbol) -> str | None:
+        """`kernel`, `strategy` or `struct`, if a definition has that decorator."""
+        for decorator in getattr(symbol.node, "decorator_list", ()):
+            target = self.resolve(symbol.module, decorator)
+            if isinstance(target, Symbol) and target.is_lang("kernel", "strategy", "struct"):
+                return target.name
+        return None
+
+    def definitions(self, module: Module) -> dict[str, Symbol]:
+        """The operator's own definitions that a module holds or imports, in order."""
+        relative = (n for n, e in module.names.items() if not isinstance(e, Import) or e.level)
+        found = ((name, self.lookup(module, name)) for name in relative)
+        return {name: target for name, target in found if isinstance(target, Symbol)}
+
+
+def _file_of(base: Path) -> Path | None:
+    candidates = base / "__init__.py", base.with_name(f"{base.name}.py")
+    return next((file for file in candidates if file.is_file()), None)

@@ -1,0 +1,236 @@
+"""Checks an operator's modules against the portable subset, statement by statement."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from opkit.portable import advice
+from opkit.portable.expressions import Analysis, Expressions
+from opkit.portable.modules import Foreign, Import, Module, Program, Symbol
+from opkit.portable.types import NUMBERS, UNKNOWN, Type, annotated, is_typing
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding, Location
+from opkit.spec.words import suggest
+
+
+def analyse(program: Program, roots: Iterable[Module]) -> tuple[Analysis, list[Module]]:
+    """Check some modules and those that they import. Gives the typed tree, and the modules."""
+    analysis, modules = Analysis(program), list(roots)
+    for module in modules:
+        try:
+            for imported in _check_imports(analysis, module):
+                if imported not in modules:
+                    modules.append(imported)
+            _check_module(analysis, module)
+        except RecursionError:
+            finding = Finding(
+                "syntax-error", Location(module.path), "the code is nested too deeply"
+            )
+            raise KernelError(finding) from None
+    for module in modules:
+        _check_recursion(analysis, module)
+    return analysis, modules
+
+
+def _check_imports(analysis: Analysis, module: Module) -> Iterable[Module]:
+    program, scope = analysis.program, Expressions(analysis, module, module.tree)
+    for name, entry in module.names.items():
+        if not isinstance(entry, Import):
+            continue
+        source = "." * entry.level + entry.module
+        if name == "*":
+            scope.not_portable(entry.node, "`import *`", "import each name")
+            continue
+        match target := program.lookup(module, name):
+            case None:
+                owner = Module(module.path, ast.Module([], []), module.trusted)
+                owner.names["it"] = entry._replace(name=None)
+                found = program.lookup(owner, "it")
+                if isinstance(found, Module):
+                    message = f"{source} has no `{entry.name}`"
+                    scope.broken(entry.node, message, suggest(entry.name or "", found.names))
+                else:
+                    scope.broken(
+                        entry.node, f"there is no module {source.rstrip('.') or '.' + name}"
+                    )
+            case Foreign() if not is_typing(target):
+                instead = advice.IMPORTS.get(entry.module.partition(".")[0], advice.OTHER_IMPORT)
+                scope.not_portable(entry.node, f"importing {source}", instead)
+            case Module(trusted=False):
+                yield target
+            case Symbol(module=Module(trusted=False)):
+                yield target.module
+
+
+def _check_module(analysis: Analysis, module: Module) -> None:
+    scope = Expressions(analysis, module, module.tree)
+    for node in module.tree.body:
+        match node:
+            case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
+                pass
+            case ast.FunctionDef():
+                _Function(analysis, module, node).check()
+            case ast.ClassDef():
+                _check_struct(scope, Symbol(module, node.name, node), node)
+            case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), value=value) if value:
+                if annotated(analysis.program, module, value) == UNKNOWN:  # not an alias
+                    scope.type_of(value)
+            case ast.Expr(value=ast.Call(func=ast.Name(id="print" | "breakpoint"))):
+                pass
+            case _:
+                instead = "keep to imports, constants, structs and functions"
+                scope.not_portable(node, "this statement at module level", instead)
+
+
+def _check_struct(scope: Expressions, symbol: Symbol, node: ast.ClassDef) -> None:
+    if scope.program.marker(symbol) != "struct":
+        scope.not_portable(node, "a class that is not a struct", "mark it with @struct")
+        return
+    if node.bases:
+        scope.not_portable(node, "inheritance", "make the other struct a field of this one")
+    for member in node.body:
+        if not isinstance(member, ast.AnnAssign | ast.Pass | ast.Expr):
+            what = "anything in a struct but annotated fields"
+            scope.not_portable(member, what, "write a function that takes the struct")
+
+
+def _check_recursion(analysis: Analysis, module: Module) -> None:
+    for function in module.tree.body:
+        for call, callee in analysis.calls.get(function, ()):
+            reached: list[ast.AST] = [callee.node]
+            for node in reached:
+                onward = {other.node for _, other in analysis.calls.get(node, ())}
+                reached += onward.difference(reached)
+            if function in reached:
+                Expressions(analysis, module, function).not_portable(
+                    call, "recursion", "write a loop"
+                )
+
+
+class _Function(Expressions):
+    def __init__(self, analysis: Analysis, module: Module, node: ast.FunctionDef) -> None:
+        super().__init__(analysis, module, node)
+        self.node = node
+        self.returns = UNKNOWN
+        for inner in ast.walk(node):
+            match inner:
+                case (
+                    ast.Name(id=name, ctx=ast.Store())
+                    | ast.arg(arg=name)
+                    | ast.FunctionDef(name=name)
+                    | ast.ClassDef(name=name)
+                ) if inner is not node:
+                    self.locals[name] = None
+                case ast.alias(name, asname):
+                    self.locals[asname or name.partition(".")[0]] = None
+
+    def check(self) -> None:
+        node, arguments = self.node, self.node.args
+        symbol = Symbol(self.module, node.name, node)
+        if len(node.decorator_list) > (self.program.marker(symbol) is not None):
+            self.not_portable(node, "this decorator", "only @kernel and @strategy can be used")
+        if arguments.vararg or arguments.kwarg:
+            self.not_portable(node, "`*args` or `**kwargs`", "name each parameter")
+        for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
+            what = f"the parameter `{argument.arg}`"
+            self.locals[argument.arg] = self._declared(argument, argument.annotation, what)
+        self.returns = self._declared(node, node.returns, f"the result of `{node.name}`")
+        self._block(node.body)
+
+    def _declared(self, node: ast.arg | ast.stmt, annotation: ast.expr | None, what: str) -> Type:
+        if annotation is None:
+            return self.not_portable(node, f"leaving {what} without a type", "annotate it")
+        if isinstance(annotation, ast.Name) and annotation.id not in (
+            "int",
+            "float",
+            "bool",
+            "str",
+        ):
+            if annotation.id not in self.module.names and not self.module.open_ended:
+                return self.type_of(annotation)  # says that it is undefined, or a builtin
+        declared = annotated(self.program, self.module, annotation)
+        if declared == UNKNOWN:
+            instead = (
+                "use int, float, bool, a list or tuple of them, a struct or a type from opkit.lang"
+            )
+            self.not_portable(annotation, f"the type `{ast.unparse(annotation)}`", instead)
+        return declared
+
+    def _block(self, statements: list[ast.stmt]) -> None:
+        for statement in statements:
+            self._statement(statement)
+
+    def _statement(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Pass() | ast.Break() | ast.Continue() | ast.Return(value=None):
+                pass
+            case ast.Expr(value):
+                self.type_of(value)
+            case ast.Return(value) if value:
+                if not self.returns.accepts(given := self.type_of(value)):
+                    what = f"returning {given} from a function declared to return {self.returns}"
+                    self.not_portable(node, what, "make the two agree")
+            case ast.Assign(targets, value):
+                given = self.type_of(value)
+                for target in targets:
+                    self._assign(target, given)
+            case ast.AnnAssign(target, annotation, value):
+                self._assign(target, self._declared(node, annotation, "a variable"))
+                if value:
+                    self._assign(target, self.type_of(value))
+            case ast.AugAssign(target, operator, value):
+                self._assign(
+                    target, self.binary(node, self.type_of(target), operator, self.type_of(value))
+                )
+            case ast.If(test, body, orelse) | ast.While(test, body, orelse):
+                self.type_of(test)
+                self._block(body + orelse)
+            case ast.For(target, items, body, orelse):
+                self._assign(target, self._item(items))
+                self._block(body + orelse)
+            case _:
+                self.reject(node)
+        if isinstance(node, ast.For | ast.While) and node.orelse:
+            self.not_portable(
+                node, "`else` on a loop", "keep a bool that says whether it broke off"
+            )
+
+    def _item(self, node: ast.expr) -> Type:
+        items = self.type_of(node).present
+        if items.kind in ("array", "iterator", "tuple") and len(set(items.args)) == 1:
+            return items.args[0]
+        if items == UNKNOWN:
+            return UNKNOWN
+        return self.not_portable(node, f"a loop over {items}", "loop over `range(n)`")
+
+    def _assign(self, target: ast.expr, given: Type) -> None:
+        match target:
+            case ast.Name(id=name):
+                held = self.locals.get(name)
+                if held is None:
+                    self.locals[name] = self.analysis.types[target] = given
+                elif not held.accepts(given):
+                    numbers = held in NUMBERS and given in NUMBERS
+                    instead = "start it as a float, such as 0.0" if numbers else "use another name"
+                    what = f"changing `{name}` from {held} to {given}"
+                    self.locals[name] = self.not_portable(target, what, instead)
+            case ast.Tuple(elts=targets) | ast.List(elts=targets):
+                parts = given.args * len(targets) if given.kind == "array" else given.args
+                if given.kind == "tuple" and len(parts) != len(targets):
+                    if not any(isinstance(each, ast.Starred) for each in targets):
+                        self.broken(target, f"{len(parts)} values cannot fill {len(targets)} names")
+                    parts = ()
+                for position, each in enumerate(targets):
+                    self._assign(each, parts[position] if position < len(parts) else UNKNOWN)
+            case ast.Subscript():
+                held, owner = self.type_of(target), self.analysis.types[target.value]
+                if held != UNKNOWN and owner.kind == "object":
+                    self.broken(target, "a tensor cannot be assigned to", "use `dma` or `vec`")
+                elif not held.accepts(given):
+                    self.not_portable(target, f"storing {given} in {owner}", "convert it first")
+            case ast.Attribute():
+                self.type_of(target)
+                self.not_portable(target, "changing a field", "build a new struct")
+            case _:
+                self.reject(target)

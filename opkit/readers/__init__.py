@@ -1,0 +1,1 @@
+"""Files to `OpSpec` and located facts. Nothing here runs the files that it reads."""

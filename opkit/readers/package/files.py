@@ -1,0 +1,25 @@
+"""What a package must hold."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from opkit.readers.package.manifest import MANIFEST
+from opkit.spec.findings import Finding, Location
+
+FILES = {
+    "tiling.py": "the shape rule and the tiling strategies",
+    "kernel.py": "the kernels",
+    "golden.py": "the NumPy reference",
+}
+GOLDEN_FUNCTIONS = {"golden": (), "validate": (), "error_scale": (), "draw": ("rng",)}
+"""What golden.py may define, and what each takes before the inputs and attributes."""
+
+
+def missing_file(folder: Path, name: str) -> Finding:
+    message = f"the package has no {name}, which holds {FILES[name]}"
+    return Finding("missing-definition", Location(folder / MANIFEST), message)
+
+
+def missing(file: Path, what: str) -> Finding:
+    return Finding("missing-definition", Location(file), f"{file.name} needs {what}")

@@ -1,0 +1,187 @@
+"""Rules on an operator's functions: whether they exist, and take and use what is registered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from opkit.readers.model import Function
+from opkit.rules.registry import Problem, Subject, rule
+from opkit.spec.attributes import Attribute
+from opkit.spec.findings import Location, Severity
+from opkit.spec.operator import Port, Presence
+from opkit.spec.words import suggest
+
+Expected = Sequence[tuple[str | None, Location | None]]
+"""Each parameter's name, or None if any will do, and where it is registered."""
+
+
+def _kernels(op: Subject) -> list[Function]:
+    names = dict.fromkeys(variant.kernel.name for variant in op.spec.variants)
+    return [op.code.kernels[name] for name in names if name in op.code.kernels]
+
+
+def _compare(function: Function, expected: Expected, wanted: str) -> Iterator[Problem]:
+    """The first difference between a function's positional parameters and the expected ones."""
+    taken = [parameter for parameter in function.parameters if not parameter.keyword_only]
+    for parameter, registered in zip_longest(taken, expected):
+        name, place = registered or ("", None)
+        if parameter is None or name not in (None, parameter.name):
+            yield Problem(
+                parameter.location if parameter else function.location,
+                f"{function.name} takes ({', '.join(each.name for each in taken)}), "
+                f"but is called with ({wanted})",
+                "list the parameters in the order of op.toml, under the same names",
+                [(place, f"`{name}` is registered here")] if place else [],
+            )
+            return
+
+
+def _declared_as(thing: Port | Attribute, tensor: str) -> str:
+    if isinstance(thing, Attribute):
+        return thing.type
+    forms = {Presence.OPTIONAL: f"{tensor} | None", Presence.DYNAMIC: f"list[{tensor}]"}
+    return forms.get(thing.presence, tensor)
+
+
+def _compare_types(
+    function: Function, things: Sequence[Port | Attribute], tensor: str
+) -> Iterator[Problem]:
+    registered = {thing.name: thing for thing in things}
+    for parameter in function.parameters:
+        thing = registered.get(parameter.name)
+        if thing and parameter.type and not parameter.keyword_only:
+            wanted = _declared_as(thing, tensor)
+            if set(parameter.type.split(" | ")) != set(wanted.split(" | ")):
+                message = f"`{thing.name}` is declared as {parameter.type}, but arrives as {wanted}"
+                related = [(thing.location, "it is registered here")]
+                yield Problem(parameter.location, message, "make the two agree", related)
+
+
+@rule(stage="check and run", scope="code")
+def missing_definition(op: Subject) -> Iterator[Problem]:
+    """A variant names a kernel or a struct that does not exist, or a package lacks a part.
+
+    A package needs `infer` and a @strategy in tiling.py, each variant's @struct there too, its
+    @kernel in kernel.py, and `golden` in golden.py.
+
+    ```diff
+    # op.toml
+    -kernel = "compute_all"
+    +kernel = "compute"
+    ```
+    """
+    for variant in op.spec.variants:
+        for reference, known, what in (
+            (variant.struct, op.code.structs, "tiling.py has no @struct"),
+            (variant.kernel, op.code.kernels, "kernel.py has no @kernel"),
+        ):
+            if reference and reference.name not in known:
+                message = f"{what} named {reference.name}"
+                yield Problem(reference.location, message, suggest(reference.name, known))
+
+
+@rule(scope="code")
+def kernel_entry_mismatch(op: Subject) -> Iterator[Problem]:
+    """A kernel's parameters differ from the registered inputs and outputs.
+
+    A kernel takes the core, the inputs, the outputs and its tiling struct, in that order. After a
+    `*` it may take key axes, by name.
+
+    ```diff
+    # kernel.py
+    -def compute(core: Core, y: Global, x: Global, t: Tiling) -> None:
+    +def compute(core: Core, x: Global, y: Global, t: Tiling) -> None:
+    ```
+    """
+    ports, axes = op.spec.ports, [axis.name for axis in op.spec.keys.axes]
+    expected = [(None, None), *((port.name, port.location) for port in ports), (None, None)]
+    wanted = ", ".join(["core", *(port.name for port in ports), "t"])
+    for kernel in _kernels(op):
+        yield from _compare(kernel, expected, wanted)
+        yield from _compare_types(kernel, ports, "Global")
+        for parameter in kernel.parameters:
+            if parameter.keyword_only and parameter.name not in axes:
+                message = f"{kernel.name} takes `{parameter.name}`, which is not a key axis"
+                yield Problem(parameter.location, message, suggest(parameter.name, axes))
+
+
+@rule(scope="code")
+def parameter_mismatch(op: Subject) -> Iterator[Problem]:
+    """The parameters of a tiling or golden function differ from the inputs and attributes.
+
+    Each takes all the inputs and then all the attributes. A strategy takes the host before them,
+    and `draw` a random generator.
+
+    ```diff
+    # golden.py
+    -def golden(x: Array) -> Array:
+    +def golden(x: Array, alpha: float) -> Array:
+    ```
+    """
+    things: tuple[Port | Attribute, ...] = (*op.spec.inputs, *op.spec.attributes)
+    for function, first in op.code.callbacks:
+        expected: Expected = [
+            *((None, None) for _ in first),
+            *((t.name, t.location) for t in things),
+        ]
+        yield from _compare(function, expected, ", ".join([*first, *op.spec.parameters]))
+        if function.location.file.name != "golden.py":
+            yield from _compare_types(function, things, "Tensor")
+
+
+@rule(Severity.WARNING, scope="code")
+def unused_input(op: Subject) -> Iterator[Problem]:
+    """No kernel reads an input, and neither does tiling.
+
+    Usually another input is read twice by mistake. It is only a warning because an input may be
+    there for its shape alone.
+
+    ```diff
+    # kernel.py
+    -        a = source.load(y, start, n)
+    +        a = source.load(x, start, n)
+    ```
+    """
+    kernels = _kernels(op)
+    for port in op.spec.inputs:
+        taken = [(k, p) for k in kernels for p in k.parameters if p.name == port.name]
+        if taken and not port.value_dependent and not any(p.is_read for _, p in taken):
+            related = [(port.location, "it is registered here")]
+            kernel, parameter = taken[0]
+            message = f"{kernel.name} never reads the input `{port.name}`"
+            yield Problem(parameter.location, message, "read it, or drop it", related)
+
+
+@rule(scope="code")
+def value_depend_mismatch(op: Subject) -> Iterator[Problem]:
+    """Tiling reads the values of an input that is not declared value-dependent.
+
+    Other inputs stay on the device, where the host cannot see them.
+
+    ```diff
+    # tiling.py
+    -    return x.values
+    +    return x.shape
+    ```
+    """
+    hidden = {port.name: port for port in op.spec.inputs if not port.value_dependent}
+    for name, location in op.code.value_reads:
+        if name in hidden:
+            related = [(hidden[name].location, "it is registered here")]
+            message = f"tiling reads the values of `{name}`, which is not value-dependent"
+            yield Problem(location, message, "add `value_dependent = true`", related)
+
+
+@rule(Severity.WARNING, scope="code")
+def debug_print(op: Subject) -> Iterator[Problem]:
+    """A `print` or a `breakpoint` is left in tiling or in a kernel.
+
+    ```diff
+    # tiling.py
+    -    print(tiling)
+         return Plan(tiling, cores)
+    ```
+    """
+    for name, location in op.code.prints:
+        yield Problem(location, f"a {name} is left in, and runs on every launch", "remove it")

@@ -1,0 +1,128 @@
+"""Rules on what an operator registers: its name, its SoCs and its signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opkit.device.table import INSTRUCTIONS, why_unsupported
+from opkit.dispatch import Entry
+from opkit.readers.model import InstructionUse
+from opkit.rules.registry import Problem, Subject, rule
+from opkit.spec.findings import Severity
+from opkit.spec.operator import Signature, TensorType
+from opkit.spec.socs import SOCS, Soc
+from opkit.spec.words import listing
+
+
+@rule(stage="check and run")
+def soc_mismatch(op: Subject) -> Iterator[Problem]:
+    """An operator names a SoC that is unknown, or for which it has no signature.
+
+    The operator would silently be absent on that chip.
+
+    ```diff
+    # op.toml
+    -socs = ["ascend910b", "ascend910_95"]
+    +socs = ["ascend910b", "ascend950"]
+    ```
+    """
+    for soc in op.spec.socs if op.spec.signatures else ():
+        if not any(soc in signature.socs for signature in op.spec.signatures):
+            yield Problem(
+                op.spec.location, f"no signature is for {soc}", "add one, or drop the SoC"
+            )
+
+
+def _repeats(op: Subject, width: int) -> Iterator[tuple[Signature, Signature]]:
+    """Each signature whose first `width` types an earlier one has on the same SoC, and that one."""
+    first: dict[tuple[str, tuple[TensorType, ...]], Signature] = {}
+    for signature in op.spec.signatures:
+        types = tuple(signature.types.values())[:width]
+        earlier = [first.setdefault((soc, types), signature) for soc in signature.socs]
+        if other := next((each for each in earlier if each is not signature), None):
+            yield signature, other
+
+
+@rule()
+def duplicate_signature(op: Subject) -> Iterator[Problem]:
+    """The same dtypes and layouts are registered twice for one SoC.
+
+    Often one of the two was meant to be another dtype, which is now missing.
+
+    ```diff
+    # op.toml
+    -x = ["f16", "half"]
+    +x = ["f16", "f32"]
+    ```
+    """
+    for signature, earlier in _repeats(op, len(op.spec.ports)):
+        related = [(earlier.location, "first registered here")]
+        yield Problem(signature.location, f"({signature}) is registered twice", "drop one", related)
+
+
+@rule(Severity.WARNING)
+def ambiguous_signature(op: Subject) -> Iterator[Problem]:
+    """Two signatures take the same inputs and give different outputs.
+
+    The inputs cannot choose between them, so the first always wins unless a caller names the
+    output's type with `signature=`. Lists multiply out, which is the usual cause.
+
+    ```diff
+    # op.toml
+    -x = ["f16", "f32"]
+    -y = ["f16", "f32"]
+    +x = ["f16", "f32"]
+    +y = "same as x"
+    ```
+    """
+    for signature, earlier in _repeats(op, len(op.spec.inputs)):
+        if signature.types != earlier.types and op.spec.inputs:
+            yield Problem(
+                signature.location,
+                f"({signature}) has the same inputs as ({earlier})",
+                'tie the output to an input with "same as", unless callers are meant to choose',
+                [(earlier.location, "this one wins")],
+            )
+
+
+@rule(stage="check and run", scope="build")
+def unsupported_dtype(op: Subject) -> Iterator[Problem]:
+    """The SoC lacks a dtype, or lacks an instruction for it.
+
+    ascend910b has no bf16 arithmetic, for one: a kernel casts to f32 and back. `opkit check`
+    reports a signature when every kernel that it can reach has such an instruction.
+    docs/instructions.md has the dtypes of each.
+
+    ```diff
+    # op.toml
+    -x = ["f16", "bf16"]
+    +x = ["f16", "f32"]
+    ```
+    """
+    for signature in op.spec.signatures:
+        for soc in filter(None, map(SOCS.get, signature.socs)):
+            restrict = f"leave {soc} out of this signature with `socs`"
+            if lacking := [t.dtype for t in signature.types.values() if t.dtype in soc.lacks]:
+                message = f"{soc} has no {listing(dict.fromkeys(lacking), 'or')}"
+                yield Problem(signature.location, message, restrict)
+                continue
+            faults = []
+            for entry in op.table.entries_for(signature):
+                if (fault := _first_unsupported(op, signature, entry, soc)) is None:
+                    break
+                faults.append(fault)
+            else:
+                for use, reason in faults:
+                    related = [(signature.location, f"{use.dtype} comes from here")]
+                    advice = f"cast to a dtype that it has, or {restrict}"
+                    yield Problem(use.location, f"{soc} has {reason}", advice, related)
+
+
+def _first_unsupported(
+    op: Subject, signature: Signature, entry: Entry, soc: Soc
+) -> tuple[InstructionUse, str] | None:
+    if op.code.instructions and entry.kernel and entry.kernel in op.code.kernels:
+        for use in op.code.instructions(entry.kernel, signature, entry.axes):
+            if reason := why_unsupported(INSTRUCTIONS[use.name], soc.arch, use.dtype, use.target):
+                return use, reason
+    return None

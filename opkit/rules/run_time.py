@@ -1,0 +1,347 @@
+"""Rules that the device model and the test runner report."""
+
+from opkit.rules.registry import explain
+
+explain(
+    "gm-out-of-bounds",
+    "run",
+    """A kernel reads or writes outside a tensor in GM, by even one byte.
+
+    On a device this damages a neighbouring tensor while the values still match. Only a read that
+    stays inside the tensor's last 32-byte block is a warning.
+
+    ```diff
+    # kernel.py
+    -        a = source.load(x, start, t.tile)
+    +        a = source.load(x, start, n)
+    ```
+    """,
+)
+
+explain(
+    "ub-out-of-bounds",
+    "run",
+    """An instruction runs past one on-chip buffer.
+
+    On a device it would silently reach into the next buffer.
+
+    ```diff
+    # kernel.py
+    -        vec.muls(out, out, t.alpha, t.tile + 1)
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "ub-capacity",
+    "run",
+    """A kernel's buffers together exceed the SoC's UB.
+
+    A queue has two buffers unless told otherwise, and `select` borrows 8 KiB on ascend910b.
+
+    ```diff
+    # kernel.py
+    -    result = core.output_queue(y.dtype, t.tile, buffers=3)
+    +    result = core.output_queue(y.dtype, t.tile)
+    ```
+    """,
+)
+
+explain(
+    "misaligned-address",
+    "run",
+    """An operand in UB does not start on a 32-byte block, or a length would be rounded down.
+
+    `dma.copy` moves whole blocks and `vec.compare` whole repeats. A device drops the rest without
+    a word, so aligned shapes work and the others are wrong.
+
+    ```diff
+    # kernel.py
+    -        vec.muls(out[1:], out[1:], t.alpha, n - 1)
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "narrow-integer",
+    "run",
+    """A count, a stride or a tiling field is too wide for the field that holds it.
+
+    A device keeps the low bits. Repeats and vector strides have 8 bits, and a copy has at most
+    4,095 rows.
+
+    ```diff
+    # kernel.py
+    -from opkit.lang import Repeats
+     from .tiling import Tiling
+    # kernel.py
+    -        vec.muls(out, out, t.alpha, Repeats(lanes=32, times=n // 32))
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "operand-overlap",
+    "run",
+    """An instruction's destination overlaps a source in a way that the hardware does not define.
+
+    They may coincide exactly. A gather, and a cast to a wider dtype, cannot work in place at all.
+
+    ```diff
+    # kernel.py
+    -        vec.muls(out[16:], out, t.alpha, max(n - 16, 0))
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "uninitialised-read",
+    "run",
+    """Bytes that were never written reach an output, a scalar or a gather's offsets.
+
+    Undefined bits are followed through every instruction, so computing on padding lanes is fine
+    as long as the result is not used.
+
+    ```diff
+    # kernel.py
+    -        vec.mul(out, out, a, n)
+    +        vec.mul(out, a, a, n)
+    ```
+    """,
+)
+
+explain(
+    "output-unwritten",
+    "run",
+    """No core writes some bytes of an output.
+
+    The finding is at the line that wrote the byte before the gap.
+
+    ```diff
+    # kernel.py
+    -        result.store(y, start, out, n - 1)
+    +        result.store(y, start, out, n)
+    ```
+    """,
+)
+
+explain(
+    "input-written",
+    "run",
+    """A kernel writes to one of its inputs.
+
+    The model drops the write, so the caller's array is never changed.
+
+    ```diff
+    # kernel.py
+    -        result.store(x, start, out, n)
+    +        result.store(y, start, out, n)
+    ```
+    """,
+)
+
+explain(
+    "missing-sync",
+    "run",
+    """Two accesses on one core share bytes, one of them writes, and nothing orders them.
+
+    Pipes run side by side. The model runs each instruction at once, so this is reported even when
+    the values come out right. A queue orders only its own two pipes.
+
+    ```diff
+    # kernel.py
+    -    result = core.input_queue(y.dtype, t.tile)
+    +    result = core.output_queue(y.dtype, t.tile)
+    ```
+    """,
+)
+
+explain(
+    "core-race",
+    "run",
+    """Two cores write the same bytes, or one reads what another writes, with no barrier between.
+
+    Scalar stores write back whole 64-byte lines, so they race when they share a line. Atomic
+    copies do not race with one another.
+
+    ```diff
+    # kernel.py
+    -        result.store(y, start % t.per_core, out, n)
+    +        result.store(y, start, out, n)
+    ```
+    """,
+)
+
+explain(
+    "deadlock",
+    "run",
+    """A wait, an alloc, a dequeue or `sync_all` can never return.
+
+    ```diff
+    # kernel.py
+    -        if core.index > 0:
+    -            core.sync_all()
+             source.free(a)
+    ```
+    """,
+)
+
+explain(
+    "queue-misuse",
+    "run",
+    """A queue's buffer is freed twice, used after it was handed over, or never freed.
+
+    ```diff
+    # kernel.py
+             source.free(a)
+    -        source.free(a)
+    ```
+    """,
+)
+
+explain(
+    "flag-misuse",
+    "run",
+    """A flag is set twice with no wait between, or is still set when the kernel ends.
+
+    A flag that is left up lets a wait in the next kernel pass too early.
+
+    ```diff
+    # kernel.py
+    -from opkit.lang import Pipe
+     from .tiling import Tiling
+    # kernel.py
+    -        core.set_flag(Pipe.V, Pipe.MTE2)
+             source.free(a)
+    ```
+    """,
+)
+
+explain(
+    "atomic-left-on",
+    "run",
+    """Atomic or saturating mode is still on when the kernel ends.
+
+    The next kernel on that core inherits it.
+
+    ```diff
+    # kernel.py
+             source.free(a)
+    -    core.atomic_add(y.dtype)
+    ```
+    """,
+)
+
+explain(
+    "tiling-failed",
+    "run",
+    """The host refuses valid input, or gives a plan that cannot be launched.
+
+    Every strategy declined, one raised an exception, or the plan has no cores. Empty tensors are
+    the usual cause.
+
+    ```diff
+    # tiling.py
+    -    return Plan(tiling, x.size // per_core)
+    +    return Plan(tiling, cores)
+    ```
+    """,
+)
+
+explain(
+    "tiling-data-overflow",
+    "run",
+    """The host writes a struct that is larger than the tiling buffer.
+
+    The buffer holds the largest bound struct and 8 bytes more. `opkit check` reports the same
+    fault as `tiling-struct-unbound`.
+
+    ```diff
+    # tiling.py
+    -@struct
+    -class WideTiling:
+    -    first: Tiling
+    -    second: Tiling
+     def infer(x: Tensor, alpha: float) -> Shape:
+    # tiling.py
+    -    return Plan(WideTiling(tiling, tiling), cores)
+    +    return Plan(tiling, cores)
+    ```
+    """,
+)
+
+explain(
+    "key-unhandled",
+    "run",
+    """The host returns a key for which the dispatch table has no single variant.
+
+    ```diff
+    # op.toml
+    -key = [{ axis = "width", values = [2], from = "size of x" }]
+     [[signatures]]
+    ```
+    """,
+)
+
+explain(
+    "mismatch",
+    "run",
+    """An output differs from the golden.
+
+    Every element must agree. Integers, and all the outputs of an exact operator, agree bit for
+    bit, and floats within a relative tolerance. Where terms cancel, give golden.py an
+    `error_scale`.
+
+    ```diff
+    # kernel.py
+    -        vec.adds(out, out, t.alpha, n)
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "invalid-case",
+    "run",
+    """A test case does not fit the operator, or input that should be refused is accepted.
+
+    ```diff
+    # test_my_op.py
+    -    Case("odd_tail", x=(7, 33), beta=-1.5),
+    +    Case("odd_tail", x=(7, 33), alpha=-1.5),
+    ```
+    """,
+)
+
+explain(
+    "crash",
+    "run",
+    """The operator's own code raises an exception.
+
+    ```diff
+    # kernel.py
+    -        vec.muls(out, out, t.alpha / (n - n), n)
+    +        vec.muls(out, out, t.alpha, n)
+    ```
+    """,
+)
+
+explain(
+    "timeout",
+    "run",
+    """The operator's own code does not end.
+
+    The limit is 10 seconds, and 20 more for each million elements; `--timeout` sets another. It is
+    off under a debugger.
+
+    ```diff
+    # kernel.py
+    -        while n > 0: pass
+             source.free(a)
+    ```
+    """,
+)
