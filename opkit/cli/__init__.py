@@ -1,0 +1,49 @@
+"""The `opkit` command. Each command imports what it needs only when it runs."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from opkit import __version__
+from opkit.cli import reading, running
+
+app = typer.Typer(
+    help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
+    no_args_is_help=True,
+    rich_markup_mode=None,  # Rich's help screens take longer to import than a check takes to run
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("new")(reading.new)
+app.command("list")(reading.list_operators)
+app.command("check")(reading.check)
+app.command("build")(reading.build)
+app.command("test")(running.test)
+app.command("run")(running.run)
+app.command("explain")(reading.explain)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"opkit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Show the version and exit.", callback=_show_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has ✓ and ┌
+    app(prog_name="opkit")

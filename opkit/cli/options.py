@@ -1,0 +1,75 @@
+"""What several commands share: their options, and how they end."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import Enum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FAILED, BAD_ARGUMENT = 1, 2
+
+
+class Format(str, Enum):
+    text = "text"
+    json = "json"
+
+
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[PATH or NAME]...",
+        help="Operators, or folders to search. The default is the working folder.",
+        show_default=False,
+    ),
+]
+FormatOption = Annotated[
+    Format, typer.Option("--format", case_sensitive=False, help="How to report.")
+]
+Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings and unread files too.")]
+SocOption = Annotated[
+    str | None,
+    typer.Option(
+        "--soc", metavar="SOC", help="The default is ascend910b, or the operator's first."
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        min=0.01,
+        help="For each launch. The default is 10, and 20 more for each million elements.",
+    ),
+]
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    """End with a message and the right status when opkit refuses something."""
+    from opkit.spec.errors import InputError, OpkitError
+
+    try:
+        yield
+    except OpkitError as error:
+        from opkit.report.console import terminal
+        from opkit.report.findings import show_refusal
+
+        show_refusal(terminal(stderr=True), error)
+        raise typer.Exit(BAD_ARGUMENT if isinstance(error, InputError) else FAILED) from None
+
+
+def report(
+    form: Format, document: Callable[[], dict[str, Any]], show: Callable[["Console"], None]
+) -> None:
+    if form is Format.json:
+        from opkit.report.documents import dumps
+
+        sys.stdout.write(dumps(document()))
+    else:
+        from opkit.report.console import terminal
+
+        show(terminal())

@@ -1,0 +1,134 @@
+"""A caller's arguments to a `Call`: names bound, arrays made plain, and a signature chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from opkit.device.arithmetic import Array
+from opkit.runtime.guard import default_limit
+from opkit.runtime.protocol import Call, Slot, each
+from opkit.spec.dtypes import DTYPES, from_numpy
+from opkit.spec.errors import InputError, UnsupportedError
+from opkit.spec.layouts import LAYOUTS
+from opkit.spec.operator import OpSpec, Port, Presence, Signature
+from opkit.spec.socs import ASCEND910B, MAX_RANK, SOCS, Soc
+from opkit.spec.words import listing, suggest
+
+_TYPE_NAMES = DTYPES | LAYOUTS
+
+
+def choose_soc(spec: OpSpec, name: str | None) -> Soc:
+    """The named SoC, or else ascend910b, or else the first that the operator supports."""
+    if name is None:
+        return ASCEND910B if ASCEND910B.name in spec.socs else SOCS.parse(spec.socs[0])
+    if (soc := SOCS.parse(name)).name not in spec.socs:
+        raise InputError(f"{spec.name} is registered for {listing(spec.socs)}, not for {soc}")
+    return soc
+
+
+def candidates(spec: OpSpec, soc: Soc, wishes: Mapping[str, str]) -> list[Signature]:
+    """The signatures that have the wished dtypes and layouts, those with plain layouts first."""
+    found = [signature for signature in spec.signatures if soc.name in signature.socs]
+    for name, wish in wishes.items():
+        if name not in (names := [port.name for port in spec.ports]):
+            raise InputError(f"{spec.name} has no tensor `{name}`; {suggest(name, names)}")
+        wanted = set(map(_TYPE_NAMES.parse, str(wish).split(":")))
+        if not (kept := [signature for signature in found if wanted <= set(signature.types[name])]):
+            has = listing(dict.fromkeys(signature.types[name] for signature in found), "or")
+            raise InputError(
+                f"{spec.name} has no signature with {name}={wish}; {name} can be {has}"
+            )
+        found = kept
+    return sorted(found, key=lambda s: not all(type_.layout.is_plain for type_ in s.types.values()))
+
+
+def name_arguments(spec: OpSpec, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    names = spec.parameters
+    if len(args) > len(names):
+        raise InputError(f"{spec.name} takes ({', '.join(names)}), but got {len(args)} arguments")
+    named = dict(zip(names, args, strict=False))
+    for name, value in kwargs.items():
+        if name not in names:
+            raise InputError(
+                f"{spec.name} has no input or attribute `{name}`; {suggest(name, names)}"
+            )
+        if name in named:
+            raise InputError(f"{spec.name} got `{name}` twice")
+        named[name] = value
+    return named
+
+
+def make_call(
+    spec: OpSpec,
+    soc: Soc,
+    signatures: Sequence[Signature],
+    arguments: Mapping[str, Any],
+    time_limit: float | None = None,
+) -> Call:
+    """Fit named arguments to the first of the signatures that takes them."""
+    inputs = {port.name: _input(spec, port, arguments.get(port.name)) for port in spec.inputs}
+    attributes = {}
+    for attribute in spec.attributes:
+        if (given := arguments.get(attribute.name)) is None and attribute.required:
+            raise InputError(
+                f"{spec.name} needs the attribute `{attribute.name}` ({attribute.type})"
+            )
+        attributes[attribute.name] = (
+            attribute.default if given is None else attribute.convert(given)
+        )
+    if not signatures:
+        raise InputError(f"{spec.name} has no signature for {soc}")
+    seen: list[str] = []
+    for name, slot in inputs.items():
+        for array in each(slot):
+            dtype = from_numpy(array.dtype)
+            if not (kept := [each for each in signatures if each.types[name].dtype is dtype]):
+                accepted = listing(dict.fromkeys(s.types[name].dtype for s in signatures), "or")
+                context = f" with {listing(seen)}" if seen else ""
+                raise InputError(
+                    f"{name} is {dtype}, but{context} {spec.name} takes {accepted} there"
+                )
+            signatures = kept
+            seen = list(dict.fromkeys([*seen, f"{name}={dtype}"]))
+    require_runnable(signatures[0])
+    elements = sum(array.size for slot in inputs.values() for array in each(slot))
+    return Call(soc, signatures[0], inputs, attributes, time_limit or default_limit(elements))
+
+
+def require_runnable(signature: Signature) -> None:
+    for name, (dtype, layout) in signature.types.items():
+        if not dtype.numpy_name:
+            raise UnsupportedError(f"{name} is {dtype}, which the device model does not have")
+        if not layout.is_plain:
+            raise UnsupportedError(f"{name} is stored as {layout}, which opkit cannot convert to")
+
+
+def _input(spec: OpSpec, port: Port, given: Any) -> Slot[Array]:
+    if given is None:
+        if port.presence is Presence.OPTIONAL:
+            return None
+        raise InputError(f"{spec.name} needs the input `{port.name}`")
+    if port.presence is not Presence.DYNAMIC:
+        return _array(port.name, given)
+    if not isinstance(given, list | tuple):
+        raise InputError(f"{port.name} is a dynamic input, so it takes a list of arrays")
+    return [_array(f"{port.name}[{index}]", item) for index, item in enumerate(given)]
+
+
+def _array(name: str, given: Any) -> Array:
+    """A read-only array in native byte order, which shares memory with the caller's if it can."""
+    try:
+        array = np.asarray(given)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not an array: {error}") from None
+    if (dtype := from_numpy(array.dtype)) is None:
+        raise InputError(f"{name} has NumPy dtype {array.dtype}, which no operator can take")
+    if array.ndim > MAX_RANK:
+        raise InputError(f"{name} has rank {array.ndim}, but the most is {MAX_RANK}")
+    opaque = array.dtype.name.startswith("void")
+    plain = (array if opaque else array.astype(dtype.numpy, copy=False)).view(dtype.numpy)
+    plain.flags.writeable = False
+    return plain

@@ -1,0 +1,78 @@
+"""`opkit.load`: an operator as a function of NumPy arrays."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from opkit.readers.discovery import find_one, library
+from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
+from opkit.runtime.execution import Run, execute
+from opkit.runtime.package import Package
+from opkit.runtime.protocol import Operator
+from opkit.spec.errors import InputError, KernelError
+from opkit.spec.findings import errors
+from opkit.spec.operator import Signature
+from opkit.spec.socs import Soc
+from opkit.spec.words import suggest
+
+
+@dataclass(frozen=True, repr=False)
+class Function:
+    operator: Operator
+    soc: Soc
+    signatures: list[Signature]
+    timeout: float | None
+
+    def __repr__(self) -> str:
+        spec = self.operator.spec
+        return f"<opkit operator {spec.name}({', '.join(spec.parameters)}) on {self.soc}>"
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Run:
+        """Launch, and give the outputs, the tiling and the findings. Only InputError is raised."""
+        spec = self.operator.spec
+        arguments = name_arguments(spec, args, kwargs)
+        return execute(
+            self.operator, make_call(spec, self.soc, self.signatures, arguments, self.timeout)
+        )
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Launch with every check on. Gives an array, or a tuple if there are several outputs."""
+        run = self.run(*args, **kwargs)
+        if errors(run.findings) or run.outputs is None:
+            raise KernelError(*run.findings)
+        for finding in run.findings:
+            warnings.warn(str(finding), RuntimeWarning, stacklevel=2)
+        outputs = tuple(run.outputs.values())
+        return outputs[0] if len(outputs) == 1 else outputs
+
+
+def load(
+    operator: str | os.PathLike[str],
+    *,
+    soc: str | None = None,
+    signature: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> Function:
+    """Load an operator: a bare name is the library's, and anything else is a path.
+
+    `signature` narrows the choice of signatures, as in `{"y": "f32"}`. `timeout` is in seconds.
+    """
+    if isinstance(operator, str) and operator.isidentifier():
+        if operator not in (shipped := library()):
+            advice = f'write "./{operator}" for the folder' if Path(operator).is_dir() else ""
+            raise InputError(
+                f"the library has no {operator}; {advice or suggest(operator, shipped)}"
+            )
+        source = shipped[operator]
+    else:
+        source = find_one(str(Path(operator).absolute()))
+    if timeout is not None and not timeout > 0:
+        raise InputError(f"the timeout must be more than 0 seconds, not {timeout}")
+    package = Package(source, timeout)
+    chip = choose_soc(package.spec, soc)
+    return Function(package, chip, candidates(package.spec, chip, signature or {}), timeout)

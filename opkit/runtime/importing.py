@@ -1,0 +1,59 @@
+"""Importing an operator's folder as a package of its own.
+
+The package is named after the folder's path, so two operators' `golden` modules never collide.
+Nothing is added to `sys.path`, and no bytecode is read or written.
+"""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import CodeType, ModuleType
+
+from opkit.portable.modules import parse
+
+_PREFIX = "opkit_operator_"
+
+
+class _Loader(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(parse(Path(self.path)), self.path, "exec", dont_inherit=True)
+
+
+class _Finder(MetaPathFinder):
+    def find_spec(
+        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if not (fullname.startswith(_PREFIX) and path):
+            return None
+        base = Path(next(iter(path)), fullname.rpartition(".")[2])
+        for file in (base / "__init__.py", base.with_name(f"{base.name}.py")):
+            if file.is_file():
+                return spec_from_file_location(fullname, file, loader=_Loader(fullname, str(file)))
+        return None
+
+
+_FINDER = _Finder()
+
+
+class Namespace:
+    """A fresh import of one folder. Modules from an earlier one stay with those who hold them."""
+
+    def __init__(self, folder: Path) -> None:
+        if _FINDER not in sys.meta_path:
+            sys.meta_path.insert(0, _FINDER)
+        self._name = f"{_PREFIX}{zlib.crc32(bytes(folder)):08x}"
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] == self._name]:
+            del sys.modules[name]
+        spec = ModuleSpec(self._name, None, is_package=True)
+        spec.submodule_search_locations = [str(folder)]
+        sys.modules[self._name] = module_from_spec(spec)
+
+    def module(self, file: str) -> ModuleType:
+        return import_module(f"{self._name}.{file.removesuffix('.py')}")

@@ -1,0 +1,258 @@
+"""An opkit package as an `Operator`."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import Any, NoReturn, TypeVar
+
+from opkit.device.arithmetic import Array
+from opkit.device.core import AiCore
+from opkit.device.journal import located
+from opkit.device.launch import MAX_BLOCKS, Launch
+from opkit.device.memory import Region, Role, Site
+from opkit.dispatch import Entry, Table
+from opkit.lang import Core, Decline, Global, Host, Plan, Tensor
+from opkit.readers.discovery import Source
+from opkit.readers.package.files import FILES, missing, missing_file
+from opkit.runtime.guard import default_limit, guard
+from opkit.runtime.importing import Namespace
+from opkit.runtime.packing import Codec, is_struct
+from opkit.runtime.protocol import Call, Shape, Slot, Tiling, mapped
+from opkit.spec.dtypes import DType
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding, Location, Related
+from opkit.spec.keys import describe
+from opkit.spec.operator import Port, Presence, Reference
+from opkit.spec.socs import MAX_RANK
+from opkit.spec.words import suggest
+
+T = TypeVar("T")
+_MODEL = frozenset({"opkit.device", "opkit.lang"})
+
+
+def _running_line() -> Site:
+    """The innermost line that is the operator's own."""
+    frame: FrameType = sys._getframe(3)
+    while frame.f_globals.get("__package__") in _MODEL and frame.f_back:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def defined_at(function: Callable[..., Any]) -> Location:
+    """The line of a function's `def`. Python records that of its first decorator."""
+    code = function.__code__
+    return Location(Path(code.co_filename), code.co_firstlineno + hasattr(function, "marker"))
+
+
+def _fail(
+    rule: str, location: Location, message: str, advice: str = "", *related: Related
+) -> NoReturn:
+    raise KernelError(Finding(rule, location, message, related, advice))
+
+
+class Package:
+    """Imports the package. Raises KernelError if it is broken."""
+
+    def __init__(self, source: Source, time_limit: float | None = None) -> None:
+        reading = source.read(code=False)
+        if reading.spec is None:
+            raise KernelError(*reading.findings)
+        self.spec, self.folder = reading.spec, source.path
+        self._time_limit = time_limit or default_limit()
+        self._namespace = Namespace(self.folder)
+        self._tiling, self._kernels, self.golden = map(self.module, FILES)
+        with self.guard(Location(self.folder / "tiling.py"), self._time_limit):
+            structs = vars(self._tiling).items()
+            self._codecs = {name: Codec(cls) for name, cls in structs if is_struct(cls)}
+        self.table = Table(self.spec, {name: codec.layout for name, codec in self._codecs.items()})
+        self._infer = self.function(self._tiling, "infer")
+        self._strategies = _marked(self._tiling, "strategy")
+        if not self._strategies:
+            raise KernelError(missing(self.folder / "tiling.py", "a function marked @strategy"))
+
+    def guard(
+        self, fallback: Location, seconds: float, rule: str = "crash", may_refuse: bool = False
+    ) -> AbstractContextManager[None]:
+        return guard(self.folder, fallback, seconds, rule, may_refuse)
+
+    def module(self, file: str) -> ModuleType:
+        if not (self.folder / file).is_file():
+            raise KernelError(missing_file(self.folder, file))
+        with self.guard(Location(self.folder / file), self._time_limit):
+            return self._namespace.module(file)
+
+    def function(self, module: ModuleType, name: str) -> Callable[..., Any]:
+        function: Callable[..., Any] | None = getattr(module, name, None)
+        if function is None or not hasattr(function, "__code__"):
+            raise KernelError(missing(Path(str(module.__file__)), f"a function named `{name}`"))
+        return function
+
+    def _host_arguments(self, call: Call) -> list[Any]:
+        def described(port: Port) -> Slot[Tensor]:
+            dtype = call.signature.types[port.name].dtype
+
+            def tensor(array: Array) -> Tensor:
+                values = tuple(array.ravel().tolist()) if port.value_dependent else None
+                return Tensor(array.shape, dtype, port.name, values)
+
+            return mapped(tensor, call.inputs[port.name])
+
+        return [*map(described, self.spec.inputs), *call.attributes.values()]
+
+    def infer(self, call: Call) -> Sequence[Slot[Shape]]:
+        outputs = self.spec.outputs
+        with self.guard(defined_at(self._infer), call.time_limit, may_refuse=True):
+            result = self._infer(*self._host_arguments(call))
+            shapes = [result] if len(outputs) == 1 else result
+            if not isinstance(shapes, list | tuple) or len(shapes) != len(outputs):
+                raise TypeError(f"infer must return a shape for each of {len(outputs)} outputs")
+            return [_shapes(port, shape) for port, shape in zip(outputs, shapes, strict=True)]
+
+    def validate(self, call: Call) -> None:
+        if hasattr(self.golden, "validate"):
+            validate = self.function(self.golden, "validate")
+            with self.guard(defined_at(validate), call.time_limit, may_refuse=True):
+                validate(*call.inputs.values(), *call.attributes.values())
+
+    def tile(self, call: Call) -> Tiling:
+        soc, arguments = call.soc, self._host_arguments(call)
+        host = Host(soc.vector_cores, soc.host_ub_size, soc.gm_gap_limit)
+        declined: list[tuple[str, str]] = []
+        places = []
+        for name, strategy in self._strategies.items():
+            with self.guard(defined_at(strategy), call.time_limit, "tiling-failed"):
+                plan = strategy(host, *arguments)
+                if not isinstance(plan, Plan | Decline):
+                    raise TypeError(f"{name} must return a Plan or a Decline, not {plan!r}")
+            if isinstance(plan, Plan):
+                return self._settle(call, plan, name, tuple(declined))
+            declined.append((name, plan.reason))
+            places.append(Related(defined_at(strategy), f"{name}: {plan.reason}"))
+        advice = "end with a strategy that takes everything, or refuse this input in infer"
+        _fail("tiling-failed", places[-1].location, "every strategy declined", advice, *places)
+
+    def _settle(
+        self, call: Call, plan: Plan, strategy: str, declined: tuple[tuple[str, str], ...]
+    ) -> Tiling:
+        """Check a plan against the dispatch table, and pack its struct."""
+        place, cores, workspace = located(plan._site), plan._cores, plan._workspace
+        if type(cores) is not int or not 1 <= cores <= MAX_BLOCKS:
+            message = f"the plan has {cores!r} cores, but needs from 1 to {MAX_BLOCKS:,}"
+            _fail("tiling-failed", place, message, "an empty tensor still launches one core")
+        if type(workspace) is not int or workspace < 0:
+            _fail("tiling-failed", place, f"the plan has a workspace of {workspace!r} bytes")
+        entry = self._entry(call, plan, place)
+        assert entry.variant and entry.variant.struct
+        bound = self._defined(entry.variant.struct, self._codecs, "tiling.py has no @struct")
+        try:
+            data = bound.pack(plan._tiling) if bound.holds(plan._tiling) else None
+        except OverflowError as error:
+            _fail("narrow-integer", place, str(error), "widen the field")
+        except TypeError as error:
+            _fail("tiling-failed", place, str(error))
+        if data is None:
+            self._wrong_struct(type(plan._tiling), place, entry.key, entry.variant.struct)
+        return Tiling(entry, data, cores, workspace, place, strategy, declined)
+
+    def _entry(self, call: Call, plan: Plan, place: Location) -> Entry:
+        space = self.spec.keys
+        if reason := space.why_not_chosen(plan._axes):
+            _fail("key-unhandled", place, reason, "make Key(...) and op.toml agree")
+        given: dict[str, Any] = plan._axes | self.spec.fixed_axes(call.signature)
+        for axis in space.axes:
+            if axis.source and axis.source.property == "presence":
+                given[axis.name] = call.inputs[axis.source.tensor] is not None
+        axes = {axis.name: given[axis.name] for axis in space.axes}
+        if (entry := self.table.look_up(axes)) is None:
+            selected = Related(space.selections[0].location, "keys are selected here")
+            _fail("key-unhandled", place, f"no selected key has {describe(axes)}", "", selected)
+        if entry.variant is None:
+            claims = (Related(variant.when.location, "this one does") for variant in entry.variants)
+            message = f"{len(entry.variants) or 'no'} variants handle {entry}"
+            _fail("key-unhandled", place, message, "give it exactly one", *claims)
+        return entry
+
+    def _wrong_struct(self, written: type, place: Location, key: int, bound: Reference) -> NoReturn:
+        name, capacity = written.__name__, self.table.capacity
+        if not is_struct(written):
+            _fail("tiling-failed", place, f"the plan holds a {name}, which is not a @struct")
+        with self.guard(place, self._time_limit):
+            size = Codec(written).layout.size
+        related = Related(
+            bound.location,
+            f"key {key} is bound to {bound.name} ({self.table.structs[bound.name].size} B)",
+        )
+        advice = f"bind {name} to this key in a variant of its own"
+        if size > capacity:
+            message = f"the host writes {name} ({size} B), but the tiling buffer holds {capacity} B"
+            _fail("tiling-data-overflow", place, message, advice, related)
+        rule = (
+            "tiling-struct-mismatch"
+            if name in self.table.bound_structs
+            else "tiling-struct-unbound"
+        )
+        message = f"the host writes {name}, but the kernel would read its bytes as {bound.name}"
+        _fail(rule, place, message, advice, related)
+
+    @staticmethod
+    def _defined(reference: Reference, known: dict[str, T], lack: str) -> T:
+        if reference.name not in known:
+            message = f"{lack} named {reference.name}"
+            _fail("missing-definition", reference.location, message, suggest(reference.name, known))
+        return known[reference.name]
+
+    def _kernel(self, tiling: Tiling) -> Callable[..., None]:
+        assert tiling.entry.variant
+        kernels = _marked(self._kernels, "kernel")
+        return self._defined(tiling.entry.variant.kernel, kernels, "kernel.py has no @kernel")
+
+    def entry_point(self, tiling: Tiling) -> Location:
+        return defined_at(self._kernel(tiling))
+
+    def launch(
+        self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
+    ) -> bool:
+        kernel, codec = self._kernel(tiling), self._codecs[str(tiling.entry.struct)]
+        code = kernel.__code__
+        wanted = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+        axes = {name: value for name, value in tiling.entry.axes.items() if name in wanted}
+        dtypes = [type_.dtype for type_ in call.signature.types.values()]
+        workspace = device.tensor("the workspace", Role.WORKSPACE, tiling.workspace)
+
+        def run(core: AiCore) -> None:
+            def handles(slot: Slot[Region], dtype: DType) -> Slot[Global]:
+                return mapped(lambda region: Global(core, region, 0, dtype, 0), slot)
+
+            shared = Global(core, workspace, 0, DType.u8, 0)
+            arguments = map(handles, tensors, dtypes)
+            kernel(Core(device, core, shared), *arguments, codec.unpack(tiling.data), **axes)
+
+        with self.guard(defined_at(kernel), call.time_limit):
+            return device.run(run, _running_line)
+
+
+def _marked(module: ModuleType, marker: str) -> dict[str, Callable[..., Any]]:
+    functions = ((name, value) for name, value in vars(module).items() if callable(value))
+    return {name: value for name, value in functions if getattr(value, "marker", None) == marker}
+
+
+def _shapes(port: Port, given: Any) -> Slot[Shape]:
+    def shape(extents: Any) -> Shape:
+        try:
+            result = tuple(map(operator.index, extents))
+        except TypeError:
+            raise TypeError(
+                f"infer gives {extents!r} for {port.name}, which is not a shape"
+            ) from None
+        if min(result, default=0) < 0 or len(result) > MAX_RANK:
+            raise ValueError(f"infer gives {port.name} the impossible shape {result}")
+        return result
+
+    if port.presence is Presence.DYNAMIC:
+        return [shape(extents) for extents in given]
+    return None if given is None and port.presence is Presence.OPTIONAL else shape(given)

@@ -1,0 +1,86 @@
+"""Tiling structs as the bytes that cross from host to kernel."""
+
+from __future__ import annotations
+
+import operator
+import struct
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from opkit.spec.attributes import to_float32
+from opkit.spec.dtypes import DType
+from opkit.spec.findings import Location
+from opkit.spec.structs import FIELD_ADVICE, Field, Struct, make_field
+
+_CODES = dict(zip(("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"), "bBhHiIqQ", strict=True))
+_CODES |= {"f32": "f", "bool": "?"}
+
+
+def is_struct(cls: object) -> bool:
+    return isinstance(cls, type) and "_defined_at" in vars(cls)
+
+
+class Codec:
+    """Packs and unpacks one class marked @struct."""
+
+    def __init__(self, cls: type[Any]) -> None:
+        self._cls = cls
+        self._nested: dict[str, Codec] = {}
+        hints = get_type_hints(cls, include_extras=True)
+        layout = tuple(self._field(field.name, hints[field.name]) for field in fields(cls))
+        file, line = cls._defined_at
+        self.layout = Struct(cls.__name__, layout, Location(Path(file), line))
+
+    def _field(self, name: str, hint: Any) -> Field:
+        base, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        is_list = get_origin(base) in (list, tuple)
+        item = get_args(base)[0] if is_list else base
+        if is_struct(item):
+            self._nested[name] = Codec(item)
+        kind = self._nested[name].layout if name in self._nested else getattr(item, "__name__", "")
+        if (field := make_field(name, kind, is_list, notes)) is None:
+            raise TypeError(f"{self._cls.__name__} cannot hold the field `{name}`; {FIELD_ADVICE}")
+        return field
+
+    def holds(self, value: object) -> bool:
+        return type(value) is self._cls
+
+    def pack(self, value: Any) -> bytes:
+        """Raises OverflowError for a value too wide for its field, and TypeError for others."""
+        if not self.holds(value):
+            raise TypeError(f"expected {self._cls.__name__}, not {type(value).__name__}")
+        data = bytearray(self.layout.size)
+        for field, offset in zip(self.layout.fields, self.layout.offsets, strict=True):
+            given, label = getattr(value, field.name), f"{self._cls.__name__}.{field.name}"
+            items = [given] if field.length is None else list(given)
+            if len(items) > (field.length or 1):
+                raise OverflowError(f"{label} has {len(items)} items, but holds {field.length}")
+            packed = b"".join(self._pack_item(field, item, label) for item in items)
+            data[offset : offset + len(packed)] = packed
+        return bytes(data)
+
+    def _pack_item(self, field: Field, item: Any, label: str) -> bytes:
+        if isinstance(dtype := field.type, Struct):
+            return self._nested[field.name].pack(item)
+        try:
+            number = to_float32(item + 0.0) if dtype is DType.f32 else operator.index(item)
+        except TypeError:
+            raise TypeError(f"{label} is a field of type {dtype}, but got {item!r}") from None
+        except OverflowError:
+            raise OverflowError(f"{label} is {item}, which does not fit in f32") from None
+        if dtype is not DType.f32 and not dtype.limits[0] <= number <= dtype.limits[1]:
+            raise OverflowError(f"{label} is {number:,}, which does not fit in {dtype}")
+        return struct.pack(f"<{_CODES[dtype.name]}", number)
+
+    def unpack(self, data: bytes, start: int = 0) -> Any:
+        values = {}
+        for field, offset in zip(self.layout.fields, self.layout.offsets, strict=True):
+            places = range(start + offset, start + offset + field.size, field.type.size)
+            if isinstance(field.type, Struct):
+                items = [self._nested[field.name].unpack(data, place) for place in places]
+            else:
+                code = f"<{len(places)}{_CODES[field.type.name]}"
+                items = list(struct.unpack_from(code, data, places.start))
+            values[field.name] = items[0] if field.length is None else items
+        return self._cls(**values)

@@ -1,0 +1,91 @@
+"""What the runtime needs from an operator of any kind."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+from opkit.device.arithmetic import Array
+from opkit.device.launch import Launch
+from opkit.device.memory import Region
+from opkit.dispatch import Entry
+from opkit.spec.findings import Location
+from opkit.spec.operator import OpSpec, Signature
+from opkit.spec.socs import Soc
+
+T = TypeVar("T")
+U = TypeVar("U")
+Shape = tuple[int, ...]
+Slot: TypeAlias = T | list[T] | None
+"""What stands at one input or output: a list if it is dynamic, and None if it is absent."""
+
+
+def each(slot: Slot[T]) -> list[T]:
+    return slot if isinstance(slot, list) else [] if slot is None else [slot]
+
+
+def mapped(function: Callable[[T], U], slot: Slot[T]) -> Slot[U]:
+    return labelled(lambda _, item: function(item), "", slot)
+
+
+def labelled(function: Callable[[str, T], U], name: str, slot: Slot[T]) -> Slot[U]:
+    """Apply a function to each tensor of a slot, with its label: `x`, or `xs[0]` in a list."""
+    if isinstance(slot, list):
+        return [function(f"{name}[{index}]", item) for index, item in enumerate(slot)]
+    return None if slot is None else function(name, slot)
+
+
+def by_label(slots: Mapping[str, Slot[T]]) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for name, slot in slots.items():
+        labelled(found.__setitem__, name, slot)
+    return found
+
+
+@dataclass(frozen=True)
+class Call:
+    """Arguments that fit a signature."""
+
+    soc: Soc
+    signature: Signature
+    inputs: Mapping[str, Slot[Array]]
+    attributes: Mapping[str, Any]
+    time_limit: float
+    """Seconds that each piece of the operator's code may take."""
+
+
+class Tiling(NamedTuple):
+    """The host's decision."""
+
+    entry: Entry
+    data: bytes
+    cores: int
+    workspace: int
+    location: Location
+    strategy: str
+    declined: tuple[tuple[str, str], ...]
+    """Each earlier strategy, and its reason."""
+
+
+class Operator(Protocol):
+    """Methods raise InputError for input that is refused, and KernelError for a fault."""
+
+    @property
+    def spec(self) -> OpSpec: ...
+
+    def infer(self, call: Call) -> Sequence[Slot[Shape]]:
+        """The shape of each output."""
+
+    def validate(self, call: Call) -> None:
+        """Refuse inputs by their values."""
+
+    def tile(self, call: Call) -> Tiling: ...
+
+    def entry_point(self, tiling: Tiling) -> Location:
+        """Where the kernel for a tiling is defined."""
+
+    def launch(
+        self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
+    ) -> bool:
+        """Run the kernel on the inputs and outputs. Returns whether it ran to its end."""
