@@ -1,0 +1,173 @@
+"""Only the width of an element matters here, so every dtype moves as unsigned words."""
+
+from opkit.lang import (
+    Core,
+    DType,
+    Global,
+    Local,
+    axis_index,
+    ceil_div,
+    dma,
+    f16,
+    floor_div,
+    i32,
+    kernel,
+    remainder,
+    tile_at,
+    u8,
+    u16,
+    u32,
+    vec,
+)
+
+from .tiling import LongTiling, RowsTiling, Sequences, ShortTiling
+
+
+def word_type(width: int) -> DType:
+    return u8 if width == 1 else u16 if width == 2 else u32
+
+
+def find(s: Sequences, seq_lengths: Global, sequence: int) -> tuple[int, int]:
+    """Where a sequence starts, and how many of its steps are reversed."""
+    slab, column = divmod(sequence * s.row, s.stride)
+    start = slab * s.steps * s.stride + column
+    return start, seq_lengths.get(start // s.batch_stride % s.batches)
+
+
+def gather_words(dst: Local, src: Local, index: Local, wide: Local, n: int) -> None:
+    """`dst[i] = src[index[i]]`, which uses up `index`. Only bytes need `wide`, of 2n f16."""
+    if dst.dtype == u8:
+        # ascend910b cannot gather bytes, but f16 holds each of them exactly.
+        picked = wide[ceil_div(n, 16) * 16 :]
+        vec.muls(index, index, f16.size, n)
+        vec.cast(wide, src, "none", n)
+        vec.gather(picked, wide, index.view(u32), n)
+        vec.cast(dst, picked, "rint", n)
+    else:
+        vec.muls(index, index, dst.dtype.size, n)
+        vec.gather(dst, src, index.view(u32), n)
+
+
+@kernel
+def reverse_rows(
+    core: Core, x: Global, seq_lengths: Global, y: Global, t: RowsTiling, *, width: int
+) -> None:
+    s, word = t.sequences, word_type(width)
+    src, dst = x.view(word), y.view(word)
+    queue = core.copy_queue(word, t.rows * t.columns)
+    down, across = ceil_div(s.steps, t.rows), ceil_div(s.row, t.columns)
+    for item in core.share(s.count * down * across):
+        start, length = find(s, seq_lengths, item // (down * across))
+        first, column = item // across % down * t.rows, item % across * t.columns
+        rows, n = min(t.rows, s.steps - first), min(t.columns, s.row - column)
+        flipped = min(max(length - first, 0), rows)
+        start += column
+
+        tile = queue.alloc()
+        for row in range(flipped):
+            mirror = length - 1 - first - row
+            dma.copy_pad(tile[row * t.columns :], src[start + mirror * s.stride :], n)
+        rest = src[start + (first + flipped) * s.stride :]
+        dma.copy_pad(tile[flipped * t.columns :], rest, n, rows - flipped, t.columns, s.stride)
+        queue.store(dst, start + first * s.stride, tile, n, rows, s.stride, t.columns)
+
+
+@kernel
+def reverse_short(
+    core: Core,
+    x: Global,
+    seq_lengths: Global,
+    y: Global,
+    t: ShortTiling,
+    *,
+    width: int,
+    address: int,
+) -> None:
+    s, word, lanes = t.sequences, word_type(width), t.lines * t.pitch
+    source = core.input_queue(word, lanes)
+    result = core.output_queue(word, lanes)
+    batches = core.input_queue(seq_lengths.dtype, t.tiles.indexes, buffers=1)
+    wide = core.buffer(f16, 2 * lanes if width == 1 else 16)
+    index, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
+
+    # Each lane's number, its step, and where its length lies. Every tile has the same pattern.
+    lane, step, slot = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
+    step_pitch = s.stride if t.lines == 1 else t.pitch
+    vec.arange(lane, 0, lanes)
+    axis_index(step, lane, work, step_pitch, s.steps, lanes)
+    remainder(index, lane, t.pitch, lanes)
+    axis_index(slot, index, work, s.batch_stride, s.batches, lanes)
+    vec.muls(slot, slot, seq_lengths.dtype.size, lanes)
+
+    for item in core.share(t.slabs * t.tiles.count):
+        column, columns = tile_at(t.tiles, item % t.tiles.count)
+        start = core.narrow(item // t.tiles.count * t.lines * t.line + column, address)
+        n = columns if t.lines == 1 else lanes
+
+        first = column // s.batch_stride % s.batches
+        count = min(t.tiles.indexes, s.batches - first)
+        lengths = batches.load(seq_lengths, first, count)
+        vec.mins(work, slot, (count - 1) * seq_lengths.dtype.size, n)  # padding lanes stay in range
+        vec.gather(index, lengths.view(i32), work.view(u32), n)  # the low word of an i64 will do
+        batches.free(lengths)
+
+        # A lane takes the word that lies (length - 1 - 2 * step) steps on, if step < length.
+        vec.sub(index, index, step, n)
+        vec.mins(work, index, 1, n)
+        vec.maxs(work, work, 0, n)
+        vec.sub(index, index, step, n)
+        vec.adds(index, index, -1, n)
+        vec.mul(index, index, work, n)
+        vec.muls(index, index, step_pitch, n)
+        vec.add(index, index, lane, n)
+
+        tile = source.load(x.view(word), start, columns, t.lines, t.line, t.pitch)
+        out = result.alloc()
+        gather_words(out, tile, index, wide, n)
+        result.store(y.view(word), start, out, columns, t.lines, t.line, t.pitch)
+        source.free(tile)
+
+
+@kernel
+def reverse_long(
+    core: Core,
+    x: Global,
+    seq_lengths: Global,
+    y: Global,
+    t: LongTiling,
+    *,
+    width: int,
+    address: int,
+) -> None:
+    s, word, lanes = t.sequences, word_type(width), t.rows * t.pitch
+    src, dst = x.view(word), y.view(word)
+    source = core.input_queue(word, lanes)
+    result = core.output_queue(word, lanes)
+    copies = core.copy_queue(word, lanes)
+    wide = core.buffer(f16, 2 * lanes + 16 if width == 1 else 16)
+
+    # Each lane's column minus the start of its row. Adding the last row's start mirrors it.
+    mirror, index = core.buffer(i32, lanes), core.buffer(i32, lanes)
+    vec.arange(index, 0, lanes)
+    floor_div(mirror, index, t.pitch, lanes)
+    vec.muls(mirror, mirror, -2 * t.pitch, lanes)
+    vec.add(mirror, mirror, index, lanes)
+
+    down = ceil_div(s.steps, t.rows)
+    for item in core.share(s.count * down):
+        start, length = find(s, seq_lengths, item // down)
+        first = item % down * t.rows
+        rows = min(t.rows, s.steps - first)
+        flipped = min(max(length - first, 0), rows)
+        here = core.narrow(start + first * s.stride, address)
+        if flipped > 0:
+            there = core.narrow(start + (length - first - flipped) * s.stride, address)
+            tile = source.load(src, there, s.row, flipped, s.stride, t.pitch)
+            out = result.alloc()
+            vec.adds(index, mirror, (flipped - 1) * t.pitch, flipped * t.pitch)
+            gather_words(out, tile, index, wide, flipped * t.pitch)
+            result.store(dst, here, out, s.row, flipped, s.stride, t.pitch)
+            source.free(tile)
+        if flipped < rows:
+            rest = core.narrow(here + flipped * s.stride, address)
+            copies.move(dst[rest:], src[rest:], s.row, rows - flipped, s.stride, t.pitch)

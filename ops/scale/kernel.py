@@ -1,0 +1,58 @@
+from opkit.lang import Core, Global, axis_index, ceil_div, i32, kernel, tile_at, u32, vec
+
+from .tiling import LanesTiling, PlanesTiling
+
+
+@kernel
+def scale_planes(
+    core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: PlanesTiling
+) -> None:
+    source = core.input_queue(x.dtype, t.tile)
+    result = core.output_queue(y.dtype, t.tile)
+    per_plane = ceil_div(t.plane, t.tile)
+    for item in core.share(t.planes * per_plane):
+        plane, part = divmod(item, per_plane)
+        start = plane * t.plane + part * t.tile
+        n = min(t.tile, t.plane - part * t.tile)
+        values = source.load(x, start, n)
+        out = result.alloc()
+        vec.muls(out, values, scale.get(plane % t.channels), n)
+        if bias is not None:
+            vec.adds(out, out, bias.get(plane % t.channels), n)
+        result.store(y, start, out, n)
+        source.free(values)
+
+
+@kernel
+def scale_lanes(
+    core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: LanesTiling
+) -> None:
+    lanes = t.tiles.length
+    source = core.input_queue(x.dtype, lanes)
+    weights = core.input_queue(x.dtype, t.tiles.indexes)
+    result = core.output_queue(y.dtype, lanes)
+
+    # Where each lane finds its weight. Every tile has the same pattern.
+    offsets, lane, work = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
+    vec.arange(lane, 0, lanes)
+    axis_index(offsets, lane, work, t.plane, t.channels, lanes)
+    vec.muls(offsets, offsets, x.dtype.size, lanes)
+    per_lane = work.view(x.dtype)
+
+    for item in core.share(t.tiles.count):
+        start, n = tile_at(t.tiles, item)
+        first = start // t.plane % t.channels
+        channels = min(t.tiles.indexes, t.channels - first)
+        values = source.load(x, start, n)
+        out = result.alloc()
+        scales = weights.load(scale, first, channels)
+        vec.gather(per_lane, scales, offsets.view(u32), n)
+        vec.mul(out, values, per_lane, n)
+        weights.free(scales)
+        if bias is not None:
+            biases = weights.load(bias, first, channels)
+            vec.gather(per_lane, biases, offsets.view(u32), n)
+            vec.add(out, out, per_lane, n)
+            weights.free(biases)
+        result.store(y, start, out, n)
+        source.free(values)

@@ -1,0 +1,67 @@
+"""A plane is the elements that follow one index of the channel axis: x[n, c]."""
+
+from opkit.lang import (
+    AxisTiles,
+    Decline,
+    Host,
+    Key,
+    Plan,
+    Shape,
+    Tensor,
+    ceil_div,
+    cores_for,
+    product,
+    require,
+    strategy,
+    struct,
+    tile_along,
+    tile_length,
+)
+
+LARGE_PLANE = 2048  # elements
+
+
+@struct
+class PlanesTiling:
+    planes: int
+    plane: int
+    channels: int
+    tile: int
+
+
+@struct
+class LanesTiling:
+    tiles: AxisTiles
+    plane: int
+    channels: int
+
+
+def infer(x: Tensor, scale: Tensor, bias: Tensor | None) -> Shape:
+    require(2 <= x.rank <= 4, f"x has rank {x.rank}, but must have rank 2 to 4")
+    channels = x.shape[1:2]
+    require(scale.shape == channels, f"scale has shape {scale.shape}, but x needs {channels}")
+    if bias is not None:
+        require(bias.shape == channels, f"bias has shape {bias.shape}, but x needs {channels}")
+    return x.shape
+
+
+@strategy
+def planes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan | Decline:
+    """Each tile lies within one plane, so its scale and bias are scalars."""
+    plane = product(x.shape[2:])
+    if plane < LARGE_PLANE:
+        return Decline(f"a plane of {plane} elements would leave most of a tile empty")
+    count = x.shape[0] * x.shape[1]
+    tile = min(plane, tile_length(host, 2 * 2 * x.dtype.size))
+    cores = cores_for(host, count * ceil_div(plane, tile))
+    return Plan(PlanesTiling(count, plane, x.shape[1], tile), cores, Key(mode="planes"))
+
+
+@strategy
+def lanes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan:
+    """Each tile spans many planes, and every lane gathers its own scale and bias."""
+    plane = product(x.shape[2:])
+    limit = tile_length(host, 3 * 2 * x.dtype.size + 3 * 4)  # three queues and three tables
+    tiles = tile_along(x.size, plane, x.shape[1], limit)
+    tiling = LanesTiling(tiles, max(plane, 1), max(x.shape[1], 1))
+    return Plan(tiling, cores_for(host, tiles.count), Key(mode="lanes"))
