@@ -4,15 +4,60 @@ depends on is known."""
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location
 
 T = TypeVar("T")
+Listing = tuple[tuple[str, ...], tuple[str, ...]]
 MAX_FILE_BYTES = 16 << 20
+
+
+class Accesses(NamedTuple):
+    """What some work looked at."""
+
+    files: set[Path]
+    folders: set[Path]
+
+
+def list_folder(folder: Path | str) -> Listing:
+    """The names of a folder's files and of its folders. A link to a folder is neither."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError:
+        entries = []
+    return (
+        tuple(entry.name for entry in entries if _is_file(entry)),
+        tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
+    )
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:  # a link loop
+        return False
+
+
+def read_bytes(path: Path | str) -> bytes:
+    """Raises KernelError with a finding if the file cannot be read."""
+    try:
+        # Opening a pipe would wait for a writer.
+        with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+            if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
+                return file.readall() or b""
+        message = f"{Path(path).name} is larger than the limit of {MAX_FILE_BYTES:,} B"
+    except OSError as error:
+        message = f"cannot read {Path(path).name}: {error.strerror}"
+    raise KernelError(Finding("unreadable-file", Location(Path(path)), message))
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 class Tree:
@@ -22,22 +67,31 @@ class Tree:
         self.root = root
         self.files_read: set[Path] = set()
         self.folders_listed: set[Path] = set()
-        """These two grow with every access, repeated ones too. Clear them between operators."""
-        self._listings: dict[Path, tuple[tuple[str, ...], tuple[str, ...]]] = {}
+        """These two grow with every access, repeated ones too."""
+        self._listings: dict[Path, Listing] = {}
         self._derived: dict[tuple[Path, Callable[..., Any]], Any] = {}
+        self._shared: dict[Hashable, tuple[Any, Accesses]] = {}
 
-    def listing(self, folder: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    @contextmanager
+    def recording(self) -> Iterator[Accesses]:
+        """Collects what is looked at inside the block."""
+        outer = Accesses(self.files_read, self.folders_listed)
+        self.files_read, self.folders_listed = inner = Accesses(set(), set())
+        try:
+            yield inner
+        finally:
+            self.files_read, self.folders_listed = outer
+            self._note(inner)
+
+    def _note(self, accesses: Accesses) -> None:
+        self.files_read |= accesses.files
+        self.folders_listed |= accesses.folders
+
+    def listing(self, folder: Path) -> Listing:
         """The names of a folder's files and of its folders. A link to a folder is neither."""
         self.folders_listed.add(folder)
         if folder not in self._listings:
-            try:
-                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-            except OSError:
-                entries = []
-            self._listings[folder] = (
-                tuple(entry.name for entry in entries if os.path.isfile(entry)),  # noqa: PTH113
-                tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
-            )
+            self._listings[folder] = list_folder(folder)
         return self._listings[folder]
 
     def is_file(self, path: Path) -> bool:
@@ -53,13 +107,8 @@ class Tree:
     def text(self, path: Path) -> str:
         """A file with `\\n` line ends. Raises KernelError with a finding if it cannot be read."""
         self.files_read.add(path)
-        try:
-            if path.stat().st_size <= MAX_FILE_BYTES:
-                return path.read_text(encoding="utf-8-sig", errors="replace")
-            message = f"{path.name} is larger than the limit of {MAX_FILE_BYTES:,} B"
-        except OSError as error:
-            message = f"cannot read {path.name}: {error.strerror}"
-        raise KernelError(Finding("unreadable-file", Location(path), message))
+        text = read_bytes(path).decode("utf-8-sig", "replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def derived(self, path: Path, function: Callable[[Path, str], T]) -> T:
         """`function(path, text)`, worked out once. For files that many operators share."""
@@ -67,4 +116,17 @@ class Tree:
         if (path, function) not in self._derived:
             self._derived[path, function] = function(path, self.text(path))
         result: T = self._derived[path, function]
+        return result
+
+    def shared(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(tree, *arguments)`, worked out once. For facts drawn from several files.
+
+        Keep such a result nowhere else: each operator that uses it must be seen to depend on them.
+        """
+        if (function, arguments) not in self._shared:
+            with self.recording() as accesses:
+                self._shared[function, arguments] = function(self, *arguments), accesses
+        result: T
+        result, accesses = self._shared[function, arguments]
+        self._note(accesses)
         return result
