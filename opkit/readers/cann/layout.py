@@ -1,0 +1,85 @@
+"""Where things lie in a CANN repository: its root, its operators and the files that they own."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from opkit.readers.cann.syntax import blank_comments
+from opkit.readers.cann.tree import Tree
+from opkit.spec.errors import KernelError
+
+HOST = "op_host"
+BUILD_CONFIG = "scripts/kernel/binary_config/ascendc_config.json"
+_SOURCES = (".cpp", ".cc")
+_ROOT_MARKS = (".git", BUILD_CONFIG, "build.sh", "CMakePresets.json", "cmake")
+_REGISTERED = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
+
+
+class Definition(NamedTuple):
+    """The file that holds an operator's OpDef."""
+
+    file: Path
+    type: str | None = None
+    """Which of the file's OpDefs, where a folder holds several operators."""
+
+
+def repository_root(folder: Path) -> Path:
+    """The nearest folder, at or above this one, with a repository's or a project's build files."""
+    for candidate in (folder, *folder.parents):
+        if any(os.path.lexists(candidate / mark) for mark in _ROOT_MARKS):
+            return candidate
+    return folder.parent.parent  # an operator lies in a family's folder, and includes its siblings
+
+
+def operators_in(tree: Tree, folder: Path) -> list[str]:
+    """The operators whose op_host lies directly in `folder`."""
+    return list(definitions(tree, folder))
+
+
+def definitions(tree: Tree, folder: Path) -> dict[str, Definition]:
+    """By operator name: the folder's in an operator repository, the file's in a project."""
+    if HOST not in tree.listing(folder)[1]:
+        return {}
+    host = folder / HOST
+    sources = [host / name for name in tree.listing(host)[0] if name.endswith(_SOURCES)]
+    dedicated = [file for file in sources if file.stem.endswith("_def")]
+    if len(dedicated) == 1 and not _is_project(tree, folder):
+        return {folder.name: Definition(dedicated[0])}
+    found: dict[str, Definition] = {}
+    for file in dedicated if dedicated and not _is_project(tree, folder) else sources:
+        types = _registered_in(tree, file)
+        for type_ in types:
+            name = file.stem.removesuffix("_def") if len(types) == 1 else snake_case(type_ or "")
+            found[name] = Definition(file, type_)
+    return found
+
+
+def owners(tree: Tree, file: Path) -> tuple[Path, list[str]] | None:
+    """The operator folder that a file lies in, and those of its operators that it belongs to."""
+    for folder in file.parents:
+        if names := operators_in(tree, folder):
+            namesakes = [name for name in names if file.name.startswith(name)]
+            return folder, [max(namesakes, key=len)] if namesakes else names
+    return None
+
+
+def snake_case(op_type: str) -> str:
+    """The name that the vendor's build derives from a type, for the kernel's file and entry."""
+    return re.sub(r"(?<=[^A-Z_])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", op_type).lower()
+
+
+def _is_project(tree: Tree, folder: Path) -> bool:
+    return tree.is_file(folder / "CMakePresets.json")
+
+
+def _registered_in(tree: Tree, file: Path) -> list[str | None]:
+    try:
+        text = tree.text(file)
+    except KernelError:
+        return [None]  # it may hold an operator, and reading that says what is wrong
+    if "OP_ADD" not in text:
+        return []
+    return list(dict.fromkeys(_REGISTERED.findall(blank_comments(text))))
