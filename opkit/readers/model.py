@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Finding, Location, Unread
 from opkit.spec.keys import Axes, AxisValue
 from opkit.spec.operator import OpSpec, Reference, Signature
 from opkit.spec.structs import Struct
+
+if TYPE_CHECKING:
+    from opkit.readers.cann.registration.model import Registration
 
 
 class Parameter(NamedTuple):
@@ -86,3 +89,5 @@ class Reading:
     findings: tuple[Finding, ...] = ()
     """What was wrong with the files themselves."""
     unread: tuple[Unread, ...] = ()
+    registration: Registration | None = None
+    """What a CANN operator registers outside its OpDef."""
