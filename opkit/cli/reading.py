@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from opkit.cli.options import FAILED, Format, FormatOption, Strict, Targets, exit_codes, report
+from opkit.cli.options import FAILED, Format, FormatOption, Targets, exit_codes, report
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -64,21 +64,6 @@ def list_operators(
 
 
 @exit_codes()
-def check(
-    targets: Targets = None, form: FormatOption = Format.text, strict: Strict = False
-) -> None:
-    """Check that registrations and code agree, without running either."""
-    from opkit import rules
-    from opkit.readers.discovery import find
-    from opkit.report import documents
-    from opkit.report.checks import show_check
-
-    verdict = rules.check([source.read() for source in find(targets or [])])
-    report(form, lambda: documents.check(verdict), lambda out: show_check(out, verdict, strict))
-    raise typer.Exit(FAILED if verdict.fails(strict) else 0)
-
-
-@exit_codes()
 def build(
     targets: Targets = None,
     target: Annotated[
@@ -94,9 +79,10 @@ def build(
     from opkit.spec.files import replacing
     from opkit.spec.findings import errors
 
-    verdict = rules.check([source.read() for source in find(targets or [])])
+    readings = [source.read() for source in find(targets or [])]
+    verdict = rules.check(readings)
     faults = errors(verdict.findings)
-    tables = verdict.tables
+    tables = [rules.registry.Subject(r, b).table for r in readings for b in r.builds]
     broken = {finding.op for finding in faults}
     sound = {out / f"{t.spec.name}.dispatch.json": t for t in tables if t.spec.name not in broken}
     for path, table in sound.items():
@@ -125,10 +111,9 @@ def explain(
     from opkit.report.checks import show_rule, show_rules
     from opkit.report.console import terminal
     from opkit.rules import RULES
-    from opkit.spec.names import Names
+    from opkit.rules.checking.settings import rule_names
 
     if rule is None:
         show_rules(terminal(), RULES.values())
     else:
-        names = Names("rule", {name: [name.replace("-", "_")] for name in RULES})
-        show_rule(terminal(), RULES[names.parse(rule)])
+        show_rule(terminal(), RULES[rule_names().parse(rule)])

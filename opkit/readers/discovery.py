@@ -8,6 +8,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from opkit.readers.cann import layout
+from opkit.readers.cann.tree import Tree
+from opkit.readers.mindspore import read_mindspore, registered_in
 from opkit.readers.model import Reading
 from opkit.readers.package import MANIFEST, read_package
 from opkit.spec.bundled import bundled
@@ -20,7 +23,13 @@ class Source(NamedTuple):
     """An operator that was found, and not yet read."""
 
     kind: str
+    """package, cann or mindspore."""
     path: Path
+    """Its folder, or the file that holds a MindSpore registration."""
+    name: str = ""
+    """A package's is known only once it is read."""
+    ordinal: int = 0
+    """Which of a file's registrations, since they may share a name."""
 
     @property
     def is_shipped(self) -> bool:
@@ -28,9 +37,21 @@ class Source(NamedTuple):
         ops = bundled("ops")
         return self.path.parent == ops and not Path.cwd().resolve().is_relative_to(ops.parent)
 
-    def read(self, code: bool = True) -> Reading:
-        """Without `code`, only the registration is read."""
-        return read_package(self.path, code)
+    @property
+    def root(self) -> Path:
+        """The folder under which lies all that it is read from."""
+        return layout.repository_root(self.path) if self.kind == "cann" else self.path.parent
+
+    def read(self, code: bool = True, tree: Tree | None = None) -> Reading:
+        """Without `code`, only the registration is read. Operators of one root can share a tree."""
+        if self.kind == "package":
+            return read_package(self.path, code)
+        tree = tree or Tree(self.root)
+        if self.kind == "mindspore":
+            return read_mindspore(tree, self.path, self.ordinal, code)
+        from opkit.readers.cann.reader import read_cann
+
+        return read_cann(tree, self.path, self.name, code)
 
 
 def library() -> dict[str, Source]:
@@ -43,61 +64,86 @@ def find(targets: Sequence[str]) -> list[Source]:
 
     A name is looked for under the working folder, and then in the library.
     """
-    found: dict[Path, Source] = {}
+    found: list[Source] = []
     for target in targets or ["."]:
-        path = Path(target)
-        sources = list(_at(path.resolve())) if os.path.exists(path) else []  # noqa: PTH110
+        exists = os.path.exists(target)  # noqa: PTH110
+        sources = at(Path(target).resolve()) if exists else []
         if not sources and target.isidentifier():
-            sources = _named(target)
-        if not sources and not os.path.exists(path):  # noqa: PTH110
+            sources = _named(target, exists)
+        if not sources and not exists:
             raise InputError(f"{target} does not exist")
+        if not sources and Path(target).is_file():
+            raise InputError(f"no operator owns {target}; name an operator's folder, or a tree")
         if not sources:
             where = "the working folder" if target == "." else target
             raise InputError(f"no operator found in {where}; `opkit new NAME` writes one")
-        found |= {source.path: source for source in sources}
-    return list(found.values())
+        found += sources
+    return list(dict.fromkeys(found))
 
 
 def find_one(target: str) -> Source:
-    sources = find([target])
-    if len(sources) > 1:
+    first, *others = sources = find([target])
+    if others and all(source.path == first.path for source in others):
+        raise InputError(f"{target} holds {listing(s.name for s in sources)}; give the name of one")
+    if others:
         paths = listing(shown(source.path) for source in sources)
         raise InputError(f"{target} could mean {paths}; give the path of one")
-    return sources[0]
+    return first
 
 
-def _named(name: str) -> list[Source]:
-    local = [(source.read(code=False).name, source) for source in _search(Path.cwd().resolve())]
+def at(path: Path) -> list[Source]:
+    """The operators in a file or under a folder, or else those that own the path."""
+    tree = Tree(path)
+    if sources := list(_search(path) if path.is_dir() else _in_file(tree, path)):
+        return sources
+    if package := next((f for f in path.parents if (f / MANIFEST).is_file()), None):
+        return [Source("package", package)]
+    folder, names = layout.owners(tree, path) or (path, [])
+    return [Source("cann", folder, name) for name in names]
+
+
+def _named(name: str, is_path_too: bool) -> list[Source]:
+    here = _search(Path.cwd().resolve())
+    local = [(source.name or source.read(code=False).name, source) for source in here]
     if matches := [source for found, source in local if found == name]:
         return matches
     if name in (shipped := library()):
         return [shipped[name]]
+    # A log gives an operator's type, ReverseSequence, where its folder is reverse_sequence.
+    matches = [source for found, source in local if _letters(found) == _letters(name)]
+    if matches or is_path_too:
+        return matches
     known = [*(found for found, _ in local), *shipped]
     raise InputError(f"no operator named {name}; {suggest(name, known)}")
 
 
-def _at(path: Path) -> Iterator[Source]:
-    """The operators under a folder, or else the one that owns the path."""
-    sources = list(_search(path)) if path.is_dir() else []
-    owners = (Source("package", folder) for folder in path.parents if (folder / MANIFEST).is_file())
-    yield from sources or list(owners)[:1]
+def _letters(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _in_file(tree: Tree, file: Path) -> list[Source]:
+    names = registered_in(tree, file) if file.suffix == ".py" else []
+    return [Source("mindspore", file, name, ordinal) for ordinal, name in enumerate(names)]
 
 
 def _search(root: Path) -> Iterator[Source]:
     if (root / MANIFEST).is_file():
         yield Source("package", root)
         return
-    ignored = _ignored_by_git(root)
-    for top, folders, files in os.walk(root):
-        here = Path(top)
+    ignored, tree, pending = _ignored_by_git(root), Tree(root), [root]
+    while pending:
+        here = pending.pop()
+        files, folders = tree.listing(here)
         if MANIFEST in files and here / MANIFEST not in ignored:
             yield Source("package", here)
-            folders.clear()
-        elif "pyvenv.cfg" in files:  # an environment, perhaps with opkit's own library in it
-            folders.clear()
-        else:
-            visible = (name for name in folders if not name.startswith("."))
-            folders[:] = sorted(name for name in visible if here / name not in ignored)
+        elif names := layout.operators_in(tree, here):
+            yield from (Source("cann", here, name) for name in names)
+        elif "pyvenv.cfg" not in files:  # an environment may hold opkit's library
+            for name in files:
+                if name.endswith(".py") and here / name not in ignored:
+                    yield from _in_file(tree, here / name)
+            visible = (here / name for name in reversed(folders) if not name.startswith("."))
+            pending += (folder for folder in visible if folder not in ignored)
 
 
 def _ignored_by_git(root: Path) -> set[Path]:

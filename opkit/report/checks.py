@@ -2,44 +2,126 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
 from opkit.readers.model import Reading
 from opkit.report.console import SEVERITY_STYLES, columns, hanging, joined, plain
 from opkit.report.findings import show_finding, tally
-from opkit.spec.findings import shown
-from opkit.spec.words import counted
+from opkit.spec.findings import Finding, Severity, Unread, errors, shown
+from opkit.spec.words import counted, listing
 
 if TYPE_CHECKING:
     from opkit.rules import Rule, Verdict
     from opkit.scaffold import Scaffold
 
+MOST_IN_FULL = 40
+"""Past this many findings, each takes a line: nobody reads more, and they are slow to draw."""
+_MOST_UNREAD = 20
+_HIDDEN = {
+    "baseline": "in the baseline",
+    "rule": "of ignored rules",
+    "path": "in ignored paths",
+    "comment": "by comments",
+}
 
-def show_check(console: Console, verdict: Verdict, strict: bool) -> None:
-    for finding in verdict.findings:
-        show_finding(console, finding)
-    for file, reason in verdict.unread:
-        console.print(hanging(Text("unread: ", "yellow"), plain(f"{shown(file)}: {reason}")))
-    if verdict.unread:
-        console.print()
-    tables = verdict.tables
-    failed, files = verdict.fails(strict), {entry.file for entry in verdict.unread}
+
+def show_check(console: Console, verdict: Verdict, strict: bool, full: bool = False) -> None:
+    brief = show_findings(console, verdict.findings, full)
+    show_unread(console, verdict.unread, full)
+    if len(verdict.findings) > 5:
+        _show_by_rule(console, verdict.findings)
     outcome = tally(verdict.findings)
-    if files:
+    if files := {entry.file for entry in verdict.unread}:
         outcome.append(Text(f"{counted(len(files), 'file')} not fully read", "bold yellow"))
+    all_well = "nothing new" if verdict.hidden else "consistent"
     scope = [
-        counted(len(verdict.readings), "operator"),
-        counted(sum(len(table.spec.signatures) for table in tables), "signature"),
-        counted(sum(len(table.entries) for table in tables), "key"),
+        counted(len(verdict.operators), "operator"),
+        counted(sum(operator.signatures for operator in verdict.operators), "signature"),
+        counted(sum(operator.keys for operator in verdict.operators), "key"),
     ]
-    mark = Text("✗ ", "bold red") if failed else Text("✓ ", "bold green")
-    console.print(mark + joined([*(outcome or [Text("consistent", "bold green")]), *scope]))
+    mark = Text("✗ ", "bold red") if verdict.fails(strict) else Text("✓ ", "bold green")
+    if verdict.operators:
+        console.print(hanging(mark, joined([*(outcome or [Text(all_well, "bold green")]), *scope])))
+    else:
+        console.print(mark + Text("no operator to check"))
+    for remark in _remarks(verdict, brief):
+        console.print(hanging(Text("  "), Text(remark, "dim")))
+
+
+def _remarks(verdict: Verdict, brief: bool) -> Iterator[str]:
+    if hidden := verdict.hidden:
+        reasons = (f"{hidden[key]:,} {why}" for key, why in _HIDDEN.items() if hidden[key])
+        yield f"{counted(hidden.total(), 'finding')} hidden: {listing(reasons)}"
+    if verdict.excluded:
+        yield f"{counted(verdict.excluded, 'operator')} left out by the settings"
+    if verdict.mended:
+        yield f"{counted(verdict.mended, 'finding')} gone; --update-baseline locks that in"
+    if brief:
+        yield "for both places and the way out, check one operator or add --full"
     if verdict.findings:
-        console.print(Text(f"  `opkit explain {verdict.findings[0].rule}` says more", "dim"))
+        worst = errors(verdict.findings) or verdict.findings
+        yield f"`opkit explain {worst[0].rule}` says more"
+
+
+def show_findings(console: Console, findings: Sequence[Finding], full: bool = False) -> bool:
+    """Returns whether they were cut to a line each. Then errors come last, nearest the prompt."""
+    if full or len(findings) <= MOST_IN_FULL:
+        for finding in findings:
+            show_finding(console, finding)
+        return False
+    place, segments = Style.parse("cyan"), []
+    for severity in reversed(Severity):
+        style = Style.parse(f"bold {SEVERITY_STYLES[severity]}")
+        for finding in (each for each in findings if each.severity is severity):
+            segments += [
+                Segment(plain(finding.location).plain, place),
+                Segment(f": {severity.value}[{finding.rule}]", style),
+                Segment(f": {plain(finding.message).plain}\n"),
+            ]
+    console.print(Segments([*segments, Segment.line()]), crop=False)
+    return True
+
+
+def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) -> None:
+    label = Text("unread: ", "yellow")
+    for file, reason in unread if full else unread[:_MOST_UNREAD]:
+        console.print(hanging(label, plain(f"{shown(file)}: {reason}")))
+    if not full and (rest := len(unread[_MOST_UNREAD:])):
+        console.print(label + Text(f"{rest:,} more, which `opkit check --full` lists"))
+    if unread:
+        console.print()
+
+
+def _show_by_rule(console: Console, findings: Sequence[Finding]) -> None:
+    by_rule: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_rule.setdefault(finding.rule, []).append(finding)
+    severities = [each for each in Severity if any(f.severity is each for f in findings)]
+    rows = {
+        rule: [sum(finding.severity is severity for finding in own) for severity in severities]
+        for rule, own in sorted(by_rule.items())
+    }
+    table = columns("rule", *(f">{severity.value}s" for severity in severities), ">operators")
+    for rule, counts in sorted(rows.items(), key=lambda row: row[1], reverse=True):
+        cells = (
+            Text(f"{count:,}" if count else "", SEVERITY_STYLES[severity])
+            for severity, count in zip(severities, counts, strict=True)
+        )
+        table.add_row(plain(rule), *cells, f"{len({f.op for f in by_rule[rule]}):,}")
+    console.print(table)
+    console.print()
+
+
+def show_baseline(console: Console, file: Path, findings: int) -> None:
+    summary = [f"wrote {shown(file)}", f"{counted(findings, 'finding')} recorded"]
+    console.print(Text("✓ ", "bold green") + joined(summary))
 
 
 def show_operators(console: Console, readings: Sequence[Reading]) -> None:

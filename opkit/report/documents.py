@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from opkit.spec.findings import Finding, Location, shown
+from opkit.spec.findings import Finding, Location, Unread, shown
 from opkit.spec.structs import Struct
 
 if TYPE_CHECKING:
@@ -46,11 +46,17 @@ def finding(found: Finding) -> Document:
 
 
 def check(verdict: Verdict) -> Document:
+    left_out = {"hidden": verdict.hidden, "excluded": verdict.excluded, "mended": verdict.mended}
     return {
-        "ops": [reading.name for reading in verdict.readings],
+        "ops": [operator.name for operator in verdict.operators],
         "findings": [finding(each) for each in verdict.findings],
-        "unread": [{"file": shown(file), "reason": reason} for file, reason in verdict.unread],
+        "unread": unread(verdict.unread),
+        **{name: value for name, value in left_out.items() if value},
     }
+
+
+def unread(entries: Iterable[Unread]) -> list[Document]:
+    return [{"file": shown(file), "reason": reason} for file, reason in entries]
 
 
 def operators(readings: Sequence[Reading]) -> Document:

@@ -60,6 +60,12 @@ def _without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
+def fingerprint(data: bytes) -> str:
+    from hashlib import sha256
+
+    return sha256(data).hexdigest()
+
+
 class Tree:
     """One is shared by all the operators of a repository."""
 
@@ -68,6 +74,8 @@ class Tree:
         self.files_read: set[Path] = set()
         self.folders_listed: set[Path] = set()
         """These two grow with every access, repeated ones too."""
+        self.fingerprints: dict[Path, str] = {}
+        """Of each file as it was read. Empty for one that changed between two reads."""
         self._listings: dict[Path, Listing] = {}
         self._derived: dict[tuple[Path, Callable[..., Any]], Any] = {}
         self._shared: dict[Hashable, tuple[Any, Accesses]] = {}
@@ -107,7 +115,10 @@ class Tree:
     def text(self, path: Path) -> str:
         """A file with `\\n` line ends. Raises KernelError with a finding if it cannot be read."""
         self.files_read.add(path)
-        text = read_bytes(path).decode("utf-8-sig", "replace")
+        data = read_bytes(path)
+        if self.fingerprints.setdefault(path, seen := fingerprint(data)) != seen:
+            self.fingerprints[path] = ""
+        text = data.decode("utf-8-sig", "replace")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def derived(self, path: Path, function: Callable[[Path, str], T]) -> T:

@@ -1,0 +1,80 @@
+"""A MindSpore registration as it is written, faults included."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from opkit.readers.model import Function, Reading
+from opkit.spec.findings import Location
+from opkit.spec.operator import Reference
+
+BUILDERS = {"TBERegOp": "TBE", "AiCPURegOp": "AI CPU", "CustomRegOp": "Custom"}
+
+
+class Tensor(NamedTuple):
+    """A call of `input` or `output`."""
+
+    index: int | None
+    name: str
+    param_type: str | None
+    location: Location
+
+
+class Attr(NamedTuple):
+    name: str
+    param_type: str | None
+    value_type: str | None
+    default: str | None
+    location: Location
+
+
+class Cell(NamedTuple):
+    """A member of `DataType`. An empty dtype or format leaves the choice to the kernel."""
+
+    dtype: str
+    format: str
+    container: str = ""
+    """`tuple` or `list`, if the argument is not one tensor."""
+
+
+class Row(NamedTuple):
+    """A call of `dtype_format`."""
+
+    cells: tuple[Cell | None, ...]
+    """None for one that is wrong, or could not be worked out."""
+    tensors_before: int
+    location: Location
+
+
+@dataclass(frozen=True)
+class OpInfo:
+    builder: str
+    name: str | None
+    """None for a CustomRegOp that gives none."""
+    location: Location
+    inputs: tuple[Tensor, ...] = ()
+    outputs: tuple[Tensor, ...] = ()
+    attrs: tuple[Attr, ...] = ()
+    rows: tuple[Row, ...] = ()
+    kernel_name: Reference | None = None
+    dynamic_shape: bool = False
+    target: str = ""
+    decorated: Function | None = None
+    """The function under `op_info_register`, unless it is a stub."""
+    kernel: Function | None = None
+    """The function that implements it, if the file has one."""
+
+    @property
+    def registry(self) -> str:
+        """What the registration is for. An operator can have one for each."""
+        if self.builder == "TBERegOp":
+            return f"TBE with {'dynamic' if self.dynamic_shape else 'static'} shapes"
+        return (
+            f"{BUILDERS[self.builder]} on {self.target}" if self.target else BUILDERS[self.builder]
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OpInfoReading(Reading):
+    info: OpInfo

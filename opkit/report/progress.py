@@ -1,0 +1,37 @@
+"""A progress bar for long runs. It is drawn on standard error, and only if that is a terminal."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_FEWEST = 10
+_REDRAW_SECONDS = 0.1
+
+
+@contextmanager
+def progress(doing: str, operators: int) -> Iterator[Callable[[], None]]:
+    """Gives the function to call as each operator is done. The bar is wiped at the end."""
+    if operators < _FEWEST or not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from opkit.report.console import terminal
+
+    parts = (doing, BarColumn(), MofNCompleteColumn(), "operators", TimeRemainingColumn())
+    # It has no thread of its own to redraw it, because the pool forks.
+    bar = Progress(*parts, console=terminal(stderr=True), auto_refresh=False, transient=True)
+    task, drawn = bar.add_task(doing, total=operators), time.monotonic()
+
+    def advance() -> None:
+        nonlocal drawn
+        bar.advance(task)
+        if time.monotonic() - drawn > _REDRAW_SECONDS:
+            bar.refresh()
+            drawn = time.monotonic()
+
+    with bar:
+        yield advance

@@ -1,0 +1,1 @@
+"""Checking a whole repository: settings, ignore comments, a baseline, a cache and a pool."""
