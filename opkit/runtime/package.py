@@ -24,7 +24,7 @@ from opkit.runtime.importing import Namespace
 from opkit.runtime.packing import Codec, is_struct
 from opkit.runtime.protocol import Call, Shape, Slot, Tiling, mapped
 from opkit.spec.dtypes import DType
-from opkit.spec.errors import KernelError
+from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.keys import describe
 from opkit.spec.operator import Port, Presence, Reference
@@ -35,7 +35,7 @@ T = TypeVar("T")
 _MODEL = frozenset({"opkit.device", "opkit.lang"})
 
 
-def _running_line() -> Site:
+def running_line() -> Site:
     """The innermost line that is the operator's own."""
     frame: FrameType = sys._getframe(3)
     while frame.f_globals.get("__package__") in _MODEL and frame.f_back:
@@ -59,6 +59,8 @@ class Package:
     """Imports the package. Raises KernelError if it is broken."""
 
     def __init__(self, source: Source, time_limit: float | None = None) -> None:
+        if source.kind != "package":
+            raise UnsupportedError(f"opkit can check a {source.kind} operator, but cannot run it")
         reading = source.read(code=False)
         if reading.spec is None:
             raise KernelError(*reading.findings)
@@ -207,9 +209,16 @@ class Package:
         return known[reference.name]
 
     def _kernel(self, tiling: Tiling) -> Callable[..., None]:
-        assert tiling.entry.variant
-        kernels = _marked(self._kernels, "kernel")
-        return self._defined(tiling.entry.variant.kernel, kernels, "kernel.py has no @kernel")
+        variant, kernels = tiling.entry.variant, _marked(self._kernels, "kernel")
+        assert variant and variant.struct
+        kernel = self._defined(variant.kernel, kernels, "kernel.py has no @kernel")
+        for declared in kernel.__annotations__.values():
+            read = kernel.__globals__.get(declared) if isinstance(declared, str) else declared
+            if is_struct(read) and read is not getattr(self._tiling, variant.struct.name):
+                message = f"{variant.kernel.name} reads another struct than {variant.struct.name}"
+                bound = Related(variant.struct.location, "bound here")
+                _fail("tiling-struct-mismatch", defined_at(kernel), message, "", bound)
+        return kernel
 
     def entry_point(self, tiling: Tiling) -> Location:
         return defined_at(self._kernel(tiling))
@@ -233,7 +242,7 @@ class Package:
             kernel(Core(device, core, shared), *arguments, codec.unpack(tiling.data), **axes)
 
         with self.guard(defined_at(kernel), call.time_limit):
-            return device.run(run, _running_line)
+            return device.run(run, running_line)
 
 
 def _marked(module: ModuleType, marker: str) -> dict[str, Callable[..., Any]]:

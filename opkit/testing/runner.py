@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opkit.readers.discovery import Source
 from opkit.runtime.package import Package
-from opkit.spec.errors import KernelError
+from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.words import listing
 from opkit.testing.judge import judge
 from opkit.testing.results import Outcome, Result, Status
@@ -29,6 +29,10 @@ def collect(source: Source, options: Options) -> tuple[Outcome, list[Trial]]:
         findings = [replace(finding, op=name) for finding in error.findings]
         broken = Result(name, LOAD, LOAD, findings=findings, reason=findings[0].message)
         return Outcome(name, source, results=[broken]), []
+    except UnsupportedError as error:
+        name = source.read(code=False).name
+        unrun = Result(name, LOAD, LOAD, status=Status.UNSUPPORTED, reason=str(error))
+        return Outcome(name, source, results=[unrun]), []
     name = package.spec.name
     outcome = Outcome(name, source, table=package.table)
     if not cases:

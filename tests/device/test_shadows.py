@@ -1,0 +1,73 @@
+"""The model's shortcuts, against a byte-by-byte account."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opkit.device.footprints import Lanes, first_shared, rows
+from opkit.device.memory import Origin, Region, Role, Undefined
+from opkit.device.ordering import Ordering, Use
+from opkit.device.pipes import Pipe
+
+SITE = ("kernel.py", 1)
+starts = st.integers(0, 24)
+footprints = st.builds(
+    lambda count, length, gap: rows(count, length, length + gap),
+    *(st.integers(least, 4) for least in (1, 1, 0)),
+) | st.builds(
+    lambda index: Lanes(np.array(index), 2), st.lists(st.integers(0, 9), min_size=1, unique=True)
+)
+pipes = st.sampled_from([Pipe.V, Pipe.MTE2, Pipe.MTE3])
+
+
+def touched(footprint, start):
+    return set((footprint.addresses() + start).tolist())
+
+
+@given(footprints, starts, footprints, starts)
+def test_two_footprints_share_what_their_bytes_share(a, a_start, b, b_start):
+    common, shared = touched(a, a_start) & touched(b, b_start), first_shared(a, a_start, b, b_start)
+    assert (shared and shared[0]) == min(common, default=None)
+    assert set(range(*shared or (0,))) <= common
+
+
+@given(st.lists(st.tuples(footprints, starts, st.booleans())))
+def test_a_region_knows_which_bytes_are_defined(stores):
+    region, expected = Region("a buffer", Role.BUFFER, SITE, 64), set()
+    for footprint, start, is_defined in stores:
+        junk = np.full(footprint.size, 0xFF, np.uint8)
+        region.store(
+            start, footprint, junk, None if is_defined else Undefined(junk, Origin(SITE, ""))
+        )
+        expected = (set.union if is_defined else set.difference)(
+            expected, touched(footprint, start)
+        )
+        assert {at for at in range(64) if not region.load(at, rows(1, 1, 1))[1]} == expected
+
+
+@given(
+    st.lists(
+        st.tuples(pipes, pipes) | st.tuples(pipes, st.sampled_from(Use), footprints, starts),
+        max_size=40,
+    )
+)
+def test_hazards_are_exactly_the_unordered_conflicts(program):
+    ordering, region = Ordering(auto_sync=False), Region("a buffer", Role.BUFFER, SITE, 64)
+    accesses, complete = [], {pipe: set() for pipe in Pipe}
+    for step in program:
+        if len(step) == 2:
+            source, target = step
+            ordering.wait(target, ordering.signal(source))
+            own = {number for number, access in enumerate(accesses) if access[0] is source}
+            complete[target] |= complete[source] | own
+            continue
+        pipe, use, footprint, start = step
+        expected = any(
+            number not in complete[pipe]
+            and (use is Use.WRITE or use is not other)
+            and theirs & touched(footprint, start)
+            for number, (_, other, theirs) in enumerate(accesses)
+        )
+        ordering.issue(pipe)
+        assert bool(ordering.access(region, start, footprint, pipe, use, SITE)) == expected
+        accesses.append((pipe, use, touched(footprint, start)))

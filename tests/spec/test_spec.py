@@ -1,0 +1,119 @@
+import ctypes
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from opkit import InputError
+from opkit.spec.dtypes import DTYPES, DType, from_numpy
+from opkit.spec.findings import Location
+from opkit.spec.keys import Axis, KeySpace
+from opkit.spec.layouts import LAYOUTS, Layout
+from opkit.spec.socs import ASCEND910B, SOCS
+from opkit.spec.structs import Field, Struct
+
+HERE = Location(Path("op.toml"))
+
+
+@pytest.mark.parametrize(
+    "name", ["f16", "fp16", "half", "float16", "DT_FLOAT16", "F16", "Half", " dt_float16 "]
+)
+def test_a_dtype_has_many_spellings(name):
+    assert DTYPES.parse(name) is DType.f16
+
+
+def test_short_names_are_not_numpys():
+    assert (DTYPES.parse("i8").numpy, DTYPES.parse("f16").numpy) == (np.int8, np.float16)
+    assert DTYPES.parse("DT_FLOAT") is DType.f32
+
+
+def test_layouts_and_socs_have_many_spellings():
+    assert {LAYOUTS.parse(name) for name in ("nz", "FORMAT_FRACTAL_NZ", "Fractal_NZ")} == {
+        Layout.FRACTAL_NZ
+    }
+    assert {SOCS.parse(name) for name in ("Ascend910B", "910b", "Ascend910B1")} == {ASCEND910B}
+
+
+def test_an_unknown_name_gets_the_nearest_short_ones():
+    with pytest.raises(InputError, match="unknown dtype 'flaot16'; did you mean f16"):
+        DTYPES.parse("flaot16")
+
+
+def test_two_opaque_bytes_are_bf16():
+    assert from_numpy(np.dtype("V2")) is DType.bf16
+    assert from_numpy(np.dtype([("a", "u2")])) is None
+
+
+@pytest.mark.parametrize(("values", "key"), [((9, 4, 0), 32), ((1, 4, 1), 97), ((4, 8, 1), 116)])
+def test_a_uint_axis_stores_the_position_of_its_value(values, key):
+    """Keys that the vendor's encoder gives for these declarations."""
+    space = KeySpace(
+        (
+            Axis("mode", "uint", (9, 1, 2, 3, 4), 4, HERE),
+            Axis("bytes", "uint", (1, 2, 4, 8), 2, HERE),
+            Axis("address", "uint", (0, 1), 1, HERE),
+        )
+    )
+    assert space.encode(dict(zip(("mode", "bytes", "address"), values, strict=True))) == key
+
+
+def test_dtype_layout_and_bool_axes_store_their_codes():
+    space = KeySpace(
+        (
+            Axis("dtype", "dtype", (DType.bf16, DType.f32), 8, HERE),
+            Axis("layout", "layout", (Layout.FRACTAL_NZ,), 8, HERE),
+            Axis("flag", "bool", (True, False), 1, HERE),
+        )
+    )
+    axes = {"dtype": DType.bf16, "layout": Layout.FRACTAL_NZ, "flag": True}
+    assert space.encode(axes) == 27 | 29 << 8 | 1 << 16
+
+
+def _struct(types):
+    return Struct("S", tuple(Field(f"f{i}", *each) for i, each in enumerate(types)), HERE)
+
+
+def _ctype(type_):
+    if isinstance(type_, DType):
+        return np.ctypeslib.as_ctypes_type(type_.numpy)
+    fields = [(f.name, _ctype(f.type) * (f.length or 1)) for f in type_.fields]
+    return type("S", (ctypes.Structure,), {"_fields_": fields})
+
+
+def _structs(inner):
+    return st.lists(st.tuples(inner, st.none() | st.integers(1, 5)), min_size=1, max_size=5).map(
+        _struct
+    )
+
+
+scalars = st.sampled_from([DType.bool, DType.u16, DType.f32, DType.i64])
+
+
+@given(_structs(scalars | _structs(scalars)))
+def test_structs_have_the_layout_that_c_gives_them(struct):
+    oracle = _ctype(struct)
+    assert struct.size == ctypes.sizeof(oracle)
+    assert list(struct.offsets) == [getattr(oracle, field.name).offset for field in struct.fields]
+
+
+@pytest.mark.parametrize(
+    ("command", "unwanted"),
+    [
+        ("--help", {"numpy", "rich"}),
+        ("check add3", {"numpy", "tree_sitter", "jinja2"}),
+        (
+            "test add3 --dtype f16 -k scalar",
+            {"ml_dtypes", "pytest", "jinja2", "tree_sitter", "greenlet"},
+        ),
+    ],
+)
+def test_commands_do_not_import_what_they_do_not_need(command, unwanted):
+    arguments = [sys.executable, "-X", "importtime", "-m", "opkit", *command.split()]
+    trace = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
+    assert "typer" in imported
+    assert not imported & unwanted

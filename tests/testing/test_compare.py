@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from opkit import InputError
+from opkit.spec.dtypes import DType
+from opkit.testing.compare import PRECISIONS, compare
+from opkit.testing.data import as_dtype
+from opkit.testing.selection import matcher
+
+nan, inf = np.nan, np.inf
+
+
+def compared(actual, expected, dtype=DType.f16, exact=False, scale=None):
+    arrays = (np.array(values, dtype.numpy) for values in (actual, expected))
+    return compare("y", *arrays, dtype, None if exact else PRECISIONS[dtype].tolerance, scale)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "agree"),
+    [
+        (nan, nan, True),
+        (-nan, nan, True),
+        (inf, inf, True),
+        (-0.0, 0.0, True),
+        (-inf, inf, False),
+        (nan, inf, False),
+        (nan, 1, False),
+        (1, nan, False),
+        (65504, inf, False),
+        (inf, 65504, False),
+        (1 + 2**-9, 1, True),
+        (1 + 3 * 2**-10, 1, False),
+        (2**-23, 0, True),
+        (2**-22, 0, False),
+    ],
+)
+def test_floats_agree_within_a_tolerance(actual, expected, agree):
+    assert compared([actual], [expected]).wrong == (not agree)
+
+
+def test_exact_means_bit_for_bit():
+    assert compared([-0.0, nan, 1], [0.0, nan, 1], exact=True).wrong == 1
+    assert compared([2**60 + 1], [2**60], DType.i64, exact=True).wrong == 1
+    assert compared([1j], [1j + 1e-30], DType.c128, exact=True).wrong == 1
+
+
+def test_one_wrong_element_among_many_fails_and_the_worst_comes_first():
+    actual = np.ones((100, 100))
+    actual[3, 4], actual[99, 99] = 1 + 2**-7, -1
+    result = compared(actual, np.ones((100, 100)))
+    assert result.wrong == 2
+    assert [(each.position, each.ulps) for each in result.worst] == [
+        ((99, 99), 2 * 0x3C00),
+        ((3, 4), 8),
+    ]
+
+
+def test_an_error_scale_widens_only_its_own_elements_and_only_if_finite():
+    result = compared([0.01, 0.01, 0.01], [0, 0, 0], scale=np.array([10, 1, inf]))
+    assert [element.position for element in result.worst] == [(2,), (1,)]
+
+
+def test_a_golden_is_rounded_once():
+    # By way of f32 this would first become a tie, and then round down.
+    assert as_dtype("y", [1 + 2**-8 + 2**-40], DType.bf16).astype(float) == 1 + 2**-7
+
+
+@pytest.mark.parametrize("values", [[0.5], [-1], [256], [nan], ["a"], [1j]])
+def test_values_that_an_integer_dtype_cannot_hold_are_refused(values):
+    with pytest.raises(InputError):
+        as_dtype("x", values, DType.u8)
+
+
+@pytest.mark.parametrize(
+    ("expression", "matches"),
+    [
+        ("", True),
+        ("TAIL", True),
+        ("tail and not f16", False),
+        ("x or (odd and not(f32))", True),
+        ("l-f", True),
+        ("it's", False),
+    ],
+)
+def test_keyword_expressions(expression, matches):
+    assert matcher(expression)("add3::odd_tail-f16") == matches
+
+
+@pytest.mark.parametrize(
+    "expression", ["a b", "a and", "(a", "a (b)", "()", "not " * 5000 + "a"], ids=range(6)
+)
+def test_a_broken_expression_is_refused(expression):
+    with pytest.raises(InputError, match="cannot read -k"):
+        matcher(expression)
