@@ -26,6 +26,7 @@ class Attribute:
     type: str
     required: bool
     default: Any
+    """None if it has none, or if it could not be told."""
     location: Location
 
     @property

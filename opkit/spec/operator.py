@@ -42,7 +42,10 @@ class TensorType(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Signature:
-    """One type for each input and output, in their order."""
+    """One type for each input and output, in their order.
+
+    An output that has an input's name, as one updated in place does, goes by `name.out`.
+    """
 
     types: Mapping[str, TensorType]
     socs: tuple[str, ...]

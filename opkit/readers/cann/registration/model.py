@@ -76,10 +76,8 @@ class BinaryTensor(NamedTuple):
     dtype: str | None
     format: str | None
     param_type: str | None
-    position: int | None
     by_size: bool
     """Whether it serves every dtype of the same size."""
-    any_format: bool
 
 
 class BinaryAttribute(NamedTuple):
@@ -131,8 +129,8 @@ class BuildEntry(NamedTuple):
 class ReadmeRow(NamedTuple):
     name: str
     location: Location
-    role: str
-    """"input", "output" or "attribute"."""
+    roles: tuple[str, ...]
+    """Of "input", "output" and "attribute". A tensor that is updated in place has two."""
     dtypes: frozenset[DType] | None
     """None if the cell is not a plain list of them."""
 
@@ -148,7 +146,8 @@ class Product(NamedTuple):
 
 @dataclass(frozen=True)
 class Readme:
-    parameters: tuple[ReadmeRow, ...] = ()
+    tables: tuple[tuple[ReadmeRow, ...], ...] = ()
+    """Of parameters. Some may describe an API built on the operator."""
     products: tuple[Product, ...] = ()
 
 

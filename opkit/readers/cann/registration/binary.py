@@ -1,0 +1,78 @@
+"""The files under op_host/config/<SoC>: binary configs and simplified-key files."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from opkit.readers.cann.registration.located_json import JsonPlace, parse_json
+from opkit.readers.cann.registration.model import (
+    BinaryAttribute,
+    BinaryConfig,
+    BinaryEntry,
+    BinaryTensor,
+    KeySection,
+)
+from opkit.spec.findings import Location, Unread
+from opkit.spec.operator import Reference
+
+_SECTION = re.compile(r"^[ \t]*\[([^\]\n]*)\]([^\[]*)", re.MULTILINE)
+_MODE = re.compile(r"^[ \t]*default[ \t]*=[ \t]*(\w+)", re.MULTILINE)
+
+
+def read_binary_config(file: Path, text: str) -> BinaryConfig | Unread:
+    document, place = parse_json(file, text)
+    try:
+        listed = enumerate(document["op_list"])
+        entries = tuple(_entry(entry, place / "op_list" / index) for index, entry in listed)
+    except (AttributeError, LookupError, TypeError):
+        return Unread(file, "its op_list is not a list of entries with inputs and outputs")
+    return BinaryConfig(file.parent.name, place, _text(document.get("op_type")), entries)
+
+
+def _entry(entry: dict[str, Any], place: JsonPlace) -> BinaryEntry:
+    return BinaryEntry(
+        place,
+        _text(entry.get("bin_filename")),
+        _text(entry.get("simplified_key")),
+        tuple(map(_tensor, entry.get("inputs") or ())),
+        tuple(map(_tensor, entry.get("outputs") or ())),
+        tuple(map(_attribute, entry.get("attrs") or ())),
+    )
+
+
+def _tensor(tensor: Any) -> BinaryTensor | None:
+    if isinstance(tensor, list):  # a dynamic one
+        tensor = tensor[0] if tensor else None
+    if not tensor:
+        return None
+    return BinaryTensor(
+        _text(tensor.get("name")),
+        _text(tensor.get("dtype")),
+        _text(tensor.get("format")),
+        _text(tensor.get("paramType")),
+        tensor.get("dtype_match_mode") == "DtypeByte",
+    )
+
+
+def _attribute(attribute: Any) -> BinaryAttribute | None:
+    if not attribute:
+        return None
+    name, type_ = _text(attribute.get("name")), _text(attribute.get("dtype"))
+    return BinaryAttribute(name, type_, attribute.get("value"))
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def read_key_sections(file: Path, text: str) -> list[KeySection]:
+    text = re.sub(r"[;#].*", "", text)
+    sections = []
+    for section in _SECTION.finditer(text):
+        location = Location(file, text.count("\n", 0, section.start()) + 1)
+        mode = _MODE.search(section[2])
+        type_ = Reference(section[1].strip(), location)
+        sections.append(KeySection(file.parent.name, type_, mode[1] if mode else None))
+    return sections

@@ -1,0 +1,61 @@
+"""The commands of a CMakeLists.txt, with the variables that it sets filled in."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from opkit.readers.cann.syntax import STRING, Lines
+from opkit.spec.findings import Location
+from opkit.spec.operator import Reference
+
+MAX_WORDS = 1000
+_TOKEN = re.compile(rf'#\[\[.*?\]\]|#[^\n]*|{STRING}|[()]|[^\s()#"]+', re.DOTALL)
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_KEYWORD = re.compile(r"[A-Z][A-Z_]+")
+_VALUES = ("TRUE", "FALSE", "ON", "OFF", "NONE")
+
+
+class Command(NamedTuple):
+    name: str
+    words: tuple[Reference, ...]
+    """Each has the place where it was written, which may be in a `set`."""
+
+    def after(self, *keywords: str) -> list[Reference]:
+        """The words between any of these keywords and the next keyword."""
+        found, wanted = [], False
+        for word in self.words:
+            if _KEYWORD.fullmatch(word.name) and word.name not in _VALUES:
+                wanted = word.name in keywords
+            elif wanted:
+                found.append(word)
+        return found
+
+
+def read_commands(file: Path, text: str) -> list[Command]:
+    """Conditions are not followed: every command counts, in the order written."""
+    lines, variables = Lines(text), dict[str, list[Reference]]()
+    commands, name, depth, words = [], "", 0, list[Reference]()
+    for token in _TOKEN.finditer(text):
+        if token[0] in "()":
+            depth = max(depth + (1 if token[0] == "(" else -1), 0)
+            if not depth:
+                commands.append(Command(name, tuple(words)))
+                match name, words:
+                    case "set", [variable, *values]:
+                        variables[variable.name] = values
+                    case "list", [("APPEND", _), variable, *values]:
+                        variables[variable.name] = variables.get(variable.name, []) + values
+                words = []
+        elif token[0].startswith("#"):
+            continue
+        elif not depth:
+            name = token[0].lower()
+        elif len(words) < MAX_WORDS:
+            word, location = token[0].strip('"'), Location(file, lines.at(token.start()))
+            if (used := _VARIABLE.fullmatch(word)) and used[1] in variables:
+                words += variables[used[1]][:MAX_WORDS]
+            else:
+                words += [Reference(item, location) for item in word.split(";")]
+    return commands

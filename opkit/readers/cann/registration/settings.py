@@ -1,0 +1,99 @@
+"""How the repository builds an operator: its CMake files, ascendc_config.json and the SoC list."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from opkit.readers.cann.registration.cmake import Command, read_commands
+from opkit.readers.cann.registration.located_json import located_items
+from opkit.readers.cann.registration.model import BuildEntry, KeySection, Target
+from opkit.readers.cann.tree import Tree
+from opkit.spec.findings import Location
+from opkit.spec.operator import Reference
+
+_SOC_LIST = re.compile(r"^[ \t]*SUPPORT_COMPUTE_UNIT\w*=\(([\w\s\"']*)\)", re.MULTILINE)
+
+
+def read_build_entries(file: Path, text: str) -> dict[str, list[BuildEntry]]:
+    """The entries of ascendc_config.json, by operator type."""
+    entries = defaultdict(list)
+    for item, location in located_items(file, text):
+        match item:
+            case {"name": str(name), "compute_units": list(socs)}:
+                entry = BuildEntry(Reference(name, location), tuple(map(str, socs)), item)
+                entries[name].append(entry)
+    return dict(entries)
+
+
+def known_socs(tree: Tree) -> dict[str, Location]:
+    """The SoCs that the repository lists. Their names have changed over time."""
+    socs: dict[str, Location] = {}
+    for file in (tree.root / "CMakeLists.txt", *tree.walk(tree.root / "cmake")):
+        if file.suffix in (".txt", ".cmake") and tree.is_file(file):
+            if "ASCEND_ALL_COMPUTE_UNIT" in (text := tree.text(file)):
+                for command in read_commands(file, text):
+                    if command.name == "set":
+                        socs |= dict(literal(command.after("ASCEND_ALL_COMPUTE_UNIT")))
+    # build.sh has at times accepted fewer than CMake knows, so alone it is no list of them all.
+    if socs and tree.is_file(script := tree.root / "build.sh"):
+        if listed := _SOC_LIST.search(text := tree.text(script)):
+            location = Location(script, text.count("\n", 0, listed.start()) + 1)
+            socs = dict.fromkeys(re.findall(r"\w+", listed[1]), location) | socs
+    return socs
+
+
+def literal(words: Iterable[Reference]) -> tuple[Reference, ...]:
+    """Without those that hold a variable set elsewhere."""
+    return tuple(word for word in words if word.name and "$" not in word.name)
+
+
+def with_settings(
+    target: Target,
+    commands: Sequence[Command],
+    entries: Sequence[BuildEntry],
+    sections: Sequence[KeySection],
+) -> Target:
+    """A target as it is built. CMake's settings win over those in the other files."""
+    soc = target.soc
+    for section in sections:
+        if section.soc == soc and section.mode:
+            target = replace(target, key_mode=section.mode)
+    for entry in entries:
+        if soc in entry.socs:
+            auto_sync, options = (_for(soc, entry, key) for key in ("auto_sync", "compile_options"))
+            listed = tuple(map(str, options)) if isinstance(options, list) else ()
+            target = replace(target, auto_sync=auto_sync is not False, options=listed)
+    for command in commands:
+        folders = zip(command.after("COMPUTE_UNIT"), command.after("TILING_DIR"), strict=False)
+        if named := literal(folder for unit, folder in folders if unit.name == soc):
+            target = replace(target, tiling_dir=named[0].name)
+    kernels = [command for command in commands if command.name == "add_kernel_sources"]
+    for command in sorted(kernels, key=lambda command: bool(command.after("COMPUTE_UNITS"))):
+        if soc in ([unit.name for unit in command.after("COMPUTE_UNITS")] or [soc]):
+            target = _with_kernel_settings(target, command)
+    return target
+
+
+def _for(soc: str, entry: BuildEntry, key: str) -> object:
+    value = entry.settings.get(key)
+    return value.get(soc) if isinstance(value, dict) else value
+
+
+def _with_kernel_settings(target: Target, command: Command) -> Target:
+    source, mode, auto_sync, options = (
+        literal(command.after(keyword))
+        for keyword in ("KERNEL_SRC", "SIMPLIFIED_KEY", "AUTO_SYNC", "OPTIONS")
+    )
+    if source:
+        name, location = source[0]
+        target = replace(target, kernel_source=Reference(name.removesuffix(".cpp"), location))
+    return replace(
+        target,
+        key_mode=mode[0].name.capitalize() if mode else "0",
+        auto_sync=auto_sync[0].name.lower() != "false" if auto_sync else target.auto_sync,
+        options=tuple(option.name for option in options) or target.options,
+    )

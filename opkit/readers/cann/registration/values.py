@@ -1,0 +1,200 @@
+"""The values that an OpDef's constructor works with, and what the standard library does to them.
+
+Numbers, strings, dtypes and layouts are themselves. Every container and struct is a list, and a
+map is a list of pairs.
+"""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from opkit.spec.dtypes import DTYPES, DType
+from opkit.spec.layouts import LAYOUTS, Layout
+
+MAX_ITEMS = 20_000
+_ENUMERATORS = re.compile(r"\{(?:\s*(?:ge::)?(?:DT|FORMAT)_\w+\s*(?:,|(?=\})))*\s*\}")
+_ENUMERATOR = re.compile(r"(?:DT|FORMAT)_\w+")
+_INTEGER = re.compile(r"([-+]?)(0x[0-9a-f]+|0b[01]+|\d+)[ulz]*")
+
+
+class Symbol(NamedTuple):
+    """A name that the sources do not define: one of the toolkit's, such as REQUIRED."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Cursor:
+    """An iterator."""
+
+    items: list[Any]
+    index: int
+
+
+@cache
+def builtin(name: str) -> Any:
+    """What a name means if the sources do not define it."""
+    known: Any = None
+    if name.startswith("DT_"):
+        known = DTYPES.get(name)
+    elif name.startswith("FORMAT_"):
+        known = LAYOUTS.get(name)
+    return Symbol(name) if known is None else known
+
+
+def enumerators(text: str) -> list[Any] | None:
+    """A braced list of dtypes or formats alone. Most of an OpDef is these, so they skip the walk."""
+    if not _ENUMERATORS.fullmatch(text):
+        return None
+    items = [builtin(name) for name in _ENUMERATOR.findall(text)]
+    return None if Symbol in map(type, items) else items
+
+
+def number(literal: str) -> int | float:
+    literal = literal.replace("'", "").lower()
+    if not (integer := _INTEGER.fullmatch(literal)):
+        return float(literal.rstrip("fl"))
+    sign, digits = integer.groups()
+    return int(sign + digits, 8 if re.fullmatch(r"0\d+", digits) else 0)
+
+
+def numeric(value: Any) -> Any:
+    """A dtype or a format as its code, which is how an attribute holds one."""
+    if isinstance(value, DType):
+        return value.code
+    return value.value if isinstance(value, Layout) else value
+
+
+def known(value: Any) -> Any:
+    if isinstance(value, Symbol):
+        raise TypeError(value.name)
+    return value
+
+
+def bounded(value: Any) -> Any:
+    """Stops a loop that doubles a value from filling the memory."""
+    size = value.bit_length() if isinstance(value, int) else operator.length_hint(value)
+    if size > MAX_ITEMS:
+        raise OverflowError
+    return value
+
+
+def items_from(*arguments: Any) -> list[Any]:
+    """What the arguments of a vector's constructor, `assign` or `insert` stand for."""
+    match arguments:
+        case [Cursor() as first, Cursor() as last]:
+            return first.items[first.index : last.index]
+        case [list() as other]:
+            return list(other)
+        case [int(count)] | [int(count), _] if count <= MAX_ITEMS:
+            return [arguments[1] if arguments[1:] else 0] * count
+        case []:
+            return []
+    raise TypeError
+
+
+def element(items: Any, key: Any) -> Any:
+    return items[key] if isinstance(key, int) else pointee(_find(items, known(key)))[1]
+
+
+def pointee(value: Any) -> Any:
+    return value.items[value.index] if isinstance(value, Cursor) else value
+
+
+def _find(pairs: list[Any], key: Any) -> Cursor:
+    return Cursor(pairs, next((n for n, pair in enumerate(pairs) if pair[0] == key), len(pairs)))
+
+
+def _insert(items: list[Any], at: Cursor, *what: Any) -> None:
+    single = len(what) == 1 and not isinstance(what[0], list)
+    items[at.index : at.index] = what if single else items_from(*what)
+
+
+def _assign(items: list[Any], *what: Any) -> None:
+    items[:] = items_from(*what)
+
+
+def _resize(items: list[Any], count: int, filler: Any = 0) -> None:
+    items[:] = items[:count] + items_from(max(count - len(items), 0), filler)
+
+
+def _transform(first: Cursor, last: Cursor, out: Cursor, function: Callable[[Any], Any]) -> None:
+    results = [function(item) for item in items_from(first, last)]
+    out.items[out.index : out.index + len(results)] = results
+
+
+def _divide(left: Any, right: Any) -> Any:
+    return int(left / right) if isinstance(left + right, int) else left / right
+
+
+def _equal(left: Any, right: Any) -> bool:
+    if isinstance(left, Cursor) and isinstance(right, Cursor):
+        return left.index == right.index
+    return left == right or bool(numeric(known(left)) == numeric(known(right)))
+
+
+def _arithmetic(function: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    def apply(left: Any, right: Any) -> Any:
+        left, right = numeric(left), numeric(right)
+        if not (isinstance(left, int | float) and isinstance(right, int | float)):
+            raise TypeError
+        return function(left, right)
+
+    return apply
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("size", "length"), len),
+    **dict.fromkeys(("begin", "cbegin"), lambda items: Cursor(items, 0)),
+    **dict.fromkeys(("end", "cend"), lambda items: Cursor(items, len(items))),
+    **dict.fromkeys(("push_back", "emplace_back"), list.append),
+    **dict.fromkeys(("c_str", "data", "reserve", "GetString"), lambda same, *_: same),
+    "empty": operator.not_,
+    "front": lambda items: items[0],
+    "back": lambda items: items[-1],
+    "clear": list.clear,
+    "pop_back": list.pop,
+    "at": element,
+    "find": _find,
+    "insert": _insert,
+    "assign": _assign,
+    "resize": _resize,
+}
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("static_cast", "move", "string", "AscendString"), lambda same: same),
+    **dict.fromkeys(("vector", "initializer_list"), items_from),
+    **{name: METHODS[name] for name in ("size", "begin", "end")},
+    "back_inserter": METHODS["end"],
+    "for_each": lambda first, last, function: [function(item) for item in items_from(first, last)],
+    "transform": _transform,
+    "make_pair": lambda *pair: list(pair),
+    "to_string": lambda value: str(operator.index(value)),
+    "strcmp": lambda left, right: (left > right) - (left < right),
+}
+
+OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": lambda left, right: known(left) + known(right),
+    "==": _equal,
+    "!=": lambda left, right: not _equal(left, right),
+    "-": _arithmetic(operator.sub),
+    "*": _arithmetic(operator.mul),
+    "/": _arithmetic(_divide),
+    "%": _arithmetic(lambda left, right: left - right * _divide(left, right)),
+    "<": _arithmetic(operator.lt),
+    ">": _arithmetic(operator.gt),
+    "<=": _arithmetic(operator.le),
+    ">=": _arithmetic(operator.ge),
+    "&": _arithmetic(operator.and_),
+    "|": _arithmetic(operator.or_),
+    "<<": _arithmetic(lambda left, right: left << min(right, 64)),
+    ">>": _arithmetic(operator.rshift),
+}
