@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opkit import __version__
-from opkit.cli import checking, reading, running
+from opkit.cli import building, checking, reading, running
 
 app = typer.Typer(
     help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
@@ -19,7 +19,7 @@ app = typer.Typer(
 app.command("new")(reading.new)
 app.command("list")(reading.list_operators)
 app.command("check")(checking.check)
-app.command("build")(reading.build)
+app.command("build")(building.build)
 app.command("test")(running.test)
 app.command("run")(running.run)
 app.command("explain")(reading.explain)

@@ -1,6 +1,5 @@
-"""The commands that never run an operator's code."""
+"""`opkit new`, `list` and `explain`."""
 
-from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,10 +9,6 @@ from opkit.cli.options import FAILED, Format, FormatOption, Targets, exit_codes,
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-
-class Target(str, Enum):
-    table = "table"
 
 
 @exit_codes()
@@ -43,63 +38,34 @@ def list_operators(
     form: FormatOption = Format.text,
 ) -> None:
     """List operators with their dtypes and SoCs."""
-    from opkit.readers.discovery import find, library
+    from opkit.readers.discovery import library
+    from opkit.readers.forest import Forest
     from opkit.report import documents
+    from opkit.report.progress import progress
+    from opkit.rules.checking.scope import Scope
+    from opkit.spec.errors import InputError
     from opkit.spec.findings import errors
 
-    sources = library().values() if in_library else find(targets or [])
-    readings = [source.read(code=False) for source in sources]
-    faults = errors(finding for reading in readings for finding in reading.findings)
+    sources = list(library().values()) if in_library else Scope(targets or []).sources
+    forest, readings = Forest(), []
+    with progress("reading", len(sources)) as advance:
+        for source in sources:
+            readings.append(forest.read(source, code=False))
+            advance()
+    # A fault beside a CANN operator's OpDef, as in a binary config, leaves its line true.
+    broken = [reading for reading in readings if not reading.spec or reading.kind == "package"]
+    faults = errors(finding for reading in broken for finding in reading.findings)
 
     def show(console: "Console") -> None:
-        from opkit.report.checks import show_operators
-        from opkit.report.findings import show_finding
+        from opkit.report.checks import show_findings, show_operators, show_unread
 
-        for finding in faults:
-            show_finding(console, finding)
+        show_findings(console, faults)
+        show_unread(console, [entry for reading in broken for entry in reading.unread])
         show_operators(console, readings)
 
     report(form, lambda: documents.operators(readings), show)
-    raise typer.Exit(FAILED if faults else 0)
-
-
-@exit_codes()
-def build(
-    targets: Targets = None,
-    target: Annotated[
-        Target, typer.Option(case_sensitive=False, help="What to build.")
-    ] = Target.table,
-    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("build"),
-    form: FormatOption = Format.text,
-) -> None:
-    """Print dispatch tables, and write each to OUT/NAME.dispatch.json."""
-    from opkit import rules
-    from opkit.readers.discovery import find
-    from opkit.report import documents
-    from opkit.spec.files import replacing
-    from opkit.spec.findings import errors
-
-    readings = [source.read() for source in find(targets or [])]
-    verdict = rules.check(readings)
-    faults = errors(verdict.findings)
-    tables = [rules.registry.Subject(r, b).table for r in readings for b in r.builds]
-    broken = {finding.op for finding in faults}
-    sound = {out / f"{t.spec.name}.dispatch.json": t for t in tables if t.spec.name not in broken}
-    for path, table in sound.items():
-        with replacing(path) as file:
-            file.write(documents.dumps(documents.tables([table])).encode())
-
-    def show(console: "Console") -> None:
-        from opkit.report.dispatch import show_table
-        from opkit.report.findings import show_finding
-
-        for table in tables:
-            show_table(console, table, next((p for p, t in sound.items() if t is table), None))
-        for finding in faults:
-            show_finding(console, finding)
-
-    findings = {"findings": [documents.finding(finding) for finding in faults]}
-    report(form, lambda: documents.tables(sound.values()) | findings, show)
+    if not faults and not any(reading.spec for reading in readings):
+        raise InputError("no operator could be read")
     raise typer.Exit(FAILED if faults else 0)
 
 

@@ -12,8 +12,9 @@ from rich.style import Style
 from rich.text import Text
 
 from opkit.readers.model import Reading
-from opkit.report.console import SEVERITY_STYLES, columns, hanging, joined, plain
+from opkit.report.console import SEVERITY_STYLES, columns, joined, plain
 from opkit.report.findings import show_finding, tally
+from opkit.report.wrapping import show_indented
 from opkit.spec.findings import Finding, Severity, Unread, errors, shown
 from opkit.spec.words import counted, listing
 
@@ -48,11 +49,12 @@ def show_check(console: Console, verdict: Verdict, strict: bool, full: bool = Fa
     ]
     mark = Text("✗ ", "bold red") if verdict.fails(strict) else Text("✓ ", "bold green")
     if verdict.operators:
-        console.print(hanging(mark, joined([*(outcome or [Text(all_well, "bold green")]), *scope])))
+        summary = joined([*(outcome or [Text(all_well, "bold green")]), *scope])
+        show_indented(console, summary, mark)
     else:
         console.print(mark + Text("no operator to check"))
     for remark in _remarks(verdict, brief):
-        console.print(hanging(Text("  "), Text(remark, "dim")))
+        show_indented(console, Text(remark, "dim"), "  ")
 
 
 def _remarks(verdict: Verdict, brief: bool) -> Iterator[str]:
@@ -92,7 +94,8 @@ def show_findings(console: Console, findings: Sequence[Finding], full: bool = Fa
 def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) -> None:
     label = Text("unread: ", "yellow")
     for file, reason in unread if full else unread[:_MOST_UNREAD]:
-        console.print(hanging(label, plain(f"{shown(file)}: {reason}")))
+        console.print(label + plain(shown(file), "cyan"), soft_wrap=True)
+        show_indented(console, plain(reason), "  ")
     if not full and (rest := len(unread[_MOST_UNREAD:])):
         console.print(label + Text(f"{rest:,} more, which `opkit check --full` lists"))
     if unread:
@@ -125,6 +128,9 @@ def show_baseline(console: Console, file: Path, findings: int) -> None:
 
 
 def show_operators(console: Console, readings: Sequence[Reading]) -> None:
+    if any(reading.kind != "package" for reading in readings):
+        _show_operators_as_lines(console, readings)
+        return
     table = columns("operator", "kind", "dtypes", "SoCs", "path")
     table.columns[0].no_wrap = table.columns[1].no_wrap = True
     table.columns[3].min_width = 12
@@ -138,6 +144,19 @@ def show_operators(console: Console, readings: Sequence[Reading]) -> None:
             plain(shown(reading.path), "dim"),
         )
     console.print(table)
+
+
+def _show_operators_as_lines(console: Console, readings: Sequence[Reading]) -> None:
+    """A repository's names and paths leave no room for more columns."""
+    for reading in readings:
+        path = plain(shown(reading.path), "dim")
+        console.print(joined([plain(reading.name, "bold"), reading.kind, path]), soft_wrap=True)
+        if spec := reading.spec:
+            dtypes = map(str, spec.dtypes)
+            show_indented(console, joined([" ".join(dtypes), " ".join(spec.socs)]), "  ")
+        else:
+            console.print(Text("  cannot be read", "red"))
+    console.print(f"\n{counted(len(readings), 'operator')}")
 
 
 def show_scaffold(console: Console, scaffold: Scaffold) -> None:

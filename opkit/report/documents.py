@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +11,13 @@ from opkit.spec.findings import Finding, Location, Unread, shown
 from opkit.spec.structs import Struct
 
 if TYPE_CHECKING:
-    from opkit.dispatch import Table
+    from opkit.dispatch import Entry, Table
     from opkit.readers.model import Reading
     from opkit.rules import Verdict
+    from opkit.rules.checking.tables import Dispatch, Match
     from opkit.runtime.execution import Run
+    from opkit.spec.keys import Axis
+    from opkit.spec.operator import Signature
     from opkit.testing.compare import Comparison
     from opkit.testing.results import Outcome, Result
 
@@ -73,40 +76,109 @@ def operators(readings: Sequence[Reading]) -> Document:
             for reading in readings
         ],
         "findings": [finding(each) for reading in readings for each in reading.findings],
+        "unread": unread(each for reading in readings for each in reading.unread),
     }
 
 
-def tables(built: Iterable[Table]) -> Document:
+def build(built: Sequence[Dispatch], files: Sequence[Path | None]) -> Document:
+    """A package with an error is left out. Any other table is given beside its errors."""
+    given = (
+        each
+        for each, file in zip(built, files, strict=True)
+        if file or (each.reading.spec and not each.is_package)
+    )
+    document = tables(given) | {"findings": [finding(f) for each in built for f in each.faults]}
+    gaps = unread(entry for each in built if not each.is_package for entry in each.unread)
+    return document | {"unread": gaps} if gaps else document
+
+
+def tables(built: Iterable[Dispatch]) -> Document:
     """Holds no path, so the same operator gives the same bytes wherever it lies."""
-    return {"format": TABLE_FORMAT, "ops": [_table(table) for table in built]}
+    return {"format": TABLE_FORMAT, "ops": [_operator(each) for each in built]}
 
 
-def _table(table: Table) -> Document:
-    spec = table.spec
-    return {
+def key(matches: Sequence[Match]) -> Document:
+    """A table that is cut down to one key, with the places that it comes from."""
+    operators: dict[int, Document] = {}
+    for each, table, entry in matches:
+        head = {"op": table.spec.name, "type": table.spec.type, "path": shown(each.reading.path)}
+        own = operators.setdefault(id(each), head | {"signatures": [], "keys": []})
+        own["signatures"] += (
+            _signature(signature, soc)
+            for soc in table.spec.socs
+            for signature in table.spec.signatures
+            if soc in signature.socs and entry.agrees_with(table.spec.fixed_axes(signature))
+        )
+        struct = table.structs.get(entry.struct or "")
+        own["keys"].append(
+            _key(entry)
+            | {
+                "socs": table.spec.socs,
+                "struct_size": struct.size if struct else None,
+                "selected": bool(entry.selected_at),
+                "selected_at": [_place(location) for location in entry.selected_at],
+            }
+        )
+    return {"format": TABLE_FORMAT, "ops": list(operators.values())}
+
+
+def _operator(built: Dispatch) -> Document:
+    spec = built.reading.spec
+    assert spec is not None
+
+    def keys_of(signature: Signature, soc: str) -> Document:
+        """Nothing, where a signature narrows no key: the list would be the whole table."""
+        own = [table for table in built.tables if soc in table.spec.socs]
+        if not built.is_package and not any(table.spec.fixed_axes(signature) for table in own):
+            return {}
+        return {"keys": [entry.key for table in own for entry in table.entries_for(signature)]}
+
+    def of_builds(part: Callable[[Table], Iterable[Document]]) -> list[Document]:
+        """What several builds agree on comes once, with the SoCs of them all."""
+        merged: dict[str, Document] = {}
+        for table in built.tables:
+            for item in part(table):
+                same = merged.setdefault(repr(item), item)
+                if not built.is_package:
+                    same["socs"] = [*same.get("socs", ()), *table.spec.socs]
+        return list(merged.values())
+
+    document = {
         "op": spec.name,
         "type": spec.type,
         "signatures": [
-            {
-                "soc": soc,
-                "tensors": {name: type_._asdict() for name, type_ in signature.types.items()},
-                "keys": [entry.key for entry in table.entries_for(signature)],
-            }
+            _signature(signature, soc) | keys_of(signature, soc)
             for soc in spec.socs
             for signature in spec.signatures
             if soc in signature.socs
         ],
-        "axes": [
-            {"axis": axis.name, "kind": axis.kind, "bits": axis.bits, "values": axis.values}
-            for axis in spec.keys.axes
-        ],
-        "keys": [
-            {"key": key, "axes": entry.axes, "struct": entry.struct, "kernel": entry.kernel}
-            for key, entry in sorted(table.entries.items())
-        ],
-        "structs": [_struct(struct) for struct in table.bound_structs.values()],
-        "tiling_capacity": table.capacity,
+        "axes": of_builds(lambda table: map(_axis, table.spec.keys.axes)),
+        "keys": of_builds(lambda table: (_key(table.entries[k]) for k in sorted(table.entries))),
+        "structs": of_builds(lambda table: map(_struct, table.bound_structs.values())),
     }
+    capacities = [table.capacity for table in built.tables if table.bound_structs]
+    if built.is_package:
+        return document | {"tiling_capacity": built.tables[0].capacity}
+    return document | {
+        "tiling_capacity": max(capacities, default=None),
+        "builds": [
+            {"socs": t.spec.socs, "tiling_capacity": t.capacity if t.bound_structs else None}
+            for t in built.tables
+        ],
+        "complete": not built.unread,
+    }
+
+
+def _signature(signature: Signature, soc: str) -> Document:
+    return {"soc": soc, "tensors": {name: t._asdict() for name, t in signature.types.items()}}
+
+
+def _axis(axis: Axis) -> Document:
+    return {"axis": axis.name, "kind": axis.kind, "bits": axis.bits, "values": axis.values}
+
+
+def _key(entry: Entry) -> Document:
+    return {"key": entry.key, "axes": entry.axes, "struct": entry.struct, "kernel": entry.kernel}
 
 
 def _struct(struct: Struct) -> Document:

@@ -6,16 +6,35 @@ import re
 from pathlib import Path
 
 from opkit.readers.cann.tree import Tree, read_bytes
+from opkit.readers.mindspore.model import BUILDERS
 from opkit.readers.model import Reading
 from opkit.spec.errors import KernelError
 
-_BUILDER = re.compile(rb"(?:TBE|AiCPU|Custom)RegOp")
+_BUILDER = re.compile("|".join(BUILDERS).encode())
 
 
 def registered_in(tree: Tree, file: Path) -> list[str]:
-    """The operators that a Python file registers, in order. Few files need to be parsed to tell."""
-    return []
+    """The operators that a Python file registers, in order. Few files need parsing to tell."""
+    try:
+        data = read_bytes(file)
+    except KernelError:
+        return []  # nothing says that it is an operator's
+    if b"RegOp" not in data or not _BUILDER.search(data):
+        return []
+    from opkit.readers.mindspore.chains import scan
+
+    try:
+        return [chain.label for chain in scan(file, tree.text(file)).chains]
+    except KernelError:
+        return [file.stem]  # reading it says what is wrong
 
 
 def read_mindspore(tree: Tree, file: Path, ordinal: int, with_code: bool = True) -> Reading:
-    raise NotImplementedError
+    from opkit.readers.mindspore.chains import scan
+    from opkit.readers.mindspore.op_info import read_chain
+
+    try:
+        module = scan(file, tree.text(file))
+    except KernelError as error:
+        return Reading(file.stem, "mindspore", file, None, findings=error.findings)
+    return read_chain(module, module.chains[ordinal], with_code)

@@ -10,6 +10,8 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 BUILDERS = {"TBERegOp": "TBE", "AiCPURegOp": "AI CPU", "CustomRegOp": "Custom"}
+KERNEL_NAME = "kernel_name"
+"""The builder's method, and the last parameter of a TBE kernel."""
 
 
 class Tensor(NamedTuple):
@@ -25,7 +27,6 @@ class Attr(NamedTuple):
     name: str
     param_type: str | None
     value_type: str | None
-    default: str | None
     location: Location
 
 
@@ -47,23 +48,35 @@ class Row(NamedTuple):
     location: Location
 
 
+class Implementation(NamedTuple):
+    function: Function
+    required: int
+    """How many of its positional parameters have no default."""
+    is_variadic: bool
+    default_kernel_name: str | None
+
+
 @dataclass(frozen=True)
 class OpInfo:
     builder: str
     name: str | None
     """None for a CustomRegOp that gives none."""
     location: Location
-    inputs: tuple[Tensor, ...] = ()
-    outputs: tuple[Tensor, ...] = ()
-    attrs: tuple[Attr, ...] = ()
-    rows: tuple[Row, ...] = ()
-    kernel_name: Reference | None = None
-    dynamic_shape: bool = False
-    target: str = ""
-    decorated: Function | None = None
-    """The function under `op_info_register`, unless it is a stub."""
-    kernel: Function | None = None
-    """The function that implements it, if the file has one."""
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    attrs: tuple[Attr, ...]
+    rows: tuple[Row, ...]
+    is_whole: bool
+    """Whether every call that the builder gets is known."""
+    kernel_name: Reference | None
+    dynamic_shape: bool
+    target: str
+    moves_inputs: bool
+    """Whether the kernel gets its inputs in another order, or some as attributes."""
+    decorated: Implementation | None = None
+    """The function under the decorator, unless it is a stub."""
+    kernel: Implementation | None = None
+    """The function that `kernel_name` names, or failing that the decorated one."""
 
     @property
     def registry(self) -> str:
