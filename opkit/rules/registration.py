@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from opkit.device.table import INSTRUCTIONS, why_unsupported
 from opkit.dispatch import Entry
 from opkit.readers.model import InstructionUse
 from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.soc_names import misnamed_socs
 from opkit.spec.findings import Severity
 from opkit.spec.operator import Signature, TensorType
 from opkit.spec.socs import SOCS, Soc
-from opkit.spec.words import listing
+from opkit.spec.words import counted, listing
 
 
 @rule(stage="check and run")
 def soc_mismatch(op: Subject) -> Iterator[Problem]:
     """An operator names a SoC that is unknown, or for which it has no signature.
 
-    The operator would silently be absent on that chip.
+    The operator would silently be absent on that chip. In a CANN operator the OpDef, the config
+    folders, CMake and ascendc_config.json must use the same names, from the repository's own list.
+    A slip or an old name in the OpDef is an error, and the rest are warnings.
 
     ```diff
     # op.toml
@@ -26,11 +30,18 @@ def soc_mismatch(op: Subject) -> Iterator[Problem]:
     +socs = ["ascend910b", "ascend950"]
     ```
     """
+    if op.reading.registration:
+        yield from misnamed_socs(op.spec, op.reading.registration)
+        return
     for soc in op.spec.socs if op.spec.signatures else ():
         if not any(soc in signature.socs for signature in op.spec.signatures):
             yield Problem(
                 op.spec.location, f"no signature is for {soc}", "add one, or drop the SoC"
             )
+
+
+def _is_package(op: Subject) -> bool:
+    return op.reading.kind == "package"
 
 
 def _repeats(op: Subject, width: int) -> Iterator[tuple[Signature, Signature]]:
@@ -47,7 +58,8 @@ def _repeats(op: Subject, width: int) -> Iterator[tuple[Signature, Signature]]:
 def duplicate_signature(op: Subject) -> Iterator[Problem]:
     """The same dtypes and layouts are registered twice for one SoC.
 
-    Often one of the two was meant to be another dtype, which is now missing.
+    Often one of the two was meant to be another dtype, which is now missing. CANN and
+    MindSpore accept the repeat, so in their operators it is a warning.
 
     ```diff
     # op.toml
@@ -55,9 +67,27 @@ def duplicate_signature(op: Subject) -> Iterator[Problem]:
     +x = ["f16", "f32"]
     ```
     """
-    for signature, earlier in _repeats(op, len(op.spec.ports)):
+    severity = None if _is_package(op) else Severity.WARNING
+    repeats = list(_repeats(op, len(op.spec.ports)))
+    if op.reading.kind == "cann":
+        yield from _repeated_columns(op, [signature for signature, _ in repeats])
+        return
+    for signature, earlier in repeats:
         related = [(earlier.location, "first registered here")]
-        yield Problem(signature.location, f"({signature}) is registered twice", "drop one", related)
+        message = f"({signature}) is registered twice"
+        yield Problem(signature.location, message, "drop one", related, severity)
+
+
+def _repeated_columns(op: Subject, repeats: list[Signature]) -> Iterator[Problem]:
+    """An OpDef's columns have no line of their own, so there is one finding for all of them."""
+    for location, group in groupby(repeats, lambda signature: signature.location):
+        first, *others = group
+        columns = [each for each in op.spec.signatures if each.socs == first.socs]
+        numbers = [n for n, each in enumerate(columns, 1) if each.types == first.types]
+        more = f", and {counted(len(others), 'more column')} repeated too" if others else ""
+        message = f"({first}) is registered in columns {listing(numbers)}{more}"
+        advice = "correct the one that was meant to differ, or drop it"
+        yield Problem(location, message, advice, severity=Severity.WARNING)
 
 
 @rule(Severity.WARNING)
@@ -65,7 +95,8 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     """Two signatures take the same inputs and give different outputs.
 
     The inputs cannot choose between them, so the first always wins unless a caller names the
-    output's type with `signature=`. Lists multiply out, which is the usual cause.
+    output's type with `signature=`. Lists multiply out, which is the usual cause. CANN and
+    MindSpore choose by the outputs too, so this is only for packages.
 
     ```diff
     # op.toml
@@ -75,7 +106,7 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     +y = "same as x"
     ```
     """
-    for signature, earlier in _repeats(op, len(op.spec.inputs)):
+    for signature, earlier in _repeats(op, len(op.spec.inputs)) if _is_package(op) else ():
         if signature.types != earlier.types and op.spec.inputs:
             yield Problem(
                 signature.location,
@@ -91,7 +122,8 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
 
     ascend910b has no bf16 arithmetic, for one: a kernel casts to f32 and back. `opkit check`
     reports a signature when every kernel that it can reach has such an instruction.
-    docs/instructions.md has the dtypes of each.
+    docs/instructions.md has the dtypes of each. A CANN operator's SoCs often share one list of
+    columns, of which tiling refuses those that do not apply, so there it is a note.
 
     ```diff
     # op.toml
@@ -99,6 +131,9 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
     +x = ["f16", "f32"]
     ```
     """
+    if not _is_package(op):
+        yield from _shared_columns(op)
+        return
     for signature in op.spec.signatures:
         for soc in filter(None, map(SOCS.get, signature.socs)):
             restrict = f"leave {soc} out of this signature with `socs`"
@@ -116,6 +151,21 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
                     related = [(signature.location, f"{use.dtype} comes from here")]
                     advice = f"cast to a dtype that it has, or {restrict}"
                     yield Problem(use.location, f"{soc} has {reason}", advice, related)
+
+
+def _shared_columns(op: Subject) -> Iterator[Problem]:
+    for soc in filter(None, map(SOCS.get, op.spec.socs)):
+        lacking = {
+            type_.dtype: signature.location
+            for signature in op.spec.signatures
+            if soc.name in signature.socs
+            for type_ in signature.types.values()
+            if type_.dtype in soc.lacks
+        }
+        if lacking:
+            message = f"{soc} has no {listing(lacking, 'or')}, which its columns include"
+            advice = "give it an OpAICoreConfig with lists of its own"
+            yield Problem(min(lacking.values()), message, advice, severity=Severity.NOTE)
 
 
 def _first_unsupported(

@@ -110,6 +110,13 @@ class OpSpec:
     def dtypes(self) -> tuple[DType, ...]:
         return tuple(dict.fromkeys(signature.dtype for signature in self.signatures))
 
+    def dtypes_of(self, port: str, is_output: bool = False) -> tuple[DType, ...]:
+        """Every dtype that a tensor has in some signature."""
+        if is_output and any(port == other.name for other in self.inputs):
+            port += ".out"
+        having = (signature.types for signature in self.signatures if port in signature.types)
+        return tuple(dict.fromkeys(types[port].dtype for types in having))
+
     def fixed_axes(self, signature: Signature) -> dict[str, AxisValue]:
         """The key axes that a signature decides."""
         return {

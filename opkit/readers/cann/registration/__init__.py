@@ -95,7 +95,7 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
     entries = []
     if tree.is_file(build_config := tree.root / layout.BUILD_CONFIG):
         by_type = files.attempt(lambda: tree.derived(build_config, settings.read_build_entries))
-        entries = (by_type or {}).get(spec.type, [])
+        entries = (by_type or {}).get(spec.type.lower(), [])
     own_sections = [section for section in sections if section.type.name == spec.type]
     readmes = files.read([folder / "README.md"] if is_alone else [], read_readme)
     return Registration(

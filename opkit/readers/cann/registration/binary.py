@@ -52,6 +52,7 @@ def _tensor(tensor: Any) -> BinaryTensor | None:
         _text(tensor.get("dtype")),
         _text(tensor.get("format")),
         _text(tensor.get("paramType")),
+        _text(tensor.get("index")),
         tensor.get("dtype_match_mode") == "DtypeByte",
     )
 

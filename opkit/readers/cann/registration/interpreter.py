@@ -15,9 +15,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opkit.readers.cann.registration import values
 from opkit.readers.cann.registration.builders import Builder, Call, Config, OpDef
-from opkit.readers.cann.registration.program import Program, Source, name_of, parameters_of, part
+from opkit.readers.cann.registration.program import (
+    Program,
+    Source,
+    expression,
+    name_of,
+    parameters_of,
+    part,
+)
 from opkit.readers.cann.registration.values import Symbol, known
-from opkit.readers.cann.syntax import line_of, parse, text_of
+from opkit.readers.cann.syntax import line_of, text_of
 from opkit.spec.findings import Location
 
 if TYPE_CHECKING:
@@ -26,6 +33,8 @@ if TYPE_CHECKING:
 MAX_STEPS = 200_000
 _CONSTANTS = {"true": True, "false": False, "null": 0}
 _INERT = ("using_declaration", "static_assert_declaration", "namespace_alias_definition")
+_MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
+"""What comes of C++ that the few values here cannot stand for, or that recurses without end."""
 _TYPES = ("alias_declaration", "type_definition", "struct_specifier")
 
 
@@ -52,16 +61,10 @@ class Scope:
         return replace(self, variables=self.variables.new_child())
 
 
-def expression(text: str) -> Node:
-    """The expression that a text starts with, up to its first `;`."""
-    declaration = parse(f"auto _ = {text};").named_children[0]
-    return part(part(declaration, "declarator"), "value")
-
-
 def constant(text: str, file: Path) -> Any:
     """The value of an expression that uses no declaration, or a symbol."""
     try:
-        return Interpreter(Program()).evaluate(expression(text), Scope(file, ChainMap()))
+        return Interpreter(Program()).value_of(Source(expression(text), file))
     except (NotUnderstoodError, LookupError):
         return Symbol(text)
 
@@ -76,18 +79,20 @@ class Interpreter:
         self._steps = 0
 
     def construct(self, class_name: str, arguments: Sequence[Any]) -> None:
-        self.program.declare_members(class_name)
-        self.call(class_name, *arguments)
+        self.program.enter(class_name)
+        self._call(class_name, *arguments)
 
-    def call(self, name: str, *arguments: Any) -> Any:
-        """Of overloads, the one with the fewest parameters that can take the arguments."""
-        counted = [(len(parameters_of(each.node)), each) for each in self.program.functions[name]]
-        _, (node, file) = min((c for c in counted if c[0] >= len(arguments)), key=lambda c: c[0])
-        return self._invoke(node, Scope(file, ChainMap(self._globals)), *arguments)
+    def value_of(self, source: Source) -> Any:
+        return self.evaluate(source.node, Scope(source.file, ChainMap(self._globals)))
 
-    def result_of(self, function: Node, file: Path) -> Any:
-        """Calls what an expression names: a function, or a lambda."""
-        return self.evaluate(function, Scope(file, ChainMap(self._globals)))()
+    def _call(self, name: str, *arguments: Any) -> Any:
+        if not (function := self.program.function(name, len(arguments))):
+            raise LookupError(name)
+        scope = Scope(function.file, ChainMap(self._globals))
+        try:
+            return self._invoke(function.node, scope, *arguments)
+        except _MISFITS:
+            raise NotUnderstoodError(function) from None
 
     def evaluate(self, node: Node, scope: Scope) -> Any:
         self._steps += 1
@@ -97,8 +102,7 @@ class Interpreter:
             if node.type in _CONSTANTS:
                 return _CONSTANTS[node.type]
             return getattr(self, f"_{node.type}")(node, scope)
-        except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
-            # Any of these means C++ that the few values here cannot stand for.
+        except _MISFITS:
             raise NotUnderstoodError(Source(node, scope.file)) from None
 
     def attempt(self, node: Node, scope: Scope) -> Any:
@@ -127,6 +131,7 @@ class Interpreter:
                 name_of(initialiser.named_children[0]),
                 initialiser.named_children[-1],
             )
+            self.program.load(name)
             if name in self.program.classes:
                 self.construct(name, self._argument_list(given_node, scope))
             elif name != "OpDef":
@@ -277,10 +282,11 @@ class Interpreter:
         name = name_of(node)
         if name in scope.variables:
             return scope.variables[name]
+        self.program.load(name)
         if self.program.functions.get(name):
-            return partial(self.call, name)
+            return partial(self._call, name)
         if source := self.program.variables.pop(name, None):  # popped, so a cycle ends
-            self.evaluate(source.node, Scope(source.file, ChainMap(self._globals)))
+            self.value_of(source)
         return self._globals.get(name, values.builtin(name))
 
     _qualified_identifier = _template_function = _field_identifier = _identifier

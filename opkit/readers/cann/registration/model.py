@@ -76,6 +76,7 @@ class BinaryTensor(NamedTuple):
     dtype: str | None
     format: str | None
     param_type: str | None
+    position: str | None
     by_size: bool
     """Whether it serves every dtype of the same size."""
 

@@ -6,18 +6,20 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from opkit.readers.cann.cpp.includes import Includes
+from opkit.readers.cann.cpp.macros import ExpansionError
+from opkit.readers.cann.cpp.unit import Platform, Unit
 from opkit.readers.cann.layout import Definition
 from opkit.readers.cann.registration.builders import Config, OpDef
-from opkit.readers.cann.registration.interpreter import Interpreter, NotUnderstoodError, expression
-from opkit.readers.cann.registration.program import Program, Source
-from opkit.readers.cann.registration.sources import sources_of
-from opkit.readers.cann.syntax import parse
+from opkit.readers.cann.registration.interpreter import Interpreter, NotUnderstoodError
+from opkit.readers.cann.registration.program import Program, Source, expression
 from opkit.readers.cann.tree import Tree
+from opkit.spec.errors import KernelError
 from opkit.spec.findings import Location, Unread
 from opkit.spec.operator import Reference
 
-_REGISTERED = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
-_ADDED_CONFIG = re.compile(r"\bREGISTER_OP_AICORE_CONFIG\s*\(\s*(\w+)\s*,\s*(\w+)\s*,")
+_ADD_CONFIG = "REGISTER_OP_AICORE_CONFIG"
+_HOST = Platform({}, undecided=re.compile("(?!)"))
 
 
 class Declared(NamedTuple):
@@ -26,52 +28,63 @@ class Declared(NamedTuple):
 
 
 def read_op_def(tree: Tree, definition: Definition) -> Declared | Unread:
-    file = definition.file
-    texts = sources_of(tree, file)
-    added = [m for m in _REGISTERED.finditer(texts[file]) if definition.type in (None, m[1])]
-    if not added:
-        return Unread(file, "no OP_ADD registers an OpDef here")
-    op_type = added[0][1]
-    interpreter = Interpreter(_program(texts))
-    if not interpreter.program.classes.get(op_type):
-        return Unread(file, f"cannot find the class {op_type} that OP_ADD registers")
     try:
-        for other in _config_files(tree, definition):
-            _add_configs(interpreter.op_def, op_type, other, sources_of(tree, other))
-        interpreter.construct(op_type, [op_type])
+        return _read(tree, definition)
     except NotUnderstoodError as error:
         file, line = error.location
-        return Unread(file, f"line {line}: cannot follow `{error.code}` in the OpDef of {op_type}")
-    except (LookupError, TypeError, ValueError):
-        return Unread(file, f"cannot find the constructor of {op_type}")
-    return Declared(Reference(op_type, _place(file, added[0])), interpreter.op_def)
+        return Unread(file, f"line {line}: cannot follow `{error.code}` in the OpDef")
+    except ExpansionError as error:
+        return Unread(definition.file, str(error))
 
 
-def _program(texts: dict[Path, str]) -> Program:
-    program = Program()
-    for file, text in texts.items():
-        program.declare(parse(text), file)
-    return program
+def _read(tree: Tree, definition: Definition) -> Declared | Unread:
+    includes = Includes(tree, definition.file.parent.parent)
+    unit = _unit(definition.file, includes)
+    added = (
+        Reference(use.arguments[0], use.location) for use in unit.uses("OP_ADD") if use.arguments
+    )
+    op_type = next((each for each in added if definition.type in (None, each.name)), None)
+    if op_type is None:
+        return Unread(definition.file, "no OP_ADD registers an OpDef here")
+    interpreter = Interpreter(Program(unit))
+    if not interpreter.program.function(op_type.name, 1):
+        return Unread(definition.file, f"cannot find the constructor of {op_type.name}")
+    for file in _config_files(tree, definition.file):
+        _add_configs(interpreter.op_def, op_type.name, _unit(file, includes))
+    interpreter.construct(op_type.name, [op_type.name])
+    return Declared(op_type, interpreter.op_def)
 
 
-def _config_files(tree: Tree, definition: Definition) -> list[Path]:
+def _unit(file: Path, includes: Includes) -> Unit:
+    unit = Unit(file, includes, _HOST)
+    if unit.findings:
+        raise KernelError(*unit.findings)
+    return unit
+
+
+def _config_files(tree: Tree, definition: Path) -> list[Path]:
     """The files that add a SoC to an OpDef from outside its class."""
-    sources = (file for file in tree.walk(definition.file.parent) if file.suffix == ".cpp")
-    likely = (file for file in sources if file == definition.file or "tiling" not in file.name)
-    return [file for file in likely if "REGISTER_OP_AICORE_CONFIG" in tree.text(file)]
+    sources = (file for file in tree.walk(definition.parent) if file.suffix == ".cpp")
+    # Most sources are plainly for something else, and reading them all would double the time.
+    likely = (f for f in sources if f == definition or not re.search("tiling|infer|aclnn", f.name))
+    return [file for file in likely if _ADD_CONFIG in tree.text(file)]
 
 
-def _add_configs(op_def: OpDef, op_type: str, file: Path, texts: dict[Path, str]) -> None:
-    interpreter = Interpreter(_program(texts))
-    for added in _ADDED_CONFIG.finditer(texts[file]):
-        if added[1] == op_type:
-            # The macro's last argument is an expression, often a lambda.
-            lines = "\n" * (_place(file, added).line - 1)
-            function = expression(f"{lines}({texts[file][added.end() :]}")
-            if not isinstance(config := interpreter.result_of(function, file), Config):
-                raise NotUnderstoodError(Source(function, file))
-            op_def.core.configs[added[2]] = config, _place(file, added)
+def _add_configs(op_def: OpDef, op_type: str, unit: Unit) -> None:
+    interpreter = Interpreter(Program(unit))
+    for arguments, location in unit.uses(_ADD_CONFIG):
+        if arguments[:1] == [op_type] and arguments[2:]:
+            op_def.core.configs[arguments[1]] = (
+                _config(interpreter, arguments[2:], location),
+                location,
+            )
 
 
-def _place(file: Path, match: re.Match[str]) -> Location:
-    return Location(file, match.string.count("\n", 0, match.start()) + 1)
+def _config(interpreter: Interpreter, function: list[str], location: Location) -> Config:
+    """`function` is a name or a lambda, split at its commas."""
+    call = Source(
+        expression("\n" * (location.line - 1) + f"({','.join(function)})()"), location.file
+    )
+    if not isinstance(config := interpreter.value_of(call), Config):
+        raise NotUnderstoodError(call)
+    return config

@@ -1,4 +1,4 @@
-"""The functions, classes and constants that some C++ files declare, by their bare names."""
+"""The functions, classes and constants of a translation unit, by their bare names."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from opkit.readers.cann.syntax import text_of
+from opkit.readers.cann.cpp.unit import Unit
+from opkit.readers.cann.syntax import parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -30,37 +31,67 @@ class Source(NamedTuple):
 
 
 class Program:
-    def __init__(self) -> None:
+    """A header is parsed only when a name that it mentions is missed."""
+
+    def __init__(self, unit: Unit | None = None) -> None:
         self.functions: dict[str, list[Source]] = defaultdict(list)
         self.variables: dict[str, Source] = {}
         """The declaration that has each."""
         self.classes: dict[str, Source] = {}
         self.aliases: dict[str, str] = {}
+        self._unit = unit
+        self._unparsed = list(unit.texts) if unit else []
+
+    def load(self, name: str) -> None:
+        """Parse as much as it takes to find a name, the file itself before its headers."""
+        tables = (self.functions, self.variables, self.classes, self.aliases)
+        for text in self._unparsed[::-1]:
+            if any(table.get(name) for table in tables):
+                return
+            if self._unit and (text is self._unit.texts[-1] or text.mentions(name)):
+                self._unparsed.remove(text)
+                code = self._unit.expand(text.code) if self._uses_macros(text.code) else text.code
+                self.declare(parse(code), text.path)
+
+    def _uses_macros(self, code: str) -> bool:
+        return bool(self._unit and any(name in code for name in self._unit.macros))
+
+    def function(self, name: str, arguments: int) -> Source | None:
+        """Of overloads, the one with the fewest parameters that can take the arguments."""
+        self.load(name)
+        counted = [(len(parameters_of(each.node)), each) for each in self.functions[name]]
+        fitting = [pair for pair in counted if pair[0] >= arguments]
+        return min(fitting, key=lambda pair: pair[0])[1] if fitting else None
 
     def declare(self, node: Node, file: Path) -> None:
         """Take in a file, or a member of a class. What comes later hides what came before."""
-        if node.type in _CONTAINERS:
-            for child in node.named_children:
-                self.declare(child, file)
-        elif node.type == "function_definition":
-            self.functions[name_of(node)].insert(0, Source(node, file))
-        elif node.type in ("class_specifier", "struct_specifier"):
-            if node.child_by_field_name("body"):
-                self.classes[name_of(node)] = Source(node, file)
-        elif node.type in ("alias_declaration", "type_definition"):
-            self.aliases[name_of(node)] = text_of(node.child_by_field_name("type"))
-        elif node.type in ("declaration", "field_declaration"):
-            self.declare(part(node, "type"), file)
-            for declarator in node.children_by_field_name("declarator"):
-                self.variables[name_of(declarator)] = Source(node, file)
+        pending = [node]
+        while pending:
+            node = pending.pop()
+            if node.type in _CONTAINERS:
+                pending += node.named_children[::-1]
+            elif node.type == "function_definition":
+                self.functions[name_of(node)].insert(0, Source(node, file))
+            elif node.type in ("class_specifier", "struct_specifier"):
+                if node.child_by_field_name("body"):
+                    self.classes[name_of(node)] = Source(node, file)
+                    pending += part(node, "body").named_children[::-1]
+            elif node.type in ("alias_declaration", "type_definition"):
+                self.aliases[name_of(node)] = text_of(node.child_by_field_name("type"))
+            elif node.type in ("declaration", "field_declaration"):
+                pending += node.children_by_field_name("type")
+                for declarator in node.children_by_field_name("declarator"):
+                    self.variables[name_of(declarator)] = Source(node, file)
 
-    def declare_members(self, class_name: str) -> None:
+    def enter(self, class_name: str) -> None:
+        """Let a class's members hide those of the same names in other classes."""
+        self.load(class_name)
         if source := self.classes.get(class_name):
-            for member in part(source.node, "body").named_children:
-                self.declare(member, source.file)
+            self.declare(*source)
 
     def field_position(self, name: str) -> int:
         """Where a field lies in the structs that have it. Values carry no type to ask."""
+        self.load(name)
         layouts = [["first", "second"]] + [
             [
                 name_of(declarator)
@@ -72,6 +103,12 @@ class Program:
         ]
         (position,) = {fields.index(name) for fields in layouts if name in fields}
         return position
+
+
+def expression(text: str) -> Node:
+    """If the text is not an expression, a node of some other type."""
+    root = parse(f"auto _ = {text};")
+    return root if root.has_error else part(part(root.children[0], "declarator"), "value")
 
 
 def part(node: Node, field: str) -> Node:

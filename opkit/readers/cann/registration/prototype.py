@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from opkit.readers.cann.cpp.brackets import closing
 from opkit.readers.cann.registration.builders import ATTRIBUTE_TYPES, default_of
 from opkit.readers.cann.registration.interpreter import constant
 from opkit.readers.cann.registration.model import Prototype, PrototypePort
-from opkit.readers.cann.syntax import STRING, Lines, blank_comments
+from opkit.readers.cann.syntax import Lines, blank_comments
 from opkit.spec.attributes import Attribute
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Location, Unread
@@ -17,7 +18,6 @@ from opkit.spec.operator import Port, Presence, Reference
 
 _START = re.compile(r"^[ \t]*REG_OP\s*\(\s*(\w+)\s*\)", re.MULTILINE)
 _LINK = re.compile(r"(?:\s|^#.*)*\.\s*(\w+)\s*\(", re.MULTILINE)
-_BRACKET = re.compile(rf"{STRING}|[()]")
 _PORTS = {
     "INPUT": Presence.REQUIRED,
     "OPTIONAL_INPUT": Presence.OPTIONAL,
@@ -73,8 +73,8 @@ def _prototype(file: Path, lines: Lines, start: re.Match[str]) -> Prototype | Un
             default = default_of(kind, constant(value, file)) if value else None
             attributes.append(Attribute(name, kind, macro != "ATTR", default, location))
         elif macro == "OP_END_FACTORY_REG":
-            closing = Reference(name, location)
-            return Prototype(type_, closing, tuple(inputs), tuple(outputs), tuple(attributes))
+            last = Reference(name, location)
+            return Prototype(type_, last, tuple(inputs), tuple(outputs), tuple(attributes))
     reason = f"line {type_.location.line}: cannot follow REG_OP({type_.name}) to its end"
     return Unread(file, reason)
 
@@ -82,16 +82,10 @@ def _prototype(file: Path, lines: Lines, start: re.Match[str]) -> Prototype | Un
 def _links(text: str, at: int) -> Iterator[tuple[str, str, str, int]]:
     """Each `.MACRO(name, rest)` of a chain, and its offset."""
     while link := _LINK.match(text, at):
-        depth = 1
-        for bracket in _BRACKET.finditer(text, link.end()):
-            depth += {"(": 1, ")": -1}.get(bracket[0], 0)
-            if not depth:
-                break
-        else:
-            return
-        name, _, rest = text[link.end() : bracket.start()].partition(",")
+        end = closing(text, link.end() - 1)
+        name, _, rest = text[link.end() : end].partition(",")
         yield link[1], name.strip(), rest.strip(), link.start(1)
-        at = bracket.end()
+        at = end + 1
 
 
 def _dtypes(expression: str) -> frozenset[DType] | None:

@@ -19,13 +19,13 @@ _SOC_LIST = re.compile(r"^[ \t]*SUPPORT_COMPUTE_UNIT\w*=\(([\w\s\"']*)\)", re.MU
 
 
 def read_build_entries(file: Path, text: str) -> dict[str, list[BuildEntry]]:
-    """The entries of ascendc_config.json, by operator type."""
+    """The entries of ascendc_config.json, by operator type in lower case."""
     entries = defaultdict(list)
     for item, location in located_items(file, text):
         match item:
             case {"name": str(name), "compute_units": list(socs)}:
                 entry = BuildEntry(Reference(name, location), tuple(map(str, socs)), item)
-                entries[name].append(entry)
+                entries[name.lower()].append(entry)
     return dict(entries)
 
 

@@ -1,0 +1,157 @@
+"""Rules on what tells a binary config's entries apart: their file names and their keys."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from opkit.rules.binaries import configs_of
+from opkit.rules.registry import Problem, Subject, rule
+from opkit.spec.dtypes import DTYPES, DType
+from opkit.spec.findings import Severity
+from opkit.spec.layouts import LAYOUTS
+from opkit.spec.words import listing
+
+if TYPE_CHECKING:
+    from opkit.readers.cann.registration.model import BinaryEntry, BinaryTensor
+
+_AGREEMENT = 0.75
+"""The share of entries in which a key's field must be a tensor's dtype to be taken for it."""
+_BY_CODE = {dtype.code: dtype for dtype in DType}
+
+
+def _repeats(
+    entries: Sequence[BinaryEntry], identity: Callable[[BinaryEntry], Hashable]
+) -> list[tuple[BinaryEntry, BinaryEntry]]:
+    """Each entry that has an earlier one's identity, and that one. None is no identity."""
+    first: dict[Hashable, BinaryEntry] = {}
+    pairs = ((e, first.setdefault(key, e)) for e in entries if (key := identity(e)) is not None)
+    return [(entry, earlier) for entry, earlier in pairs if entry is not earlier]
+
+
+def _types(entry: BinaryEntry) -> Hashable:
+    return tuple(t and (t.dtype, t.format, t.param_type) for t in entry.tensors)
+
+
+@rule(Severity.WARNING)
+def binary_duplicate(op: Subject) -> Iterator[Problem]:
+    """Two entries of a binary config have one file name, or one key.
+
+    `bin_filename` names the kernel's files, so one kernel overwrites the other: an error, unless
+    both are the same kernel. In simplified-key mode 0, the default, attribute values are no part
+    of the key. Entries that differ in nothing else are built and shipped, but only one is used.
+
+    ```diff
+    # op_host/config/ascend910b/soft_cap_binary.json
+    -      "bin_filename": "SoftCap_half",
+    -      "simplified_key": "diy,0/0/0",
+    +      "bin_filename": "SoftCap_single",
+    +      "simplified_key": "diy,0/0/0",
+    ```
+    """
+    for config, target in configs_of(op):
+        named = _repeats(config.entries, lambda entry: entry.filename)
+        for entry, earlier in named:
+            same = _types(entry) == _types(earlier)
+            yield Problem(
+                (entry.place / "bin_filename").location,
+                f"two {config.soc} entries have the bin_filename {entry.filename}",
+                "drop one" if same else "give each a name of its own",
+                [((earlier.place / "bin_filename").location, "the other is here")],
+                None if same else Severity.ERROR,
+            )
+        reported = {entry.place.steps for entry, _ in named}
+        rest = [entry for entry in config.entries if entry.place.steps not in reported]
+        by_hand = _repeats(rest, lambda entry: entry.key or None)
+        by_types = _repeats([e for e in rest if not e.key and target.key_mode == "0"], _types)
+        for repeats, why in (
+            (by_hand, "has an earlier entry's simplified_key"),
+            (
+                by_types,
+                "has an earlier entry's dtypes and formats, which are all that its key holds",
+            ),
+        ):
+            for entry, earlier in repeats[:1]:
+                more = f" (and so for {len(repeats) - 1} more)" if repeats[1:] else ""
+                yield Problem(
+                    entry.place.location,
+                    f"{entry.filename} for {config.soc} {why}{more}",
+                    "only one of them is ever launched: drop the others, or tell the keys apart",
+                    [(earlier.place.location, "the earlier entry is here")],
+                )
+
+
+@rule()
+def binary_key_mismatch(op: Subject) -> Iterator[Problem]:
+    """A hand-written `simplified_key` names another dtype than its entry has.
+
+    The host works out the key from the real dtypes, so it finds no kernel, or one built for other
+    dtypes. Each operator chooses the fields of its keys, so opkit learns them from the file's
+    other entries, and needs at least four.
+
+    ```diff
+    # op_host/config/ascend910b/soft_cap_binary.json
+    -      "simplified_key": "diy,0/1/0",
+    +      "simplified_key": "diy,0/0/0",
+    ```
+    """
+    for config, _ in configs_of(op):
+        by_width = defaultdict(list)
+        for entry in config.entries:
+            if entry.key:
+                fields = [int(field) for field in re.findall(r"-?\d{1,9}", entry.key)]
+                by_width[len(fields), len(entry.tensors)].append((entry, fields))
+        for keyed in by_width.values():
+            entries, keys = zip(*keyed, strict=True)
+            for index, slips in _slips(entries, keys).items():
+                entry = entries[index]
+                said = listing(f"{t.name} is {_BY_CODE.get(code, code)}" for t, code in slips)
+                has = listing(str(tensor.dtype) for tensor, _ in slips)
+                yield Problem(
+                    (entry.place / "simplified_key").location,
+                    f"the key {entry.key} says that {said}, but its {config.soc} entry has {has}",
+                    "correct whichever is wrong",
+                    [((entry.place / "inputs").location, "the entry's tensors")],
+                )
+
+
+def _slips(
+    entries: Sequence[BinaryEntry], keys: Sequence[Sequence[int]]
+) -> dict[int, list[tuple[BinaryTensor, int]]]:
+    """By entry: the tensors for which its key has another code, and that code."""
+    tensors = list(zip(*(entry.tensors for entry in entries), strict=True))
+    dtypes = [[_dtype_code(tensor) for tensor in each] for each in tensors]
+    layouts = [[_layout_code(tensor) for tensor in each] for each in tensors]
+    slips = defaultdict(list)
+    for field in zip(*keys, strict=True) if tensors else ():
+
+        def misses(codes: Sequence[int | None], field: Sequence[int] = field) -> list[int]:
+            return [n for n, code in enumerate(codes) if code is not None and code != field[n]]
+
+        def hits(codes: Sequence[int | None], field: Sequence[int] = field) -> list[int]:
+            return [code for code, given in zip(codes, field, strict=True) if code == given]
+
+        explained = [
+            codes for codes in dtypes + layouts if len(hits(codes)) >= 3 and not misses(codes)
+        ]
+        if any(len(set(hits(codes))) == len(set(field) - {-1}) for codes in explained):
+            continue
+        best = max(range(len(dtypes)), key=lambda n: len(hits(dtypes[n])))
+        right, wrong = hits(dtypes[best]), misses(dtypes[best])
+        if len(set(right)) > 1 and len(right) >= max(3, _AGREEMENT * (len(right) + len(wrong))):
+            for index in wrong:
+                if tensor := tensors[best][index]:
+                    slips[index].append((tensor, field[index]))
+    return slips
+
+
+def _dtype_code(tensor: BinaryTensor | None) -> int | None:
+    dtype = DTYPES.get(tensor.dtype or "") if tensor else None
+    return dtype.code if dtype else None
+
+
+def _layout_code(tensor: BinaryTensor | None) -> int | None:
+    layout = LAYOUTS.get(tensor.format or "") if tensor else None
+    return layout.value if layout else None
