@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from opkit.spec.findings import Location
-from opkit.spec.keys import Axes, describe
+from opkit.spec.keys import PLAIN_AXIS, Axes, describe, positions
 from opkit.spec.operator import OpSpec, Signature, Variant
 from opkit.spec.structs import Struct
 
@@ -24,7 +24,8 @@ class Entry(NamedTuple):
     """Every variant that claims the key. A consistent operator has exactly one."""
 
     def __str__(self) -> str:
-        return f"key {self.key} ({describe(self.axes)})" if self.axes else f"key {self.key}"
+        is_plain = not self.axes or self.axes == {PLAIN_AXIS: self.key}
+        return f"key {self.key}" if is_plain else f"key {self.key} ({describe(self.axes)})"
 
     @property
     def variant(self) -> Variant | None:
@@ -50,21 +51,32 @@ class Table:
     @cached_property
     def entries(self) -> Mapping[int, Entry]:
         """By key, in the order of the selections."""
-        space, entries = self.spec.keys, dict[int, Entry]()
-        for selection in space.selections:
-            for axes in space.expand(selection):
-                key = space.encode(axes)
-                earlier = entries[key].selected_at if key in entries else ()
-                variants = tuple(variant for variant in self.spec.variants if axes in variant.when)
-                entries[key] = Entry(key, axes, (*earlier, selection.location), variants)
-        return entries
+        selected = self.spec.keys.selected
+        claims: list[list[Variant]] = [[] for _ in selected]
+        for variant in self.spec.variants:
+            for position in positions(self.spec.keys.index.having(variant.when.values)):
+                claims[position].append(variant)
+        return {
+            key: Entry(key, axes, places, tuple(variants))
+            for (key, axes, places), variants in zip(selected, claims, strict=True)
+        }
 
     @cached_property
     def bound_structs(self) -> Mapping[str, Struct]:
         """The structs that some selected key is bound to."""
+        return {name: self.structs[name] for name in self.bound_names if name in self.structs}
+
+    @cached_property
+    def bound_names(self) -> Collection[str]:
+        """Those of unknown size too."""
         variants = (variant for entry in self.entries.values() for variant in entry.variants)
         names = (variant.struct.name for variant in variants if variant.struct)
-        return {name: self.structs[name] for name in names if name in self.structs}
+        return dict.fromkeys((*names, *self.spec.keys.reserved))
+
+    @property
+    def is_sized(self) -> bool:
+        """Whether the capacity is known: it is not where a struct is, or holds, the toolkit's."""
+        return 0 < len(self.bound_structs) == len(self.bound_names)
 
     @cached_property
     def capacity(self) -> int:
@@ -73,8 +85,13 @@ class Table:
 
     def entries_for(self, signature: Signature) -> list[Entry]:
         """The keys that a launch with this signature can have."""
-        fixed = self.spec.fixed_axes(signature)
-        return [entry for entry in self.entries.values() if entry.agrees_with(fixed)]
+        return self.entries_with(self.spec.fixed_axes(signature))
+
+    def entries_with(self, axes: Axes) -> list[Entry]:
+        """The keys that have these values."""
+        space = self.spec.keys
+        mask = space.index.having({name: (value,) for name, value in axes.items()})
+        return [self.entries[space.selected[position].key] for position in positions(mask)]
 
     def look_up(self, axes: Axes) -> Entry | None:
         space = self.spec.keys

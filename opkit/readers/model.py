@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Finding, Location, Unread
@@ -41,6 +41,8 @@ class HostPlan(NamedTuple):
     """None if it could not be told."""
     axes: Mapping[str, tuple[AxisValue, ...] | None] | None
     """The values that each axis may take there. None, at either level, means unknown."""
+    is_certain: bool = True
+    """False if the values are only those that a variable is given somewhere."""
 
 
 class InstructionUse(NamedTuple):
@@ -49,6 +51,93 @@ class InstructionUse(NamedTuple):
     target: DType | None
     """The dtype that a cast gives."""
     location: Location
+
+
+class StructRead(NamedTuple):
+    """A place where a C++ kernel fetches its tiling data."""
+
+    struct: Reference
+    keys: frozenset[int]
+
+
+class ConditionFault(NamedTuple):
+    """A test of the key that cannot mean what it says."""
+
+    location: Location
+    kind: Literal["repeated", "undefined", "not a macro"]
+    subject: str
+
+
+@dataclass(frozen=True)
+class KernelSource:
+    """What the file of a C++ kernel's entry, with all that it includes, gives one build."""
+
+    path: Path
+    entry: Reference
+    """The name that the entry must have, and the place that says so."""
+    globals: tuple[Function, ...]
+    """Every `__global__` function, whatever its name."""
+    arguments: tuple[str, ...]
+    """What the entry is called with."""
+    template_parameters: int | None = None
+    """How many the entry has. None if that cannot be told."""
+    toolkit_keys: Reference | None = None
+    """The toolkit's macro or header that declares the keys, which then are not known."""
+    default_struct: Reference | None = None
+    unregistered: Location | None = None
+    """REGISTER_NONE_TILING: a key's struct is the one that its branch fetches."""
+    reads: tuple[StructRead, ...] = ()
+    without_read: Mapping[Location, frozenset[int]] = field(default_factory=dict)
+    """The keys for which nothing is fetched, by the branch that they take."""
+    registered_keys: Mapping[int, Location] = field(default_factory=dict)
+    """Plain keys that a struct is registered for, and that no build has."""
+    condition_faults: tuple[ConditionFault, ...] = ()
+    barriers: tuple[Location, ...] = ()
+    """Where it waits for all cores."""
+
+
+class AttributeRead(NamedTuple):
+    position: int
+    spelled: str
+    """The C++ type."""
+    type: str
+    """The attribute type that this is right for. A bare "list" is right for any list."""
+    is_narrow: bool
+    location: Location
+
+
+class TensorAccess(NamedTuple):
+    """A call such as `GetInputShape(X_INDEX)`."""
+
+    accessor: str
+    position: int
+    constant: str
+    """The index as it is written."""
+    location: Location
+
+
+class Dependency(NamedTuple):
+    """The inputs whose values a host function is registered to need."""
+
+    positions: frozenset[int]
+    location: Location
+
+
+@dataclass(frozen=True)
+class HostSource:
+    """What a C++ operator's host code does for one build."""
+
+    paths: tuple[Path, ...] = ()
+    attribute_reads: tuple[AttributeRead, ...] = ()
+    accesses: tuple[TensorAccess, ...] = ()
+    shape_value_reads: tuple[Reference, ...] = ()
+    """Inputs whose values shape inference reads."""
+    tiling_dependency: Dependency | None = None
+    shape_dependency: Dependency | None = None
+    """Each is None if its registration was not found, or is generated from the OpDef."""
+    launches: tuple[Location, ...] = ()
+    """Where it sets the number of cores."""
+    sets_schedule_mode: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,6 +155,8 @@ class Code:
     """Inputs whose values the host reads."""
     instructions: Callable[[str, Signature, Axes], Iterable[InstructionUse]] | None = None
     """The instructions that a kernel is compiled to, for a signature and a key."""
+    kernel_source: KernelSource | None = None
+    host_source: HostSource = HostSource()
 
 
 class Build(NamedTuple):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from opkit.readers.model import Function
+from opkit.readers.model import Function, KernelSource
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import Port, Presence
-from opkit.spec.words import suggest
+from opkit.spec.words import counted, suggest
 
 Expected = Sequence[tuple[str | None, Location | None]]
 """Each parameter's name, or None if any will do, and where it is registered."""
@@ -71,7 +71,7 @@ def missing_definition(op: Subject) -> Iterator[Problem]:
     +kernel = "compute"
     ```
     """
-    for variant in op.spec.variants:
+    for variant in op.spec.variants if op.is_package else ():
         for reference, known, what in (
             (variant.struct, op.code.structs, "tiling.py has no @struct"),
             (variant.kernel, op.code.kernels, "kernel.py has no @kernel"),
@@ -88,12 +88,54 @@ def kernel_entry_mismatch(op: Subject) -> Iterator[Problem]:
     A kernel takes the core, the inputs, the outputs and its tiling struct, in that order. After a
     `*` it may take key axes, by name.
 
+    A C++ entry takes the inputs, the outputs, the workspace and the tiling data, and has a
+    template parameter for each field of its key. Its name is the operator's type in snake case,
+    unless `opInterface.value` gives another.
+
     ```diff
     # kernel.py
     -def compute(core: Core, y: Global, x: Global, t: Tiling) -> None:
     +def compute(core: Core, x: Global, y: Global, t: Tiling) -> None:
     ```
     """
+    if op.is_package:
+        yield from _compare_kernels(op)
+    elif op.code.kernel_source and op.code.kernel_source.globals:
+        yield from _compare_entry(op, op.code.kernel_source)
+
+
+def _compare_entry(op: Subject, source: KernelSource) -> Iterator[Problem]:
+    """Arguments go by position, so their names are not compared."""
+    name, expected = source.entry.name, source.arguments
+    entries = [function for function in source.globals if function.name == name]
+    entry = (entries or source.globals)[0]
+    if not entries:
+        yield Problem(
+            entry.location,
+            f"the entry is named {entry.name}, but the build calls {name}",
+            "rename it, or set opInterface.value in the OpDef",
+            [(source.entry.location, "the name follows from this")],
+        )
+    if all(len(each.parameters) != len(expected) for each in entries or source.globals):
+        yield Problem(
+            entry.location,
+            f"{entry.name} takes {counted(len(entry.parameters), 'argument')}, "
+            f"but is called with {len(expected)} ({', '.join(expected)})",
+            "take one for each input and output, then the workspace and the tiling data",
+            [(op.spec.location, "the tensors are registered here")],
+        )
+    axes = op.spec.keys.axes
+    if source.template_parameters is not None and source.template_parameters < len(axes):
+        yield Problem(
+            entry.location,
+            f"{entry.name} has {counted(source.template_parameters, 'template parameter')}, "
+            f"but its key has {counted(len(axes), 'field')}",
+            "give it one for each field, in their order",
+            [(axes[0].location, "the key is declared here")],
+        )
+
+
+def _compare_kernels(op: Subject) -> Iterator[Problem]:
     ports, axes = op.spec.ports, [axis.name for axis in op.spec.keys.axes]
     expected = [(None, None), *((port.name, port.location) for port in ports), (None, None)]
     wanted = ", ".join(["core", *(port.name for port in ports), "t"])
@@ -151,37 +193,3 @@ def unused_input(op: Subject) -> Iterator[Problem]:
             kernel, parameter = taken[0]
             message = f"{kernel.name} never reads the input `{port.name}`"
             yield Problem(parameter.location, message, "read it, or drop it", related)
-
-
-@rule(scope="code")
-def value_depend_mismatch(op: Subject) -> Iterator[Problem]:
-    """Tiling reads the values of an input that is not declared value-dependent.
-
-    Other inputs stay on the device, where the host cannot see them.
-
-    ```diff
-    # tiling.py
-    -    return x.values
-    +    return x.shape
-    ```
-    """
-    hidden = {port.name: port for port in op.spec.inputs if not port.value_dependent}
-    for name, location in op.code.value_reads:
-        if name in hidden:
-            related = [(hidden[name].location, "it is registered here")]
-            message = f"tiling reads the values of `{name}`, which is not value-dependent"
-            yield Problem(location, message, "add `value_dependent = true`", related)
-
-
-@rule(Severity.WARNING, scope="code")
-def debug_print(op: Subject) -> Iterator[Problem]:
-    """A `print` or a `breakpoint` is left in tiling or in a kernel.
-
-    ```diff
-    # tiling.py
-    -    print(tiling)
-         return Plan(tiling, cores)
-    ```
-    """
-    for name, location in op.code.prints:
-        yield Problem(location, f"a {name} is left in, and runs on every launch", "remove it")

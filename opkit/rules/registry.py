@@ -1,7 +1,8 @@
 """How a rule is declared.
 
 A rule's text feeds `opkit explain` and the rule page. It ends with an example: a diff that mends
-the fault in the package that `opkit new my_op` writes. The tests undo it and expect the rule.
+the fault in the package that `opkit new my_op` writes, or in the tests' own C++ operator. The
+tests undo it and expect the rule.
 """
 
 from __future__ import annotations
@@ -43,6 +44,10 @@ class Subject:
     @property
     def code(self) -> Code:
         return self.build.code or Code()
+
+    @property
+    def is_package(self) -> bool:
+        return self.reading.kind == "package"
 
     @cached_property
     def table(self) -> Table:

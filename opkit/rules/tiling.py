@@ -1,22 +1,15 @@
-"""Rules on keys and structs: whether the host, the registration and the kernels agree."""
+"""Rules on keys: whether the host, the registration and the kernels agree."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
 
 from opkit.dispatch import Entry
-from opkit.readers.model import HostPlan
-from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.plans import certainty, choices, some_keys
+from opkit.rules.registry import Problem, Subject, explain, rule
 from opkit.spec.findings import Location, Severity
-from opkit.spec.keys import MAX_KEYS, Axes, describe
-from opkit.spec.words import counted, listing
-
-
-def _keys(entries: list[Entry]) -> str:
-    """`key 3 (mode=rows) and 2 more keys`."""
-    first, *rest = entries
-    return f"{first} and {counted(len(rest), 'more key')}" if rest else str(first)
+from opkit.spec.keys import PLAIN_AXIS, describe
+from opkit.spec.words import listing
 
 
 def _grouped(
@@ -28,25 +21,13 @@ def _grouped(
     return groups.items()
 
 
-def _choices(op: Subject, plan: HostPlan) -> Iterator[tuple[Axes, list[Entry]]]:
-    """Each combination of the known values in a plan, and the selected keys that have it."""
-    known = {name: values for name, values in (plan.axes or {}).items() if values}
-    for values in islice(product(*known.values()), MAX_KEYS):
-        axes = dict(zip(known, values, strict=True))
-        yield axes, [entry for entry in op.table.entries.values() if entry.agrees_with(axes)]
-
-
-def _certainty(plan: HostPlan) -> Severity:
-    """Where two axes vary, the host may never combine their values in every way."""
-    varying = sum(len(values or ()) > 1 for values in (plan.axes or {}).values())
-    return Severity.ERROR if varying <= 1 else Severity.WARNING
-
-
 @rule(scope="build")
 def tiling_key_unhandled(op: Subject) -> Iterator[Problem]:
     """A selected key has no kernel, or a signature has no key.
 
-    On a device the kernel is not found, or the output is silently never written.
+    On a device the kernel is not found, or the output is silently never written. In a C++
+    operator this is an error where the host is seen to set the key. A key that is only selected,
+    declared or given a struct is a warning, since the host may never use it.
 
     ```diff
     # op.toml
@@ -59,14 +40,62 @@ def tiling_key_unhandled(op: Subject) -> Iterator[Problem]:
     """
     orphans = ((e.selected_at[:1], e) for e in op.table.entries.values() if not e.variants)
     for (place,), entries in _grouped(orphans):
-        advice = "add a variant for it, or leave it out of `select`"
-        yield Problem(place, f"no variant handles {_keys(entries)}", advice)
+        if op.is_package:
+            advice = "add a variant for it, or leave it out of `select`"
+            yield Problem(place, f"no variant handles {some_keys(entries)}", advice)
+        else:
+            yield _without_branch(op, place, entries)
+    if op.spec.keys.is_plain:
+        yield from _undeclared(op)
     for signature in op.spec.signatures if op.table.entries else ():
         if not op.table.entries_for(signature):
             needed = describe(op.spec.fixed_axes(signature))
             message = f"{signature.dtype} needs a key with {needed}, but none is selected"
             related = [(op.spec.keys.selections[0].location, "keys are selected here")]
             yield Problem(signature.location, message, "add the value to the key", related)
+
+
+def _without_branch(op: Subject, place: Location, entries: list[Entry]) -> Problem:
+    keys = {entry.key for entry in entries}
+    setters = [
+        plan
+        for plan in op.code.plans
+        if plan.axes
+        for _, chosen in choices(op, plan)
+        if chosen and all(entry.key in keys for entry in chosen)
+    ]
+    is_set = any(plan.is_certain for plan in setters)
+    return Problem(
+        place,
+        f"the kernel has no branch for {some_keys(entries)}, and so computes nothing",
+        "add a branch to the entry, or drop the key",
+        [(plan.location, "the host sets it here") for plan in setters[:1]],
+        Severity.ERROR if is_set else Severity.WARNING,
+    )
+
+
+def _undeclared(op: Subject) -> Iterator[Problem]:
+    """Plain keys that the host uses and the kernel never names."""
+    related = [(op.spec.keys.axes[0].location, "the kernel's keys start here")]
+    for plan in op.code.plans:
+        for axes, entries in choices(op, plan):
+            if axes and not entries:
+                message = (
+                    f"the host sets key {axes[PLAIN_AXIS]}, but the kernel has no branch for it"
+                )
+                advice = f"add a branch on TILING_KEY_IS({axes[PLAIN_AXIS]}), or set another key"
+                yield Problem(plan.location, message, advice, related, certainty(plan))
+    stray: dict[Location, list[int]] = {}
+    for key, place in (
+        op.code.kernel_source.registered_keys.items() if op.code.kernel_source else ()
+    ):
+        stray.setdefault(place, []).append(key)
+    for place, keys in stray.items():
+        message = (
+            f"a struct is registered for key {listing(keys)}, but the kernel has no branch for it"
+        )
+        advice = "add the branch, or drop the registration"
+        yield Problem(place, message, advice, related, Severity.WARNING)
 
 
 @rule(scope="build")
@@ -89,7 +118,7 @@ def tiling_key_ambiguous(op: Subject) -> Iterator[Problem]:
     for what, pairs in (("variants handle", claimed), ("selections hold", selected)):
         for places, group in _grouped(pairs):
             related = [(place, "and so does this one") for place in places[:-1]]
-            message = f"{len(places)} {what} {_keys(group)}"
+            message = f"{len(places)} {what} {some_keys(group)}"
             yield Problem(places[-1], message, "narrow one of them", related)
 
 
@@ -110,117 +139,95 @@ def tiling_key_unselected(op: Subject) -> Iterator[Problem]:
     ```
     """
     space = op.spec.keys
-    for plan in op.code.plans:
-        if plan.axes is not None and (reason := space.why_not_chosen(plan.axes)):
+    fix = "give it a variant" if op.is_package else "give it a branch"
+    for plan in () if space.is_plain or not (op.is_package or op.table.entries) else op.code.plans:
+        if op.is_package and plan.axes is not None and (reason := space.why_not_chosen(plan.axes)):
             related = [(axis.location, "the key is declared here") for axis in space.axes[:1]]
             yield Problem(plan.location, reason, "make Key(...) and op.toml agree", related)
             continue
-        for axes, entries in _choices(op, plan):
+        for axes, entries in choices(op, plan):
             if not entries:
                 yield Problem(
                     plan.location,
                     f"the host returns {describe(axes)}, which no selected key has",
-                    "return a selected key, or select this one and give it a variant",
+                    f"return a selected key, or select this one and {fix}",
                     [(each.location, "keys are selected here") for each in space.selections[:1]],
-                    _certainty(plan),
+                    certainty(plan),
                 )
     used = {id(variant) for entry in op.table.entries.values() for variant in entry.variants}
-    for variant in op.spec.variants:
+    for variant in op.spec.variants if op.is_package else ():
         if id(variant) not in used:
             message, advice = "this variant handles no selected key", "select its keys, or drop it"
             yield Problem(variant.when.location, message, advice, severity=Severity.WARNING)
 
 
-@rule(stage="check and run", scope="code")
-def tiling_struct_unbound(op: Subject) -> Iterator[Problem]:
-    """The host writes a struct that no key is bound to.
+_CONDITION_FAULTS = {
+    "repeated": ("this condition tests key {} twice", "test the key that was meant"),
+    "undefined": (
+        "this test of the key uses {}, which is not defined",
+        "define it, or correct the name: the key itself is TILING_KEY_VAR",
+    ),
+    "not a macro": (
+        "TILING_KEY_IS is given {}, which is not a macro, so the build does not see this key",
+        "use a number, or a #define",
+    ),
+}
 
-    The tiling buffer is sized from the bound structs alone. If this one is larger, the host gets
-    a null pointer and crashes. If it fits, the kernel reads its bytes as another struct.
+
+@rule(scope="code")
+def tiling_key_condition(op: Subject) -> Iterator[Problem]:
+    """A condition in a kernel repeats a key, or tests the key with a name that is not defined.
+
+    A repeated key usually stands where another was meant, and is a warning. In an `#if`, an
+    undefined name counts as 0, so the key does not choose its branch. The build finds keys in
+    preprocessed text, so it cannot see a C++ constant in TILING_KEY_IS.
 
     ```diff
-    # tiling.py
-    -@struct
-    -class WideTiling:
-    -    total: int
-    -    per_core: int
-    -    tile: int
-    -    rows: int
-    -    columns: int
-    -    alpha: float
-     def infer(x: Tensor, alpha: float) -> Shape:
-    # tiling.py
-    -    return Plan(WideTiling(x.size, per_core, tile, 1, x.size, alpha), cores)
-    +    return Plan(tiling, cores)
+    # op_kernel/soft_cap.cpp
+    -    if (TILING_KEY_IS(1) || TILING_KEY_IS(1)) {
+    +    if (TILING_KEY_IS(1)) {
     ```
     """
-    table, structs = op.table, op.code.structs
-    if any(v.struct and v.struct.name not in structs for v in op.spec.variants):
-        return  # a binding is misspelt, and that is reported
-    for plan in op.code.plans:
-        if plan.struct is None or (name := plan.struct.name) in table.bound_structs:
-            continue
-        if name not in structs:
-            message = f"the host writes {name}, which is not a @struct of tiling.py"
-            yield Problem(plan.struct.location, message, "mark it with @struct, and bind it")
-            continue
-        size = structs[name].size
-        fault = f"the tiling buffer holds {table.capacity} B" if size > table.capacity else ""
-        bound = {e.variant.struct for _, es in _choices(op, plan) for e in es if e.variant}
-        yield Problem(
-            plan.struct.location,
-            f"the host writes {name} ({size} B), but {fault or 'no variant binds it'}",
-            f"bind {name} to this key in a variant of its own",
-            [
-                (
-                    other.location,
-                    f"this key is bound to {other.name} ({structs[other.name].size} B)",
-                )
-                for other in sorted(filter(None, bound))
-            ],
+    for location, kind, subject in (
+        op.code.kernel_source.condition_faults if op.code.kernel_source else ()
+    ):
+        message, advice = _CONDITION_FAULTS[kind]
+        severity = Severity.WARNING if kind == "repeated" else Severity.ERROR
+        yield Problem(location, message.format(subject), advice, severity=severity)
+
+
+@rule(Severity.NOTE, scope="code")
+def tiling_key_external(op: Subject) -> Iterator[Problem]:
+    """A kernel's keys are declared by the toolkit, so they are neither listed nor checked.
+
+    The toolkit's broadcast and reduce templates bring their own key fields, which change with
+    its version. The rest of the operator is checked as usual.
+
+    ```diff
+    # op_kernel/soft_cap.cpp
+    -ASCENDC_TPL_ARGS_DECL(SoftCap, REDUCE_TPL_KEY_DECL());
+     template <bool WithBias>
+    ```
+    """
+    if op.code.kernel_source and (origin := op.code.kernel_source.toolkit_keys):
+        message = (
+            f"the keys come from {origin.name}, which is not in this tree, and are not checked"
         )
+        yield Problem(origin.location, message)
 
 
-@rule(stage="check and run", scope="code")
-def tiling_struct_mismatch(op: Subject) -> Iterator[Problem]:
-    """For one key, the bound struct differs from the one that the host writes or the kernel reads.
+explain(
+    "tiling-key-invalid",
+    "check",
+    """A declaration or a selection of template keys is one that the vendor's build refuses.
 
-    Tiling data crosses as bare bytes, so the kernel would read garbage.
+    A field has more values than its bits can count, the fields need more than 64 bits, or a
+    selection names a field or a value that is not declared.
 
     ```diff
-    # kernel.py
-    -from opkit.lang import AxisTiles
-     from .tiling import Tiling
-    # kernel.py
-    -def compute(core: Core, x: Global, y: Global, t: AxisTiles) -> None:
-    +def compute(core: Core, x: Global, y: Global, t: Tiling) -> None:
+    # op_kernel/soft_cap.cpp
+    -ASCENDC_TPL_ARGS_DECL(SoftCap, ASCENDC_TPL_UINT_DECL(MODE, 1, ASCENDC_TPL_UI_LIST, 1, 2, 3));
+     template <bool WithBias>
     ```
-    """
-    for plan in op.code.plans:
-        if plan.struct is None or plan.struct.name not in op.table.bound_structs:
-            continue
-        for _, entries in _choices(op, plan):
-            bound = sorted({e.variant.struct for e in entries if e.variant and e.variant.struct})
-            names = dict.fromkeys(struct.name for struct in bound)
-            if bound and plan.struct.name not in names and all(n in op.code.structs for n in names):
-                yield Problem(
-                    plan.struct.location,
-                    f"the host writes {plan.struct.name} for {_keys(entries)}, "
-                    f"but the struct bound there is {listing(names, 'or')}",
-                    "write the bound struct, or return the key that goes with this one",
-                    [(struct.location, "bound here") for struct in bound],
-                    _certainty(plan),
-                )
-    for variant in op.spec.variants:
-        kernel, struct = op.code.kernels.get(variant.kernel.name), variant.struct
-        if kernel is None or struct is None or struct.name not in op.code.structs:
-            continue
-        positional = [parameter for parameter in kernel.parameters if not parameter.keyword_only]
-        read = positional[-1] if len(positional) == len(op.spec.ports) + 2 else None
-        if read and read.type and read.type != op.code.structs[struct.name].name:
-            yield Problem(
-                read.location,
-                f"{kernel.name} reads {read.type}, but its variant binds {struct.name}",
-                "make the two agree",
-                [(struct.location, "bound here")],
-            )
+    """,
+)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import Literal, NamedTuple
@@ -14,6 +16,8 @@ from opkit.spec.layouts import Layout
 
 KEY_BITS = 64
 MAX_KEYS = 65_536
+PLAIN_AXIS = "TILING_KEY_VAR"
+"""The one axis of keys that are bare numbers."""
 
 AxisValue = int | bool | str | DType | Layout
 Axes = Mapping[str, AxisValue]
@@ -40,7 +44,7 @@ SOURCE_PROPERTIES = ("dtype", "size", "layout", "presence")
 @dataclass(frozen=True)
 class Axis:
     name: str
-    kind: Literal["uint", "bool", "dtype", "layout"]
+    kind: Literal["uint", "bool", "dtype", "layout", "number"]
     values: tuple[AxisValue, ...]
     bits: int
     location: Location
@@ -50,9 +54,14 @@ class Axis:
         """The bits for a value. A uint axis stores the value's position, not the value."""
         if self.kind == "uint":
             return self.values.index(value)
-        if isinstance(value, DType):
-            return value.code
-        return value.value if isinstance(value, Layout) else int(value)
+        return number(value)
+
+
+def number(value: AxisValue) -> int:
+    """A value as C++ sees it."""
+    if isinstance(value, DType):
+        return value.code
+    return value.value if isinstance(value, Layout) else int(value)
 
 
 @dataclass(frozen=True)
@@ -66,12 +75,42 @@ class Selection:
         return all(axes[name] in values for name, values in self.values.items())
 
 
+class SelectedKey(NamedTuple):
+    key: int
+    axes: Axes
+    places: tuple[Location, ...]
+    """Of the selections that hold it."""
+
+
 @dataclass(frozen=True)
 class KeySpace:
     """An operator's key axes, and the combinations of them that are compiled."""
 
     axes: tuple[Axis, ...] = ()
     selections: tuple[Selection, ...] = ()
+    reserved: tuple[str, ...] = ()
+    """Structs that the tiling buffer has room for, even if no variant binds them."""
+
+    @cached_property
+    def selected(self) -> Sequence[SelectedKey]:
+        """In the order of the selections."""
+        keys: dict[int, SelectedKey] = {}
+        for selection in self.selections:
+            for axes in self.expand(selection):
+                key = self.encode(axes)
+                earlier = keys[key].places if key in keys else ()
+                keys[key] = SelectedKey(key, axes, (*earlier, selection.location))
+        return list(keys.values())
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        """Of the selected keys."""
+        return KeyIndex([key.axes for key in self.selected])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a key is a bare number, with no fields."""
+        return [(axis.name, axis.bits) for axis in self.axes] == [(PLAIN_AXIS, KEY_BITS)]
 
     def encode(self, axes: Axes) -> int:
         """Pack a key. The first axis takes the lowest bits."""
@@ -103,6 +142,32 @@ class KeySpace:
     def is_selected(self, axes: Axes) -> bool:
         declared = all(axes[axis.name] in axis.values for axis in self.axes)
         return declared and any(axes in selection for selection in self.selections)
+
+
+class KeyIndex:
+    """Answers questions about many keys at once. A set of them is a mask, with a bit for each."""
+
+    def __init__(self, keys: Sequence[Axes]) -> None:
+        self.everything = (1 << len(keys)) - 1
+        self.masks: dict[str, dict[AxisValue, int]] = {}
+        """By axis, and then by value."""
+        for position, axes in enumerate(keys):
+            for name, value in axes.items():
+                masks = self.masks.setdefault(name, {})
+                masks[value] = masks.get(value, 0) | 1 << position
+
+    def having(self, values: Mapping[str, Iterable[AxisValue]]) -> int:
+        """The keys that have one of the given values on each of the given axes."""
+        mask = self.everything
+        for name, allowed in values.items():
+            masks = self.masks.get(name, {})
+            mask &= sum(masks.get(value, 0) for value in set(allowed))
+        return mask
+
+
+def positions(mask: int) -> list[int]:
+    """Of the bits that are set."""
+    return [match.start() for match in re.finditer("1", f"{mask:b}"[::-1])]
 
 
 def spelled(value: AxisValue) -> str:

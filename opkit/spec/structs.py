@@ -36,16 +36,22 @@ class Struct:
     name: str
     fields: tuple[Field, ...]
     location: Location
+    packing: int | None = None
+    """The most that a field is aligned to, as `#pragma pack` sets it."""
+    least_alignment: int = 1
+
+    def _aligned(self, field: Field) -> int:
+        return min(field.alignment, self.packing or field.alignment)
 
     @cached_property
     def alignment(self) -> int:
-        return max((field.alignment for field in self.fields), default=1)
+        return max([self.least_alignment, *map(self._aligned, self.fields)])
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
         offsets, end = [], 0
         for field in self.fields:
-            offsets.append(align_up(end, field.alignment))
+            offsets.append(align_up(end, self._aligned(field)))
             end = offsets[-1] + field.size
         return tuple(offsets)
 
@@ -54,6 +60,18 @@ class Struct:
         if not self.fields:
             return 1
         return align_up(self.offsets[-1] + self.fields[-1].size, self.alignment)
+
+    def starts_with(self, other: Struct) -> bool:
+        """Whether its bytes can be read as the other struct, whatever the fields are called."""
+        first = self.fields[0].type if self.fields else None
+        if isinstance(first, Struct) and first.starts_with(other):
+            return True
+        return self._shape[: len(other.fields)] == other._shape
+
+    @cached_property
+    def _shape(self) -> list[tuple[int, int, bool]]:
+        is_float = (isinstance(f.type, DType) and f.type.is_float for f in self.fields)
+        return list(zip(self.offsets, (f.size for f in self.fields), is_float, strict=True))
 
 
 MAX_ARRAY = 65_536

@@ -1,0 +1,274 @@
+"""Following every key through a kernel's entry, to what it runs and the struct that it fetches."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from opkit.readers.cann.code import conditions
+from opkit.readers.cann.code.conditions import Bindings, Conditions, Outcome, bound, fields_in
+from opkit.readers.cann.code.statements import Choice, Simple, Statement, read_body
+from opkit.readers.cann.cpp.brackets import bare, split
+from opkit.readers.cann.cpp.constants import Constants
+from opkit.readers.cann.cpp.expressions import Expression, Operation, expression
+from opkit.readers.cann.cpp.outline import Definition
+from opkit.readers.cann.cpp.source import Text
+from opkit.readers.cann.cpp.unit import Guard
+from opkit.spec.findings import Location
+from opkit.spec.keys import PLAIN_AXIS, KeySpace
+from opkit.spec.operator import Reference
+
+_MAX_CALL_DEPTH = 4
+_MAX_HELPERS = 2000
+_FETCH = re.compile(r"GET_TILING_DATA(\w*)\s*\(\s*([^,]*),")
+_CONSTANT = re.compile(r"(?:static\s+)?const(?:expr)?\s[\w\s:]*?\b(\w+)\s*=(.*);", re.DOTALL)
+_ALIAS = re.compile(r"using\s+(\w+)\s*=\s*(?:typename\s+)?([\w:]+)")
+_OBJECT = re.compile(
+    r"(?!return\b)([\w:]+)(?:\s*<.*>\s*|\s+)(\w+)\s*[({;]|auto\s+(\w+)\s*=\s*([\w:]+)", re.DOTALL
+)
+_METHOD = re.compile(r"(\w+)\s*(?:\.|->)\s*(?:template\s+)?(\w+)")
+_FUNCTION = re.compile(r"(?:return\s+)?([\w:]+)\s*(?:<(.*?)>\s*)?\(", re.DOTALL)
+_WORD = re.compile(r"\w+")
+_NOT_A_TENSOR = re.compile("tiling|work_?space|pipe", re.IGNORECASE)
+_PLUMBING = ("GlobalTensor", "TPipe", "ListTensorDesc")
+
+
+class Step(NamedTuple):
+    """A statement, and the keys that may reach it."""
+
+    reference: Reference
+    keys: int
+    is_on_key: bool
+    """Whether it lies in a branch on the key."""
+    is_sure: bool
+    """Whether nothing but the key decides that it runs."""
+
+
+@dataclass
+class Paths:
+    """Sets of keys are masks over the selected keys."""
+
+    runs: list[Step] = field(default_factory=list)
+    """Classes and functions that are given the operator's tensors."""
+    fetches: list[Step] = field(default_factory=list)
+    """Structs. The name is empty for the default one."""
+    arms: list[tuple[Location, int]] = field(default_factory=list)
+    """The innermost branches on the key, and the keys that take each."""
+    escapes: int = 0
+    """The keys for which the tiling pointer goes to code that was not followed."""
+    is_whole: bool = True
+
+    def handled(self, everything: int) -> int:
+        """An empty branch handles its key. A preamble that only sometimes runs handles none."""
+        on_key = [position for position, step in enumerate(self.runs) if step.is_on_key]
+        if not on_key or not self.is_whole:
+            return everything
+        handled = 0
+        for position, step in enumerate(self.runs):
+            if step.is_on_key or step.is_sure or position > on_key[-1]:
+                handled |= step.keys
+        for _, keys in self.arms:
+            handled |= keys
+        return handled
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """A function that is being followed."""
+
+    origin: Location
+    guards: Sequence[Guard]
+    tensors: frozenset[str]
+    tiling: frozenset[str]
+    bindings: dict[str, Expression]
+    types: dict[str, str]
+    depth: int
+    is_on_key: bool = False
+    is_sure: bool = True
+
+    def at(self, line: int) -> Location:
+        return Location(self.origin.file, self.origin.line + line)
+
+
+def follow(text: Text, entry: Definition, space: KeySpace, constants: Constants) -> Paths:
+    names = [PLAIN_AXIS] if space.is_plain else _template_parameters(entry, constants)
+    bindings = {
+        name: conditions.field(axis.name) for name, axis in zip(names, space.axes, strict=False)
+    }
+    walk = _Walk(Conditions(space, constants), constants)
+    walk.function(text, entry, bindings, space.index.everything, None)
+    return walk.paths
+
+
+def _template_parameters(function: Definition, constants: Constants) -> list[str]:
+    return function._replace(prefix=constants.unit.expand(function.prefix)).template_parameters
+
+
+class _Walk:
+    def __init__(self, tests: Conditions, constants: Constants) -> None:
+        self.paths = Paths()
+        self._tests = tests
+        self._constants = constants
+        self._unit = constants.unit
+        self._helpers: dict[str, tuple[Text, Definition] | None] = {}
+        self._followed = 0
+
+    def function(
+        self, text: Text, function: Definition, bindings: Bindings, keys: int, caller: _Scope | None
+    ) -> None:
+        origin = text.location(function.opening)
+        last = text.location(function.end).line
+        guards = [g for g in self._unit.guards.get(text.path, ()) if origin.line <= g.first <= last]
+        names = function._replace(
+            parameter_list=self._unit.expand(function.parameter_list)
+        ).parameters
+        tensors = [
+            name for name in (names if caller else names[:-2]) if not _NOT_A_TENSOR.search(name)
+        ]
+        tiling = [name for name in names if "tiling" in name.lower()] if caller else names[-1:]
+        scope = _Scope(origin, guards, frozenset(tensors), frozenset(tiling), dict(bindings), {}, 0)
+        if caller:
+            scope = replace(
+                scope, depth=caller.depth + 1, is_on_key=caller.is_on_key, is_sure=caller.is_sure
+            )
+        body = read_body(self._unit.expand(text.code[function.opening : function.end]))
+        self.paths.is_whole &= body.is_whole
+        self._block(body.statements, keys, scope)
+        self.paths.arms += self._guarded_arms(keys, scope)
+
+    def _block(self, statements: Sequence[Statement], keys: int, scope: _Scope) -> int:
+        """Returns the keys that may get to its end."""
+        for statement in statements:
+            if isinstance(statement, Choice):
+                keys = self._choice(statement, keys, scope)
+                continue
+            guard = self._tests.outcome(self._guard(statement.line, scope))
+            if keys & guard.holds:
+                self._simple(statement, keys & guard.holds, _inside(scope, guard, keys))
+                keys &= guard.fails if statement.code.startswith("return") else keys
+        return keys
+
+    def _choice(self, choice: Choice, keys: int, scope: _Scope) -> int:
+        after = 0
+        is_on_key, is_sure = scope.is_on_key, scope.is_sure
+        chain_is_on_key = False
+        for condition, body, line in choice.arms:
+            own = self._tests.outcome(bound(condition, scope.bindings))
+            test = self._tests.outcome(
+                Operation("&&", (self._guard(line, scope), bound(condition, scope.bindings)))
+            )
+            chain_is_on_key |= own.is_on_key
+            is_on_key |= test.is_on_key
+            is_sure &= not test.holds & test.fails & keys
+            known = len(self.paths.arms)
+            if taken := keys & test.holds:
+                after |= self._block(
+                    body, taken, replace(scope, is_on_key=is_on_key, is_sure=is_sure)
+                )
+            if chain_is_on_key and (known == len(self.paths.arms) or not taken):
+                self.paths.arms.append((scope.at(line), taken))
+            keys &= test.fails
+        return after | keys
+
+    def _guard(self, line: int, scope: _Scope) -> Expression:
+        line += scope.origin.line
+        around = (guard.condition for guard in scope.guards if guard.first <= line <= guard.last)
+        return bound(Operation("&&", tuple(around)), scope.bindings) if scope.guards else 1
+
+    def _guarded_arms(self, keys: int, scope: _Scope) -> Iterator[tuple[Location, int]]:
+        on_key = [
+            guard for guard in scope.guards if fields_in(bound(guard.condition, scope.bindings))
+        ]
+        for guard in on_key:
+            if not any(guard.first < other.first < guard.last for other in on_key):
+                line = guard.first + 1 - scope.origin.line
+                taken = self._tests.outcome(
+                    self._guard(
+                        line,
+                        replace(
+                            scope,
+                            guards=[g for g in scope.guards if g.first <= guard.first < g.last],
+                        ),
+                    )
+                ).holds
+                yield Location(scope.origin.file, guard.first), keys & taken
+
+    def _simple(self, statement: Simple, keys: int, scope: _Scope) -> None:
+        code, location = statement.code, scope.at(statement.line)
+
+        def step(name: str) -> Step:
+            return Step(Reference(bare(name), location), keys, scope.is_on_key, scope.is_sure)
+
+        if fetch := _FETCH.match(code):
+            self.paths.fetches.append(step(fetch[2] if fetch[1] else ""))
+            return
+        if constant := _CONSTANT.match(code):
+            scope.bindings[constant[1]] = bound(expression(constant[2]), scope.bindings)
+        words = set(_WORD.findall(code))
+        call = _FUNCTION.match(code)
+        if call and self._followed_into(call, keys, scope):
+            return
+        if words & scope.tiling:
+            self.paths.escapes |= keys
+        if name := _what_runs(code, call, bool(words & scope.tensors), scope.types):
+            self.paths.runs.append(step(name))
+
+    def _followed_into(self, call: re.Match[str], keys: int, scope: _Scope) -> bool:
+        """Follows a call, if it is of a function that carries on with the dispatch."""
+        name = bare(call[1])
+        if name not in self._helpers:
+            self._helpers[name] = self._helper(name)
+        helper = self._helpers[name]
+        if not helper or scope.depth >= _MAX_CALL_DEPTH or self._followed >= _MAX_HELPERS:
+            return False
+        self._followed += 1
+        text, function = helper
+        given = (bound(expression(each), scope.bindings) for each in split(call[2] or ""))
+        names = _template_parameters(function, self._constants)
+        bindings = dict.fromkeys(names) | dict(zip(names, given, strict=False))
+        bindings[PLAIN_AXIS] = scope.bindings.get(PLAIN_AXIS)
+        self.function(text, function, bindings, keys, scope)
+        return True
+
+    def _helper(self, name: str) -> tuple[Text, Definition] | None:
+        found = [
+            (text, function)
+            for text in self._unit.texts
+            if not name.isupper()
+            and (text.mentions("GET_TILING_DATA") or text.mentions("TILING_KEY_"))
+            for function in text.functions
+            if function.name == name and not function.owner
+        ]
+        if len(found) != 1:
+            return None
+        text, function = found[0]
+        body = self._unit.expand(text.code[function.opening : function.end])
+        return found[0] if "GET_TILING_DATA" in body or "TILING_KEY_" in body else None
+
+
+def _inside(scope: _Scope, guard: Outcome, keys: int) -> _Scope:
+    is_sure = scope.is_sure and not guard.holds & guard.fails & keys
+    if is_sure == scope.is_sure and not guard.is_on_key:
+        return scope
+    return replace(scope, is_on_key=scope.is_on_key or guard.is_on_key, is_sure=is_sure)
+
+
+def _what_runs(
+    code: str, call: re.Match[str] | None, takes_tensor: bool, types: dict[str, str]
+) -> str | None:
+    """The class or function that a statement sets to work. Notes declarations in `types`."""
+    name = None
+    if alias := _ALIAS.match(code):
+        types[alias[1]] = alias[2]
+    elif method := _METHOD.match(code):
+        name = types.get(method[1]) if takes_tensor or "Process" in method[2] else None
+    elif call:
+        is_launch = takes_tensor or (call[2] is not None and "cast" not in call[1])
+        name = types.get(call[1], call[1]) if is_launch else None
+    elif declared := _OBJECT.match(code):
+        type_ = declared[1] or declared[4]
+        types[declared[2] or declared[3]] = types.get(type_, type_)
+        name = types.get(type_, type_) if takes_tensor and declared[1] else None
+    return None if name is None or bare(name) in _PLUMBING else name

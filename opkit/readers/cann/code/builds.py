@@ -1,0 +1,215 @@
+"""Putting the kernels and the host code together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from opkit.readers.cann.code import host_reads
+from opkit.readers.cann.code.host_files import HostFiles
+from opkit.readers.cann.code.kernel import Kernel, read_kernel
+from opkit.readers.cann.code.plans import Group, share_plans
+from opkit.readers.cann.code.toolchain import architecture, kernel_platform
+from opkit.readers.cann.cpp.brackets import calls
+from opkit.readers.cann.cpp.includes import Includes
+from opkit.readers.cann.cpp.macros import ExpansionError
+from opkit.readers.cann.cpp.unit import Unit
+from opkit.readers.cann.registration.model import Target
+from opkit.readers.cann.tree import Tree
+from opkit.readers.model import Build, Code, HostPlan, HostSource, Reading
+from opkit.spec.findings import Finding, Unread
+from opkit.spec.operator import OpSpec, Reference
+from opkit.spec.structs import Struct
+
+
+def read_builds(tree: Tree, reading: Reading) -> tuple[list[Build], list[Finding], list[Unread]]:
+    assert reading.spec is not None
+    assert reading.registration is not None
+    try:
+        return _read(tree, reading, reading.spec, reading.registration.targets)
+    except (ExpansionError, RecursionError) as error:
+        reason = (
+            str(error) if isinstance(error, ExpansionError) else "its code is nested too deeply"
+        )
+        return [Build(reading.spec, None)], [], [Unread(reading.registration.definition, reason)]
+
+
+def _read(
+    tree: Tree, reading: Reading, spec: OpSpec, targets: Mapping[str, Target]
+) -> tuple[list[Build], list[Finding], list[Unread]]:
+    includes = Includes(tree, reading.path)
+    units, unread = _kernel_units(includes, targets)
+    borrowed = (text.path for unit in units.values() for text in unit.texts)
+    host = HostFiles(includes, reading.name, spec.type, borrowed)
+    groups = _groups(units, targets, spec, host) or [Group([], [None], None)]
+    kernels = [group.kernel for group in groups if group.kernel]
+    _note_stray_keys(groups)
+    source, value_reads, prints = _host_facts(host, spec)
+    builds = []
+    for group, plans in zip(groups, share_plans(host, groups), strict=True):
+        narrowed = _narrowed(spec, group, targets)
+        code = Code(
+            structs=dict(_structs(group.kernel, plans, host)) if group.kernel else {},
+            kernels={each.name: each for each in group.kernel.source.globals}
+            if group.kernel
+            else {},
+            plans=tuple(dict((repr(plan), plan) for plan in plans).values()),
+            prints=prints,
+            value_reads=tuple(
+                read
+                for read, file in value_reads
+                if any(host.serves(file, arch) for arch in group.archs)
+            ),
+            kernel_source=group.kernel.source if group.kernel else None,
+            host_source=_for_group(source, host, group),
+        )
+        builds.append(Build(narrowed, code))
+    findings = host.findings + [finding for kernel in kernels for finding in kernel.findings]
+    unread += (entry for kernel in kernels for entry in kernel.unread)
+    return builds, list(dict.fromkeys(findings)), list(dict.fromkeys(unread))
+
+
+def _kernel_units(
+    includes: Includes, targets: Mapping[str, Target]
+) -> tuple[dict[str, Unit], list[Unread]]:
+    """By SoC. An operator with no op_kernel has its kernel elsewhere, and there is none to read."""
+    tree, folder = includes.tree, includes.folder / "op_kernel"
+    units: dict[tuple[Path, int | None, tuple[str, ...]], Unit] = {}
+    by_soc, unread = {}, []
+    for soc, target in targets.items():
+        path = folder / f"{target.kernel_source.name}.cpp"
+        if tree.is_file(path):
+            key = (path, architecture(soc), target.options)
+            if key not in units:
+                units[key] = Unit(path, includes, kernel_platform(*key[1:]))
+            by_soc[soc] = units[key]
+        elif any(file.suffix == ".cpp" for file in tree.walk(folder)):
+            reason = (
+                f"the kernel for {soc}, op_kernel/{target.kernel_source.name}.cpp, is not there"
+            )
+            unread.append(Unread(target.kernel_source.location.file, reason))
+    return by_soc, unread
+
+
+def _groups(
+    units: Mapping[str, Unit], targets: Mapping[str, Target], spec: OpSpec, host: HostFiles
+) -> list[Group]:
+    kernels: dict[object, Kernel] = {}
+    groups: list[Group] = []
+    for soc, target in targets.items():
+        kernel = None
+        if unit := units.get(soc):
+            key = (*unit.texts, target.entry.name, len(target.ports))
+            if key not in kernels:
+                kernels[key] = read_kernel(unit, target, spec, host.folder, host.registered)
+            kernel = kernels[key]
+        group = next((each for each in groups if _are_alike(each.kernel, kernel)), None)
+        if group is None:
+            groups.append(group := Group([], [], kernel))
+        group.socs.append(soc)
+        group.archs.append(architecture(soc))
+    return groups
+
+
+def _are_alike(one: Kernel | None, other: Kernel | None) -> bool:
+    if one is other or one is None or other is None:
+        return one is other
+    sources = (replace(each.source, entry=one.source.entry) for each in (one, other))
+    return (next(sources), one.keys, one.variants) == (next(sources), other.keys, other.variants)
+
+
+def _note_stray_keys(groups: Sequence[Group]) -> None:
+    """Keys that a struct is registered for are shared by all builds, as the host is."""
+    kernels = [group.kernel for group in groups if group.kernel and group.kernel.variants]
+    if len(kernels) == len(groups):
+        known = {key.key for kernel in kernels for key in kernel.keys.selected}
+        for kernel in kernels:
+            stray = {
+                key: place for key, place in kernel.registered_keys.items() if key not in known
+            }
+            kernel.source = replace(kernel.source, registered_keys=stray)
+            known |= set(stray)
+
+
+def _narrowed(spec: OpSpec, group: Group, targets: Mapping[str, Target]) -> OpSpec:
+    if not group.socs:
+        return spec
+    target = targets[group.socs[0]]
+    signatures = (
+        replace(signature, socs=socs)
+        for signature in spec.signatures
+        if (socs := tuple(soc for soc in group.socs if soc in signature.socs))
+    )
+    spec = replace(
+        spec,
+        socs=tuple(group.socs),
+        inputs=target.inputs,
+        outputs=target.outputs,
+        signatures=tuple(signatures),
+        auto_sync=target.auto_sync,
+    )
+    return (
+        replace(spec, keys=group.kernel.keys, variants=group.kernel.variants)
+        if group.kernel
+        else spec
+    )
+
+
+def _structs(
+    kernel: Kernel, plans: Sequence[HostPlan], host: HostFiles
+) -> Iterator[tuple[str, Struct]]:
+    used = [
+        *(v.struct for v in kernel.variants),
+        *(r.struct for r in kernel.source.reads),
+        *(p.struct for p in plans),
+    ]
+    for name in dict.fromkeys([*(each.name for each in used if each), *kernel.keys.reserved]):
+        records = kernel.records
+        if struct := records.struct(name) if records.defines(name) else host.struct(name):
+            yield name, struct
+
+
+def _host_facts(host: HostFiles, spec: OpSpec):
+    files = list(host.files.values())
+    own = [file for file in files if file.is_own]
+    finder = host_reads.ValueReads(host.implementations())
+    reads = [
+        (Reference(spec.inputs[position].name, location), file, infers)
+        for file in own
+        for position, location, infers in finder.in_file(file)
+        if position in range(len(spec.inputs))
+    ]
+    source = HostSource(
+        attribute_reads=tuple(read for file in own for read in host_reads.attribute_reads(file)),
+        accesses=tuple(access for file in own for access in host_reads.accesses(file)),
+        shape_value_reads=tuple(read for read, _, infers in reads if infers),
+        tiling_dependency=host_reads.dependency(
+            files, spec.type, "IMPL_OP(?:_OPTILING)?", "(?:Tiling)?InputsDataDependency"
+        ),
+        shape_dependency=host_reads.dependency(
+            files, spec.type, "IMPL_OP(?:_INFERSHAPE)?", "InputsDataDependency"
+        ),
+    )
+    prints = tuple(each for file in own for each in host_reads.prints(file.text))
+    return source, [(read, file) for read, file, infers in reads if not infers], prints
+
+
+def _for_group(source: HostSource, host: HostFiles, group: Group) -> HostSource:
+    files = host.serving(group.archs)
+    launches = (
+        file.text.location(call.start)
+        for file in files
+        if file.is_own and file.text.mentions("SetBlockDim")
+        for call in calls(file.text.code, "SetBlockDim")
+    )
+    paths = {file.text.path for file in files}
+    setters = [text for text in host.implementations() if text.mentions("SetScheduleMode")]
+    return replace(
+        source,
+        paths=tuple(file.text.path for file in files if file.text.path.suffix != ".h"),
+        launches=tuple(launches),
+        sets_schedule_mode=any(
+            text.path in paths or text.path not in host.files for text in setters
+        ),
+    )

@@ -1,0 +1,103 @@
+"""For which keys a condition may hold, worked out for all of them at once."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from opkit.readers.cann.code.plain_keys import KEY_TESTS
+from opkit.readers.cann.code.toolchain import TYPE_CODES
+from opkit.readers.cann.cpp.constants import Constants
+from opkit.readers.cann.cpp.expressions import Expression, Operation, evaluate, names_in
+from opkit.spec.keys import PLAIN_AXIS, KeySpace, number
+
+Bindings = Mapping[str, Expression]
+"""What the names in scope stand for, in terms of the key's fields."""
+_FIELD = "key."
+_MAX_NAMES = 200
+
+
+class Outcome(NamedTuple):
+    """Masks of keys. A key for which the condition cannot be decided is in both."""
+
+    holds: int
+    fails: int
+    is_on_key: bool
+
+
+def field(name: str) -> Expression:
+    """Stands for a field of the key, and for nothing that C++ could declare."""
+    return _FIELD + name
+
+
+def bound(tree: Expression, bindings: Bindings) -> Expression:
+    if isinstance(tree, str):
+        return bindings.get(tree, tree)
+    if not isinstance(tree, Operation):
+        return tree
+    operands = tuple(bound(operand, bindings) for operand in tree.operands)
+    if tree.symbol == "()" and operands[0] in KEY_TESTS:
+        key = bindings.get(PLAIN_AXIS)
+        return Operation("||", tuple(Operation("==", (key, each)) for each in operands[1:]))
+    result = Operation(tree.symbol, operands)
+    return (
+        result if sum(1 for _ in names_in(result)) <= _MAX_NAMES or tree.symbol in "&&||" else None
+    )
+
+
+def fields_in(tree: Expression) -> list[str]:
+    return [name for name in dict.fromkeys(names_in(tree)) if name.startswith(_FIELD)]
+
+
+class Conditions:
+    def __init__(self, space: KeySpace, constants: Constants) -> None:
+        self.everything = space.index.everything
+        self._masks = space.index.masks
+        self._constants = constants
+        self._outcomes: dict[Expression, Outcome] = {}
+        self._values: dict[str, int | None] = {}
+
+    def outcome(self, tree: Expression) -> Outcome:
+        """Of a condition whose names are bound."""
+        if tree not in self._outcomes:
+            self._outcomes[tree] = self._work_out(tree)
+        return self._outcomes[tree]
+
+    def _work_out(self, tree: Expression) -> Outcome:
+        if not isinstance(tree, Operation) or tree.symbol not in ("!", "&&", "||"):
+            return self._compare(tree)
+        parts = [self.outcome(operand) for operand in tree.operands]
+        if tree.symbol != "&&":
+            parts = [Outcome(part.fails, part.holds, part.is_on_key) for part in parts]
+        every, some = self.everything, 0
+        for part in parts:
+            every, some = every & part.holds, some | part.fails
+        masks = (some, every) if tree.symbol == "||" else (every, some)
+        return Outcome(*masks, any(part.is_on_key for part in parts))
+
+    def _compare(self, tree: Expression) -> Outcome:
+        cases: list[tuple[dict[str, int], int]] = [({}, self.everything)]
+        fields = fields_in(tree)
+        for name in fields:
+            cases = [
+                ({**values, name: number(value)}, mask & having)
+                for values, mask in cases
+                for value, having in self._masks.get(name.removeprefix(_FIELD), {}).items()
+                if mask & having
+            ]
+        constants = {name: self._constant(name) for name in names_in(tree) if name not in fields}
+        holds = fails = 0
+        for values, mask in cases:
+            result = evaluate(tree, (constants | values).get)
+            holds |= mask if result != 0 else 0
+            fails |= mask if not result else 0
+        return Outcome(holds, fails, bool(fields))
+
+    def _constant(self, name: str) -> int | None:
+        if name not in self._values:
+            is_run_time = "." in name or "->" in name or name.startswith(("DTYPE_", "ORIG_DTYPE_"))
+            known = None if is_run_time else TYPE_CODES.get(name)
+            self._values[name] = (
+                known if is_run_time or known is not None else self._constants.named(name)
+            )
+        return self._values[name]

@@ -1,0 +1,168 @@
+"""The host code that serves an operator: its own files, and those that it shares with others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from opkit.readers.cann.code.toolchain import BUILT_IN, HOST, serves
+from opkit.readers.cann.cpp.brackets import bare, calls
+from opkit.readers.cann.cpp.constants import Constants
+from opkit.readers.cann.cpp.includes import Includes
+from opkit.readers.cann.cpp.records import Records
+from opkit.readers.cann.cpp.source import Source, Text
+from opkit.readers.cann.cpp.unit import Unit
+from opkit.readers.cann.layout import definitions
+from opkit.readers.cann.tree import Tree
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding
+from opkit.spec.operator import Reference
+from opkit.spec.structs import Struct
+
+_FOLDERS = ("op_host", "op_tiling", "op_graph")
+_NOT_HOST = ("op_api", "config", "tests", "fusion_pass")
+_SOURCES = (".cpp", ".cc")
+_IMPLEMENTS = r"IMPL_OP(?:_OPTILING|_INFERSHAPE)?"
+
+
+class HostFile(NamedTuple):
+    text: Text
+    constants: Constants
+    """Of the first unit that holds it."""
+    is_own: bool
+    """Whether all that it does is done for this operator."""
+
+    def value(self, code: str, offset: int) -> int | None:
+        return self.constants.value(code, (self.text, offset))
+
+
+class HostFiles:
+    def __init__(
+        self, includes: Includes, name: str, op_type: str, borrowed: Iterable[Path]
+    ) -> None:
+        """`borrowed` are the files that the operator's kernels include."""
+        self.tree, self.folder, self.op_type = includes.tree, includes.folder, op_type
+        self.files: dict[Path, HostFile] = {}
+        self.units: list[Constants] = []
+        self.findings: list[Finding] = []
+        self._includes = includes
+        self._structs: dict[str, Struct | None] = {}
+        for path in self._own_sources(name):
+            self._add(path)
+        if not any(self._implements(file.text, "IMPL_OP_OPTILING") for file in self.files.values()):
+            for path in self._shared_sources([*borrowed, *self.files]):
+                self._add(path)
+
+    def serving(self, archs: Iterable[int | None]) -> list[HostFile]:
+        return [
+            file for file in self.files.values() if any(self.serves(file, arch) for arch in archs)
+        ]
+
+    def serves(self, file: HostFile, arch: int | None) -> bool:
+        path = str(file.text.path)
+        return serves(
+            path[path.rfind("op_host") :] if "op_host" in path else file.text.path.name, arch
+        )
+
+    def struct(self, name: str) -> Struct | None:
+        if name not in self._structs:
+            holders = (file for file in self.files.values() if name in file.text.code)
+            candidates = map(Records, dict.fromkeys(file.constants for file in holders))
+            self._structs[name] = next(
+                (r.struct(name) for r in candidates if r.defines(name)), None
+            )
+        return self._structs[name]
+
+    @cached_property
+    def registered(self) -> dict[int | None, Reference]:
+        """The structs of REGISTER_TILING_DATA_CLASS, by key."""
+        found: dict[int | None, Reference] = {}
+        pattern = re.compile(rf"{re.escape(self.op_type)}(?:_(\d{{1,20}}))?")
+        for constants in self.units:
+            for arguments, location in constants.unit.uses("REGISTER_TILING_DATA_CLASS"):
+                if len(arguments) == 2 and (match := pattern.fullmatch(arguments[0])):
+                    key = int(match[1]) if match[1] else None
+                    found.setdefault(key, Reference(bare(arguments[1]), location))
+        return found
+
+    def implementations(self) -> Iterator[Text]:
+        """Of the shared headers that the host includes, and of the shared files of no header."""
+        for path, file in self.files.items():
+            yield file.text
+            if not file.is_own and self.tree.is_file(source := path.with_suffix(".cpp")):
+                yield from _whole(self.tree, source)
+
+    def _add(self, path: Path) -> None:
+        unit = Unit(path, self._includes, HOST)
+        self.findings += unit.findings
+        self.units.append(constants := Constants(unit, BUILT_IN))
+        inside = f"{self.folder}/"
+        for text in unit.texts:
+            if text.path not in self.files:
+                is_own = str(text.path).startswith(inside) and not self._is_anothers(text)
+                self.files[text.path] = HostFile(text, constants, is_own)
+
+    def _implements(self, text: Text, macro: str) -> bool:
+        return text.mentions(macro) and any(
+            c.arguments == [self.op_type] for c in calls(text.code, macro)
+        )
+
+    def _is_anothers(self, text: Text) -> bool:
+        types = (
+            [call.arguments for call in calls(text.code, _IMPLEMENTS)]
+            if text.mentions("IMPL_OP")
+            else []
+        )
+        return bool(types) and [self.op_type] not in types
+
+    def _own_sources(self, name: str) -> Iterator[Path]:
+        """Where a folder holds several operators, a file belongs to the one that it is named after."""
+        neighbours = definitions(self.tree, self.folder)
+        for path in _sources(self.tree, self.folder):
+            if len(neighbours) > 1:
+                namesakes = [each for each in neighbours if path.name.startswith(each)]
+                if max(namesakes, key=len, default=None) != name and path != neighbours[name].file:
+                    continue
+            if "op_graph" not in path.parts or "infer" in path.name:
+                if any(
+                    "Context" in text.code or "TILING" in text.code
+                    for text in _whole(self.tree, path)
+                ) or not list(_whole(self.tree, path)):
+                    yield path
+
+    def _shared_sources(self, included: list[Path]) -> Iterator[Path]:
+        """Those that register this operator, in the folders that its code includes from."""
+        homes = dict.fromkeys(
+            Path(*path.parts[: path.parts.index(part)])
+            for path in included
+            for part in ("op_kernel", "op_host")
+            if part in path.parts
+        )
+        mention = re.compile(rf"\(\s*{re.escape(self.op_type)}\s*[,)]")
+        for home in homes:
+            for path in _sources(self.tree, home) if home != self.folder else ():
+                if any(mention.search(text.code) for text in _whole(self.tree, path)):
+                    yield path
+
+
+def _sources(tree: Tree, folder: Path) -> Iterator[Path]:
+    pending = [folder / name for name in tree.listing(folder)[1] if name in _FOLDERS]
+    for each in pending:
+        files, folders = tree.listing(each)
+        pending += (each / name for name in folders if name not in _NOT_HOST)
+        yield from (
+            each / name
+            for name in files
+            if name.endswith(_SOURCES) and not name.startswith("aclnn_")
+        )
+
+
+def _whole(tree: Tree, path: Path) -> Iterator[Text]:
+    """The file with every arm of its `#if`s, or nothing if it cannot be read."""
+    try:
+        yield tree.derived(path, Source).without(())
+    except KernelError:
+        return

@@ -1,0 +1,161 @@
+"""One kernel source, for one architecture: its entry, its keys and what each is bound to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from opkit.readers.cann.code.branches import Paths, follow
+from opkit.readers.cann.code.plain_keys import read_plain_keys, repeated_keys, undefined_macros
+from opkit.readers.cann.code.template_keys import (
+    ToolkitKeysError,
+    UnknownKeysError,
+    read_template_keys,
+)
+from opkit.readers.cann.code.toolchain import BUILT_IN
+from opkit.readers.cann.code.variants import Binding, Registered, bind, variants_of
+from opkit.readers.cann.cpp.brackets import calls
+from opkit.readers.cann.cpp.constants import Constants
+from opkit.readers.cann.cpp.outline import Definition
+from opkit.readers.cann.cpp.records import Records
+from opkit.readers.cann.cpp.source import Text
+from opkit.readers.cann.cpp.unit import Unit
+from opkit.readers.cann.registration.model import Target
+from opkit.readers.model import Function, KernelSource, Parameter, StructRead
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding, Location, Unread
+from opkit.spec.keys import KeySpace, positions
+from opkit.spec.operator import OpSpec, Reference, Variant
+
+_BARRIER = r"SyncAll\s*(?:<[^<>()]*>)?"
+
+
+@dataclass
+class Kernel:
+    source: KernelSource
+    records: Records
+    keys: KeySpace = field(default_factory=KeySpace)
+    """Empty if they could not be told."""
+    variants: tuple[Variant, ...] = ()
+    names_keys: bool = False
+    """False for a kernel that tests no key, and so is the only one in its binary."""
+    registered_keys: Mapping[int, Location] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    unread: list[Unread] = field(default_factory=list)
+
+
+def read_kernel(
+    unit: Unit, target: Target, spec: OpSpec, folder: Path, registered: Registered
+) -> Kernel:
+    path, constants = unit.path, Constants(unit, BUILT_IN)
+    found = list(_globals(unit))
+    extra = ("shapes",) * target.shape_depends_on_compute
+    arguments = (*(port.name for port in target.ports), *extra, "workspace", "tiling")
+    source = KernelSource(path, target.entry, tuple(_described(*each) for each in found), arguments)
+    kernel = Kernel(source, Records(constants), findings=list(unit.findings))
+    entries = [each for each in found if each[1].name == target.entry.name] or found
+    if not entries:
+        if not unit.findings:
+            kernel.unread.append(Unread(path, "no __global__ function was found in it"))
+        return kernel
+    try:
+        _read_dispatch(kernel, constants, *entries[0], spec, registered)
+    except ToolkitKeysError as error:
+        kernel.source = replace(source, toolkit_keys=Reference(str(error), error.location))
+    except UnknownKeysError as error:
+        kernel.unread.append(Unread(error.location.file, f"line {error.location.line}: {error}"))
+    except KernelError as error:
+        kernel.findings += error.findings
+    ran = {variant.kernel.name for variant in kernel.variants}
+    kernel.source = replace(kernel.source, barriers=tuple(_barriers(unit, folder, ran)))
+    return kernel
+
+
+def _globals(unit: Unit) -> Iterator[tuple[Text, Definition]]:
+    """With the macros in their signatures expanded. A macro may also write the whole function."""
+    for text in unit.texts:
+        for function in text.functions if text.mentions("__global__") else ():
+            if "__global__" in function.prefix:
+                prefix, listed = map(unit.expand, (function.prefix, function.parameter_list))
+                name = unit.expand(function.name)
+                yield text, function._replace(name=name, prefix=prefix, parameter_list=listed)
+    for code, (file, line) in unit.invocations("__global__"):
+        text = Text(file, "\n" * (line - 1) + code)
+        yield from ((text, each) for each in text.functions if "__global__" in each.prefix)
+
+
+def _described(text: Text, function: Definition) -> Function:
+    location = text.location(function.start)
+    return Function(
+        function.name, location, tuple(Parameter(name, location) for name in function.parameters)
+    )
+
+
+def _read_dispatch(
+    kernel: Kernel,
+    constants: Constants,
+    text: Text,
+    entry: Definition,
+    spec: OpSpec,
+    registered: Registered,
+) -> None:
+    unit, place = constants.unit, text.location(entry.start)
+    template = read_template_keys(constants, spec)
+    faults = []
+    if template:
+        space = template.space
+    elif entry.template_parameters:
+        header = next((name for name in unit.missing if re.search("key|struct", name)), None)
+        if header and not header.startswith("."):
+            raise ToolkitKeysError(header, place)
+        raise UnknownKeysError("the entry is a template, but its key is not declared", place)
+    else:
+        space, faults = read_plain_keys(constants, place)
+        faults += [*repeated_keys(constants), *undefined_macros(unit, space)]
+    paths = follow(text, entry, space, constants)
+    if not paths.is_whole:
+        kernel.unread.append(Unread(text.path, f"the branches of {entry.name} could not be parsed"))
+    binding = bind(constants, space, template.structs if template else None, paths, registered)
+    kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place))
+    kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
+    kernel.names_keys = bool(template) or space.selections[0].location != place
+    kernel.registered_keys = binding.registered_keys
+    kernel.source = replace(
+        kernel.source,
+        template_parameters=len(entry.template_parameters) if template else None,
+        default_struct=binding.default,
+        unregistered=binding.unregistered,
+        reads=tuple(_reads(space, paths, binding)),
+        without_read=_without_read(space, paths) if binding.unregistered else {},
+        condition_faults=tuple(faults),
+    )
+
+
+def _keys_in(space: KeySpace, mask: int) -> frozenset[int]:
+    return frozenset(space.selected[position].key for position in positions(mask))
+
+
+def _reads(space: KeySpace, paths: Paths, binding: Binding) -> Iterator[StructRead]:
+    for (name, location), keys, _, _ in paths.fetches:
+        if name := name or (binding.default.name if binding.default else ""):
+            yield StructRead(Reference(name, location), _keys_in(space, keys))
+
+
+def _without_read(space: KeySpace, paths: Paths) -> dict[Location, frozenset[int]]:
+    served = paths.escapes
+    for fetch in paths.fetches:
+        served |= fetch.keys
+    return {place: _keys_in(space, keys & ~served) for place, keys in paths.arms if keys & ~served}
+
+
+def _barriers(unit: Unit, folder: Path, ran: set[str]) -> Iterator[Location]:
+    """A shared header counts only if the entry runs something of it: it serves others too."""
+    for text in unit.texts:
+        if text.mentions("SyncAll"):
+            is_own = text.path.is_relative_to(folder)
+            for call in calls(text.code, _BARRIER):
+                function = text.function_at(call.start)
+                if is_own or (function and (function.owner or function.name) in ran):
+                    yield text.location(call.start)

@@ -1,0 +1,111 @@
+"""Finding an included file, without the build's own list of folders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from opkit.readers.cann.tree import Tree
+
+_PARTS = ("op_kernel", "op_host", "op_host/op_tiling")
+_SHARED = ("common", "common/inc", "common/include", "common/inc/kernel", "common/include/kernel")
+_SKIPPED = ("tests", "docs", "scripts", "examples", "cmake", "build", "third_party")
+
+
+class Includes:
+    """For one operator. What it does not find is taken to be the toolkit's.
+
+    Kernels are compiled after each op_kernel folder is installed under its operator's name. So
+    `../other/x.h` means `other/op_kernel/x.h` in any family, and `../inc` the repository's own.
+    """
+
+    def __init__(self, tree: Tree, folder: Path) -> None:
+        self.tree = tree
+        self.folder = folder
+        self._found: dict[tuple[Path, str], Path | None] = {}
+        self._searched: dict[str, Path | None] = {}
+
+    def find(self, name: str, beside: Path) -> Path | None:
+        if (beside, name) not in self._found:
+            found = self._under(beside, name.split("/"))
+            if not found and name not in self._searched:
+                self._searched[name] = next(filter(None, self._candidates(name)), None)
+            self._found[beside, name] = found or self._searched[name]
+        return self._found[beside, name]
+
+    def _candidates(self, name: str) -> Iterator[Path | None]:
+        parts = [part for part in name.split("/") if part not in ("", ".", "..")]
+        if not parts:
+            return
+        first, *rest = parts
+        climbs = name.startswith(("../", "./../"))
+        if climbs and rest:
+            for home in self._homes(first):
+                yield self._under(home, ["op_kernel", *rest]) or self._under(home, rest)
+        for folder in self._folders.get(first, ()):
+            yield self._under(folder, parts)
+        if climbs and first in ("inc", "common"):
+            yield from (
+                self._under(folder, rest) for folder in self._folders.get("".join(rest[:1]), ())
+            )
+        if climbs or not rest:
+            namesakes = self._own_files.get(parts[-1], [])
+            yield namesakes[0] if len(namesakes) == 1 else None
+
+    def _under(self, folder: Path, parts: list[str]) -> Path | None:
+        """Step by step, so that no link is followed and nothing outside the tree is read."""
+        for position, part in enumerate(parts, 1):
+            if part == "..":
+                if folder == self.tree.root:
+                    return None
+                folder = folder.parent
+            elif part not in ("", "."):
+                if part not in self.tree.listing(folder)[position < len(parts)]:
+                    return None
+                folder = folder / part
+        return folder if parts and parts[-1] not in ("", ".", "..") else None
+
+    def _homes(self, name: str) -> Iterator[Path]:
+        """The folders of that name, among the operator's siblings and then in other families."""
+        yield from (each / name for each in self._ancestors if name in self.tree.listing(each)[1])
+        for ancestor in self._ancestors[1:] if name not in ("inc", "common") else ():
+            for family in self.tree.listing(ancestor)[1]:
+                if family not in _SKIPPED and not family.startswith("."):
+                    if name in self.tree.listing(ancestor / family)[1]:
+                        yield ancestor / family / name
+
+    @cached_property
+    def _ancestors(self) -> list[Path]:
+        return [each for each in self.folder.parents if each.is_relative_to(self.tree.root)]
+
+    @cached_property
+    def _folders(self) -> dict[str, list[Path]]:
+        """The include path, by the names that its folders hold."""
+        own = _index(self.tree, self.folder, ("", *_PARTS))
+        for ancestor in self._ancestors:
+            for name, folders in self.tree.shared(_shared_index, ancestor).items():
+                own[name] = own[name] + folders if name in own else folders
+        return own
+
+    @cached_property
+    def _own_files(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for part in _PARTS[:2]:
+            for file in self.tree.walk(self.folder / part):
+                files.setdefault(file.name, []).append(file)
+        return files
+
+
+def _shared_index(tree: Tree, ancestor: Path) -> dict[str, list[Path]]:
+    below = (f"{shared}/{part}" for shared in _SHARED[:3] for part in _PARTS)
+    return _index(tree, ancestor, ("", *_SHARED, *below))
+
+
+def _index(tree: Tree, base: Path, folders: tuple[str, ...]) -> dict[str, list[Path]]:
+    index: dict[str, list[Path]] = {}
+    for folder in (base / name for name in folders):
+        for names in tree.listing(folder):
+            for name in names:
+                index.setdefault(name, []).append(folder)
+    return index

@@ -1,0 +1,219 @@
+"""Rules on host code: whether it reads what is registered, in the way that it is registered."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from opkit.readers.model import TensorAccess
+from opkit.rules.registry import Problem, Subject, rule
+from opkit.spec.findings import Location, Severity
+from opkit.spec.operator import Presence, Reference
+
+_READ_AS = {
+    "int": "GetAttrPointer<int64_t>",
+    "float": "GetAttrPointer<float>",
+    "bool": "GetAttrPointer<bool>",
+    "str": "GetAttrPointer<char>",
+    "list[int]": "GetListInt",
+    "list[float]": "GetListFloat",
+}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+@rule(scope="code")
+def attr_read_type(op: Subject) -> Iterator[Problem]:
+    """The host reads an attribute through a pointer of another type than the OpDef gives it.
+
+    The pointer is cast without a check. A narrower integer is a warning: it is right until the
+    value needs more bits. Indexes past the OpDef's attributes are not checked, since a framework
+    may append its own.
+
+    ```diff
+    # op_host/soft_cap_tiling.cpp
+    -    data->limit = *context->GetAttrs()->GetAttrPointer<int64_t>(LIMIT_INDEX);
+    +    data->limit = *context->GetAttrs()->GetAttrPointer<float>(LIMIT_INDEX);
+    ```
+    """
+    for read in op.code.host_source.attribute_reads:
+        if read.position not in range(len(op.spec.attributes)):
+            continue
+        attribute = op.spec.attributes[read.position]
+        is_right = read.type == attribute.type or (read.type == "list" and attribute.item_type)
+        if is_right and not read.is_narrow:
+            continue
+        declared = "a 64-bit int" if is_right else f"of type {attribute.type}"
+        yield Problem(
+            read.location,
+            f"attribute {read.position}, `{attribute.name}`, is {declared}, but is read as {read.spelled}",
+            f"use {_READ_AS.get(attribute.type, 'its own type')}"
+            + ("" if is_right else ", or correct the index"),
+            [(attribute.location, "it is registered here")],
+            Severity.WARNING if is_right else Severity.ERROR,
+        )
+
+
+def _words(name: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(name)}
+
+
+def _names_an_output(op: Subject, access: TensorAccess) -> bool:
+    """An input may be called `grad_output`, or be the output of a forward pass."""
+    words, outputs = _words(access.constant), {"output", "out"}
+    if not words & outputs or words & {"input", "in"}:
+        return False
+    own = op.spec.inputs[access.position].name if access.position < len(op.spec.inputs) else ""
+    for_outputs = {a.constant for a in op.code.host_source.accesses if "Output" in a.accessor}
+    is_in_place = own in {port.name for port in op.spec.outputs}
+    return (
+        access.constant in for_outputs and not is_in_place and not _words(own) & (words | outputs)
+    )
+
+
+@rule(Severity.WARNING, scope="code")
+def io_accessor_mismatch(op: Subject) -> Iterator[Problem]:
+    """An input accessor is given an output's index, or an optional input is read as a plain one.
+
+    Either way the host looks at the wrong tensor. GetInputShape and its like count only the
+    tensors that a call has, so an index moves when an optional input is left out. That is a note
+    where no other input can take the place.
+
+    ```diff
+    # op_host/soft_cap_tiling.cpp
+    -    if (context->GetInputShape(BIAS_INDEX) == nullptr) {
+    +    if (context->GetOptionalInputShape(BIAS_INDEX) == nullptr) {
+    ```
+    """
+    inputs = op.spec.inputs
+    for access in op.code.host_source.accesses:
+        accessor, position, constant, location = access
+        if "Input" not in accessor:
+            continue
+        port = inputs[position] if position in range(len(inputs)) else None
+        related = [(port.location, f"input {position} is `{port.name}`")] if port else []
+        if _names_an_output(op, access):
+            message = f"{accessor} is given {constant}, which is the index of an output"
+            yield Problem(location, message, f"use {accessor.replace('Input', 'Output')}", related)
+        elif port and port.presence is Presence.OPTIONAL:
+            moves = port is not inputs[-1] or any(
+                p.presence is not Presence.REQUIRED for p in inputs[:-1]
+            )
+            yield Problem(
+                location,
+                f"`{port.name}` is optional, but is read with {accessor}",
+                f"use {accessor.replace('Input', 'OptionalInput')}",
+                related,
+                Severity.WARNING if moves else Severity.NOTE,
+            )
+
+
+@rule(scope="code")
+def value_depend_mismatch(op: Subject) -> Iterator[Problem]:
+    """Tiling reads the values of an input that is not declared value-dependent.
+
+    Other inputs stay on the device, where the host cannot see them. A C++ operator declares this
+    twice: with ValueDepend in the OpDef, for direct calls, and in TilingInputsDataDependency, for
+    graphs. Shape inference has InputsDataDependency. There a gap is a warning, since a constant
+    input is visible anyway.
+
+    ```diff
+    # tiling.py
+    -    return x.values
+    +    return x.shape
+    ```
+    """
+    hidden = {port.name: port for port in op.spec.inputs if not port.value_dependent}
+    advice = "add `value_dependent = true`" if op.is_package else "add .ValueDepend(OPTIONAL) to it"
+    severity = Severity.ERROR if op.is_package else Severity.WARNING
+    for name, location in op.code.value_reads if op.is_package else _first(op.code.value_reads):
+        if name in hidden:
+            related = [(hidden[name].location, "it is registered here")]
+            message = f"tiling reads the values of `{name}`, which is not value-dependent"
+            yield Problem(location, message, advice, related, severity)
+    yield from _unlisted_reads(op)
+    yield from _undeclared_dependencies(op)
+
+
+def _first(reads: Iterable[Reference]) -> list[Reference]:
+    """Of each input."""
+    places: dict[str, Location] = {}
+    return [read for read in reads if places.setdefault(read.name, read.location) is read.location]
+
+
+def _unlisted_reads(op: Subject) -> Iterator[Problem]:
+    host, names = op.code.host_source, [port.name for port in op.spec.inputs]
+    inferred = host.shape_dependency.positions if host.shape_dependency else frozenset()
+    for reader, reads, listed, method in (
+        ("tiling", op.code.value_reads, host.tiling_dependency, "TilingInputsDataDependency"),
+        ("shape inference", host.shape_value_reads, host.shape_dependency, "InputsDataDependency"),
+    ):
+        for name, location in _first(reads) if listed else ():
+            if listed and (position := names.index(name)) not in listed.positions:
+                # What shape inference has asked for is on the host by the time that tiling runs.
+                is_covered = position in inferred
+                yield Problem(
+                    location,
+                    f"{reader} reads the values of `{name}`, but does not list it as a dependency"
+                    + (", and relies on the list of shape inference" if is_covered else ""),
+                    f"add {position} to {method}",
+                    [(listed.location, f"{reader} is registered here")],
+                    Severity.NOTE if is_covered else Severity.WARNING,
+                )
+
+
+def _undeclared_dependencies(op: Subject) -> Iterator[Problem]:
+    listed, inputs = op.code.host_source.tiling_dependency, op.spec.inputs
+    read = {name for build in op.reading.builds if build.code for name, _ in build.code.value_reads}
+    for position in sorted(listed.positions) if listed else ():
+        assert listed is not None
+        if position not in range(len(inputs)):
+            message = f"tiling depends on the values of input {position}, but there are only {len(inputs)}"
+            yield Problem(listed.location, message, "correct the index", severity=Severity.WARNING)
+        elif not (port := inputs[position]).value_dependent and port.name not in read:
+            yield Problem(
+                listed.location,
+                f"tiling depends on the values of `{port.name}`, which is not value-dependent",
+                "add .ValueDepend(OPTIONAL) to it, or drop it from the list",
+                [(port.location, "it is registered here")],
+                Severity.WARNING,
+            )
+
+
+@rule(Severity.WARNING, scope="code")
+def syncall_without_schedule_mode(op: Subject) -> Iterator[Problem]:
+    """A kernel waits for all its cores, but the host does not ask for them all at once.
+
+    Without SetScheduleMode(1), cores start as they come free. Beside another stream, those that
+    have started may then wait for ones that never get a turn.
+
+    ```diff
+    # op_kernel/soft_cap.cpp
+    -    AscendC::SyncAll();
+         if (TILING_KEY_IS(1)) {
+    ```
+    """
+    kernel, host = op.code.kernel_source, op.code.host_source
+    if kernel and kernel.barriers and host.launches and not host.sets_schedule_mode:
+        yield Problem(
+            kernel.barriers[0],
+            "the kernel calls SyncAll, but its tiling never sets the schedule mode",
+            "call context->SetScheduleMode(1) there",
+            [(host.launches[0], "tiling sets the number of cores here")],
+        )
+
+
+@rule(Severity.WARNING, scope="code")
+def debug_print(op: Subject) -> Iterator[Problem]:
+    """A `print` or a `breakpoint` is left in tiling or in a kernel.
+
+    In a C++ operator it is a `printf` or a `std::cout` in host code.
+
+    ```diff
+    # tiling.py
+    -    print(tiling)
+         return Plan(tiling, cores)
+    ```
+    """
+    for name, location in op.code.prints:
+        advice = "remove it" if op.is_package else "remove it, or log with OP_LOGD"
+        yield Problem(location, f"a {name} is left in, and runs on every launch", advice)
