@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from opkit.rules.binaries import configs_of
 from opkit.rules.registry import Problem, Subject, rule
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _AGREEMENT = 0.75
 """The share of entries in which a key's field must be a tensor's dtype to be taken for it."""
+_ABSENT = -1
 _BY_CODE = {dtype.code: dtype for dtype in DType}
 
 
@@ -53,33 +54,27 @@ def binary_duplicate(op: Subject) -> Iterator[Problem]:
     """
     for config, target in configs_of(op):
         named = _repeats(config.entries, lambda entry: entry.filename)
-        for entry, earlier in named:
-            same = _types(entry) == _types(earlier)
-            yield Problem(
-                (entry.place / "bin_filename").location,
-                f"two {config.soc} entries have the bin_filename {entry.filename}",
-                "drop one" if same else "give each a name of its own",
-                [((earlier.place / "bin_filename").location, "the other is here")],
-                None if same else Severity.ERROR,
-            )
+        clashes = [pair for pair in named if _types(pair[0]) != _types(pair[1])]
+        copies = [pair for pair in named if _types(pair[0]) == _types(pair[1])]
         reported = {entry.place.steps for entry, _ in named}
         rest = [entry for entry in config.entries if entry.place.steps not in reported]
         by_hand = _repeats(rest, lambda entry: entry.key or None)
         by_types = _repeats([e for e in rest if not e.key and target.key_mode == "0"], _types)
-        for repeats, why in (
-            (by_hand, "has an earlier entry's simplified_key"),
-            (
-                by_types,
-                "has an earlier entry's dtypes and formats, which are all that its key holds",
-            ),
+        drop = "only one is ever launched: drop the others"
+        for repeats, shared, advice, severity in (
+            (clashes, "bin_filename", "give each a name of its own", Severity.ERROR),
+            (copies, "bin_filename and tensors", drop, None),
+            (by_hand, "simplified_key", f"{drop}, or correct the key", None),
+            (by_types, "dtypes and formats, and so its key", drop, None),
         ):
             for entry, earlier in repeats[:1]:
-                more = f" (and so for {len(repeats) - 1} more)" if repeats[1:] else ""
+                more = f" (one of {len(repeats)} such entries)" if repeats[1:] else ""
                 yield Problem(
-                    entry.place.location,
-                    f"{entry.filename} for {config.soc} {why}{more}",
-                    "only one of them is ever launched: drop the others, or tell the keys apart",
-                    [(earlier.place.location, "the earlier entry is here")],
+                    (entry.place / "bin_filename").location,
+                    f"{entry.filename} has an earlier {config.soc} entry's {shared}{more}",
+                    advice,
+                    [((earlier.place / "bin_filename").location, "the earlier entry is here")],
+                    severity,
                 )
 
 
@@ -108,7 +103,7 @@ def binary_key_mismatch(op: Subject) -> Iterator[Problem]:
             for index, slips in _slips(entries, keys).items():
                 entry = entries[index]
                 said = listing(f"{t.name} is {_BY_CODE.get(code, code)}" for t, code in slips)
-                has = listing(str(tensor.dtype) for tensor, _ in slips)
+                has = listing(DTYPES.get(str(tensor.dtype)) for tensor, _ in slips)
                 yield Problem(
                     (entry.place / "simplified_key").location,
                     f"the key {entry.key} says that {said}, but its {config.soc} entry has {has}",
@@ -126,25 +121,28 @@ def _slips(
     layouts = [[_layout_code(tensor) for tensor in each] for each in tensors]
     slips = defaultdict(list)
     for field in zip(*keys, strict=True) if tensors else ():
-
-        def misses(codes: Sequence[int | None], field: Sequence[int] = field) -> list[int]:
-            return [n for n, code in enumerate(codes) if code is not None and code != field[n]]
-
-        def hits(codes: Sequence[int | None], field: Sequence[int] = field) -> list[int]:
-            return [code for code, given in zip(codes, field, strict=True) if code == given]
-
-        explained = [
-            codes for codes in dtypes + layouts if len(hits(codes)) >= 3 and not misses(codes)
-        ]
-        if any(len(set(hits(codes))) == len(set(field) - {-1}) for codes in explained):
+        fits = [_fit(codes, field) for codes in dtypes + layouts]
+        if any(not fit.misses and set(fit.hits) >= set(field) - {_ABSENT} for fit in fits):
             continue
-        best = max(range(len(dtypes)), key=lambda n: len(hits(dtypes[n])))
-        right, wrong = hits(dtypes[best]), misses(dtypes[best])
-        if len(set(right)) > 1 and len(right) >= max(3, _AGREEMENT * (len(right) + len(wrong))):
-            for index in wrong:
+        best = max(range(len(dtypes)), key=[len(fit.hits) for fit in fits].__getitem__)
+        hits, misses = fits[best]
+        if len(set(hits)) > 1 and len(hits) >= _AGREEMENT * (len(hits) + len(misses)):
+            for index in misses:
                 if tensor := tensors[best][index]:
                     slips[index].append((tensor, field[index]))
     return slips
+
+
+class _Fit(NamedTuple):
+    hits: list[int]
+    """The codes on which a tensor and a field of the keys agree."""
+    misses: list[int]
+    """The entries in which they do not."""
+
+
+def _fit(codes: Sequence[int | None], field: Sequence[int]) -> _Fit:
+    hits = [given for code, given in zip(codes, field, strict=True) if code == given]
+    return _Fit(hits, [n for n, code in enumerate(codes) if code not in (None, field[n])])
 
 
 def _dtype_code(tensor: BinaryTensor | None) -> int | None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from opkit.rules.registry import Problem, Subject, rule
-from opkit.spec.findings import Severity
+from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import listing
 
@@ -23,8 +23,8 @@ def def_list_invalid(op: Subject) -> Iterator[Problem]:
 
     ```diff
     # op_host/soft_cap_def.cpp
-    -        this->Input("x").ParamType(REQUIRED).DataType(DTYPES).FormatList({ge::FORMAT_ND, ge::FORMAT_ND});
-    +        this->Input("x").ParamType(REQUIRED).DataType(DTYPES).FormatList({ge::FORMAT_ND});
+    -        this->Input("bias").ParamType(OPTIONAL).DataType({ge::DT_FLOAT16});
+    +        this->Input("bias").ParamType(OPTIONAL).DataType(DTYPES);
     ```
     """
     for fault in op.reading.registration.list_faults if op.reading.registration else ():
@@ -47,8 +47,7 @@ def build_config_duplicate(op: Subject) -> Iterator[Problem]:
     entries = op.reading.registration.build_entries if op.reading.registration else ()
     for position, entry in enumerate(entries):
         for earlier in entries[:position]:
-            shared = [soc for soc in entry.socs if soc in earlier.socs]
-            if shared and entry.type.name == earlier.type.name:
+            if shared := [soc for soc in entry.socs if soc in earlier.socs]:
                 yield Problem(
                     entry.type.location,
                     f"{entry.type.name} has a second entry for {listing(shared)}",
@@ -72,16 +71,53 @@ def op_name_mismatch(op: Subject) -> Iterator[Problem]:
     +  "op_type": "SoftCap",
     ```
     """
-    if registration := op.reading.registration:
-        registered = [(op.spec.location, f"the OpDef registers {op.spec.type}")]
-        for check in (_prototype_names, _config_names, _build_names):
-            for problem in check(op.spec, registration):
-                yield problem._replace(related=problem.related or registered)
+    if not (registration := op.reading.registration):
+        return
+    spec = op.spec
+    claims = list(_other_names(spec, registration))
+    if len({claim.name for claim in claims}) == 1 < len({claim.source for claim in claims}):
+        yield Problem(
+            spec.location,
+            f"the OpDef registers {spec.type}, but the other files name {claims[0].name}",
+            f"rename the class to {claims[0].name}",
+            [(claim.location, f"the {claim.source}") for claim in claims],
+        )
+    else:
+        for source, name, location, severity in claims:
+            message = f"the {source} is for {name}, but the OpDef registers {spec.type}"
+            related = [(spec.location, "registered here")]
+            yield Problem(location, message, f"write {spec.type}", related, severity)
+    yield from _unclosed_prototypes(registration)
+    yield from _unused_files(spec, registration)
 
 
-def _prototype_names(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
-    for prototype in registration.prototypes:
-        opening, closing = prototype.type, prototype.closing_type
+class _Claim(NamedTuple):
+    source: str
+    name: str | None
+    location: Location
+    severity: Severity | None = None
+
+
+def _other_names(spec: OpSpec, registration: Registration) -> Iterator[_Claim]:
+    for prototype in () if registration.prototype_of(spec.type) else registration.prototypes:
+        name, location = prototype.type
+        # A folder may hold only another operator's prototype, but then the file is named for that.
+        if _letters(name) == _letters(spec.type):
+            yield _Claim("prototype", name, location)
+        elif location.file.stem == f"{spec.name}_proto":
+            yield _Claim("prototype", name, location, Severity.WARNING)
+    for config in registration.binaries:
+        if config.type != spec.type and config.place.file.name == f"{spec.name}_binary.json":
+            yield _Claim("binary config", config.type, (config.place / "op_type").location)
+    sections = registration.key_sections
+    served = {section.soc for section in sections if section.type.name == spec.type}
+    for soc, (name, location), _ in sections:
+        if soc not in served:
+            yield _Claim("simplified-key section", name, location, Severity.WARNING)
+
+
+def _unclosed_prototypes(registration: Registration) -> Iterator[Problem]:
+    for opening, closing in ((each.type, each.closing_type) for each in registration.prototypes):
         if opening.name != closing.name:
             yield Problem(
                 closing.location,
@@ -89,50 +125,29 @@ def _prototype_names(spec: OpSpec, registration: Registration) -> Iterator[Probl
                 "name the same type in both",
                 [(opening.location, "it starts here")],
             )
-        elif not registration.prototype_of(spec.type):
-            is_misspelt = _letters(opening.name) == _letters(spec.type)
-            if is_misspelt or len(registration.prototypes) == 1:
-                yield Problem(
-                    opening.location,
-                    f"the prototype registers {opening.name}, but the OpDef {spec.type}",
-                    "use one name, or a graph cannot reach the kernel",
-                    severity=None if is_misspelt else Severity.WARNING,
-                )
 
 
-def _config_names(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
-    advice, wanted = f"write {spec.type}", f"{spec.name}_binary.json"
-    files = {config.place.file for config in registration.binaries}
-    for config in registration.binaries:
-        file, location = config.place.file, (config.place / "op_type").location
-        if file.with_name(wanted) not in files:
-            message = f"the build looks for {wanted}, so it does not use {config.soc}/{file.name}"
-            yield Problem(location, message, "rename or delete the file", severity=Severity.WARNING)
-        elif file.name == wanted and config.type != spec.type:
-            yield Problem(
-                location, f"the {config.soc} config is for {config.type}, not {spec.type}", advice
-            )
-    sections = registration.key_sections
-    served = {section.soc for section in sections if section.type.name == spec.type}
-    for soc, (name, location), _ in sections:
-        if soc not in served:
-            message = f"the {soc} simplified-key file has a section for {name}, not {spec.type}"
-            yield Problem(location, message, advice, severity=Severity.WARNING)
-
-
-def _build_names(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
-    file, words = registration.definition, registration.cmake_types
+def _unused_files(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
+    related = [(spec.location, "the OpDef is here")]
+    file, words = spec.location.file, registration.cmake_types
     if words and not any("$" in w.name or file.name.startswith(f"{w.name}_def") for w in words):
         yield Problem(
             words[0].location,
-            f"OPTYPE {listing(word.name for word in words)} does not select {file.name}, "
-            "so the OpDef is not built",
-            f"write OPTYPE {file.stem.removesuffix('_def')}",
+            f"OPTYPE {listing(word.name for word in words)} does not select {file.name}",
+            f"write OPTYPE {file.stem.removesuffix('_def')}, or the OpDef is left out of the build",
+            related,
+            Severity.WARNING if registration.cmake_names_definition else None,
         )
-    names = [entry.type for entry in registration.build_entries]
-    if names and all(name != spec.type for name, _ in names):
-        message = f"the build settings are for {names[0].name}, not {spec.type}"
-        yield Problem(names[0].location, message, f"write {spec.type}", severity=Severity.WARNING)
+    wanted = f"{spec.name}_binary.json"
+    for config in registration.binaries:
+        if (file := config.place.file).name != wanted:
+            yield Problem(
+                Location(file),
+                f"the build looks for {wanted}, so it does not use {config.soc}/{file.name}",
+                "rename the file, or delete it and build from the OpDef",
+                related,
+                Severity.WARNING,
+            )
 
 
 def _letters(name: str) -> str:

@@ -53,13 +53,14 @@ def proto_attr_mismatch(op: Subject) -> Iterator[Problem]:
             [(theirs[positions[first.name]].location, f"it has {listing(positions)}")],
             Severity.ERROR,
         )
+    yield from _differences([(a, theirs[positions[a.name]]) for a in ours if a.name in positions])
     unknown, paired = [], set(names)
     for position, attribute in enumerate(ours):
         if attribute.name in positions:
-            yield from _attribute_differences(attribute, theirs[positions[attribute.name]])
-        elif theirs[position:] and (other := theirs[position]).name not in names:
+            continue
+        if theirs[position:] and (other := theirs[position]).name not in names:
             paired.add(other.name)
-            message = f"the OpDef calls attribute {position} {attribute.name}, but the prototype {other.name}"
+            message = f"the OpDef has {attribute.name} where the prototype has {other.name}"
             yield Problem(attribute.location, message, "use one name", [(other.location, "here")])
         else:
             unknown.append(attribute)
@@ -80,19 +81,31 @@ def proto_attr_mismatch(op: Subject) -> Iterator[Problem]:
         )
 
 
-def _attribute_differences(ours: Attribute, theirs: Attribute) -> Iterator[Problem]:
-    def differs(here: str, there: str, advice: str = "make them agree") -> Problem:
-        message = f"{ours.name} {here} in the OpDef but {there} in the prototype"
-        return Problem(ours.location, message, advice, [(theirs.location, "declared here")])
-
-    if ours.type != theirs.type:
-        yield differs(f"has type {ours.type}", theirs.type)
-    elif ours.required and not theirs.required:
-        yield differs("is required", "optional", "give it AttrType(OPTIONAL), or use REQUIRED_ATTR")
-    elif theirs.required and not ours.required:
-        yield differs("is optional", "required")
-    elif None not in (ours.default, theirs.default) and not _same(ours.default, theirs.default):
-        yield differs(f"defaults to {json.dumps(ours.default)}", f"to {json.dumps(theirs.default)}")
+def _differences(pairs: Sequence[tuple[Attribute, Attribute]]) -> Iterator[Problem]:
+    """Between attributes of one name: the OpDef's, and the prototype's."""
+    groups = defaultdict(list)
+    for ours, theirs in pairs:
+        if ours.required != theirs.required:
+            words = ("required", "optional") if ours.required else ("optional", "required")
+            groups[("makes {} {}, but the prototype {}", *words)].append((ours, theirs))
+        if ours.type != theirs.type:
+            wording = "gives {} the type {}, but the prototype {}"
+            groups[wording, ours.type, theirs.type].append((ours, theirs))
+        elif None not in (ours.default, theirs.default) and not _same(ours.default, theirs.default):
+            wording = "gives {} the default {}, but the prototype {}"
+            groups[wording, json.dumps(ours.default), json.dumps(theirs.default)].append(
+                (ours, theirs)
+            )
+    for (wording, here, there), found in groups.items():
+        message = "the OpDef " + wording.format(listing(a.name for a, _ in found), here, there)
+        advice = (
+            "add AttrType(OPTIONAL), or use REQUIRED_ATTR"
+            if here == "required"
+            else "make them agree"
+        )
+        yield Problem(
+            found[0][0].location, message, advice, [(found[0][1].location, "declared here")]
+        )
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -15,6 +15,8 @@ from opkit.spec.words import listing
 if TYPE_CHECKING:
     from opkit.readers.cann.registration.model import ReadmeRow, Registration
 
+_ATTRIBUTE_KINDS = {"int": "int", "uint": "int", "float": "float", "bool": "bool", "opaque": "str"}
+
 
 @rule(Severity.NOTE)
 def readme_mismatch(op: Subject) -> Iterator[Problem]:
@@ -33,7 +35,7 @@ def readme_mismatch(op: Subject) -> Iterator[Problem]:
         return
     yield from _denied_products(registration)
     if tables := registration.readme.tables:
-        names = {_plain(each.name) for each in (*op.spec.ports, *op.spec.attributes)}
+        names = {_plain(each.name) for each in op.spec.ports}
         rows = max(tables, key=lambda rows: len(names & {_plain(row.name) for row in rows}))
         yield from _parameter_differences(op.spec, rows)
 
@@ -66,7 +68,8 @@ def _parameter_differences(spec: OpSpec, rows: Sequence[ReadmeRow]) -> Iterator[
     names = {_plain(each.name) for group in declared.values() for each in group}
     documented = {_plain(row.name) for row in rows}
     strangers = [row for row in rows if _plain(row.name) not in names]
-    renamed, absent, tensors = [], [], []
+    renamed, absent = list[tuple[Port | Attribute, "ReadmeRow"]](), list[Port | Attribute]()
+    tensors, attributes = [], []
     for role, group in declared.items():
         own = {_plain(row.name): row for row in rows[::-1] if role in row.roles}
         pairs = [(each, own[_plain(each.name)]) for each in group if _plain(each.name) in own]
@@ -79,9 +82,10 @@ def _parameter_differences(spec: OpSpec, rows: Sequence[ReadmeRow]) -> Iterator[
         else:
             absent += lacking
         tensors += [(role, each, row) for each, row in pairs if isinstance(each, Port)]
+        attributes += [(each, row) for each, row in pairs if isinstance(each, Attribute)]
 
     if renamed:
-        theirs, ours = (listing(pair[side].name for pair in renamed) for side in (1, 0))
+        ours, theirs = (listing(each.name for each in side) for side in zip(*renamed, strict=True))
         message = f"the README has {theirs} where the OpDef has {ours}"
         related = [(renamed[0][0].location, "declared here")]
         yield Problem(renamed[0][1].location, message, "use the OpDef's names", related)
@@ -96,6 +100,18 @@ def _parameter_differences(spec: OpSpec, rows: Sequence[ReadmeRow]) -> Iterator[
         related = [(absent[0].location, "declared here")]
         yield Problem(rows[0].location, message, "add a row for each", related)
     yield from _dtype_differences(spec, tensors)
+    yield from _type_differences(attributes)
+
+
+def _type_differences(attributes: Sequence[tuple[Attribute, ReadmeRow]]) -> Iterator[Problem]:
+    for attribute, row in attributes:
+        kinds = {_ATTRIBUTE_KINDS.get(dtype.kind, dtype.kind) for dtype in row.dtypes or ()}
+        if len(kinds) == 1 and not attribute.item_type and attribute.type not in kinds:
+            message = (
+                f"the README makes {row.name} {listing(kinds)}, but the OpDef {attribute.type}"
+            )
+            related = [(attribute.location, "declared here")]
+            yield Problem(row.location, message, "give the OpDef's type", related)
 
 
 def _dtype_differences(

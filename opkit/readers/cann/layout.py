@@ -15,7 +15,8 @@ HOST = "op_host"
 BUILD_CONFIG = "scripts/kernel/binary_config/ascendc_config.json"
 _SOURCES = (".cpp", ".cc")
 _ROOT_MARKS = (".git", BUILD_CONFIG, "build.sh", "CMakePresets.json", "cmake")
-_REGISTERED = re.compile(r"\bOP_ADD\s*\(\s*(\w+)")
+_DEF = re.compile(r"_def(_.*)?$")
+_REGISTERED = re.compile(r"OP_ADD(?<!\wOP_ADD)\s*\(\s*(\w+)")
 
 
 class Definition(NamedTuple):
@@ -45,16 +46,17 @@ def definitions(tree: Tree, folder: Path) -> dict[str, Definition]:
         return {}
     host = folder / HOST
     sources = [host / name for name in tree.listing(host)[0] if name.endswith(_SOURCES)]
-    dedicated = [file for file in sources if file.stem.endswith("_def")]
-    if len(dedicated) == 1 and not _is_project(tree, folder):
+    dedicated = [] if _is_project(tree, folder) else [f for f in sources if _DEF.search(f.stem)]
+    registered = {file: _registered_in(tree, file) for file in dedicated or sources}
+    if len(dedicated) == 1 and len(registered[dedicated[0]]) < 2:
         return {folder.name: Definition(dedicated[0])}
-    found: dict[str, Definition] = {}
-    for file in dedicated if dedicated and not _is_project(tree, folder) else sources:
-        types = _registered_in(tree, file)
-        for type_ in types:
-            name = file.stem.removesuffix("_def") if len(types) == 1 else snake_case(type_ or "")
-            found[name] = Definition(file, type_)
-    return found
+    return {
+        _DEF.sub("", file.stem) if len(types) == 1 else snake_case(type_ or ""): Definition(
+            file, type_
+        )
+        for file, types in registered.items()
+        for type_ in types
+    }
 
 
 def owners(tree: Tree, file: Path) -> tuple[Path, list[str]] | None:
@@ -80,6 +82,6 @@ def _registered_in(tree: Tree, file: Path) -> list[str | None]:
         text = tree.text(file)
     except KernelError:
         return [None]  # it may hold an operator, and reading that says what is wrong
-    if "OP_ADD" not in text:
-        return []
-    return list(dict.fromkeys(_REGISTERED.findall(blank_comments(text))))
+    return list(
+        dict.fromkeys(_REGISTERED.findall(blank_comments(text) if "OP_ADD" in text else ""))
+    )

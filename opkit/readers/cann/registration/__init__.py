@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -48,12 +49,12 @@ class _Files:
 
     def read(self, files: Iterable[Path], reader: Callable[[Path, str], T | Unread]) -> list[T]:
         """Those of the files that exist, and can be read."""
-        results = (
-            self.attempt(lambda: reader(file, self.tree.text(file)))  # noqa: B023
-            for file in files
-            if self.tree.is_file(file)
-        )
+        present = filter(self.tree.is_file, files)
+        results = (self.attempt(partial(self._read, file, reader)) for file in present)
         return [result for result in results if result is not None]
+
+    def _read(self, file: Path, reader: Callable[[Path, str], T]) -> T:
+        return reader(file, self.tree.text(file))
 
     def read_all(self, files: Iterable[Path], reader: Callable[[Path, str], list[T]]) -> list[T]:
         return [item for items in self.read(files, reader) for item in items]
@@ -82,6 +83,8 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
     configs = [file for file in tree.walk(host / "config") if file.parent.parent.name == "config"]
     # The tuner's knowledge bases lie beside the binary configs.
     binaries = [file for file in own(configs, ".json") if "runtime_kb" not in file.name]
+    used = {file.parent: file for file in binaries if file.name == f"{spec.name}_binary.json"}
+    binaries = [file for file in binaries if used.get(file.parent, file) == file]
     sections = files.read_all(own(configs, ".ini"), read_key_sections)
     headers = [
         place / name
@@ -95,7 +98,7 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
     entries = []
     if tree.is_file(build_config := tree.root / layout.BUILD_CONFIG):
         by_type = files.attempt(lambda: tree.derived(build_config, settings.read_build_entries))
-        entries = (by_type or {}).get(spec.type.lower(), [])
+        entries = (by_type or {}).get(spec.type, [])
     own_sections = [section for section in sections if section.type.name == spec.type]
     readmes = files.read([folder / "README.md"] if is_alone else [], read_readme)
     return Registration(
@@ -110,7 +113,8 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
         tuple(sections),
         tuple(entries),
         tuple(word for command in commands for word in command.after("OPTYPE")),
+        any(w.name.endswith(spec.location.file.name) for c in commands for w in c.words),
         settings.literal(w for c in commands for w in c.after("COMPUTE_UNIT", "COMPUTE_UNITS")),
-        files.attempt(lambda: tree.shared(settings.known_socs)) or {},
+        files.attempt(lambda: tree.shared(settings.soc_lists)) or (),
         readmes[0] if readmes else Readme(),
     )

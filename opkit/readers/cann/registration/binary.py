@@ -14,6 +14,7 @@ from opkit.readers.cann.registration.model import (
     BinaryTensor,
     KeySection,
 )
+from opkit.readers.cann.syntax import Lines
 from opkit.spec.findings import Location, Unread
 from opkit.spec.operator import Reference
 
@@ -54,6 +55,7 @@ def _tensor(tensor: Any) -> BinaryTensor | None:
         _text(tensor.get("paramType")),
         _text(tensor.get("index")),
         tensor.get("dtype_match_mode") == "DtypeByte",
+        tuple(map(str, tensor.get("dtypeForBinQuery") or ())),
     )
 
 
@@ -70,9 +72,9 @@ def _text(value: object) -> str | None:
 
 def read_key_sections(file: Path, text: str) -> list[KeySection]:
     text = re.sub(r"[;#].*", "", text)
-    sections = []
+    lines, sections = Lines(text), []
     for section in _SECTION.finditer(text):
-        location = Location(file, text.count("\n", 0, section.start()) + 1)
+        location = Location(file, lines.at(section.start()))
         mode = _MODE.search(section[2])
         type_ = Reference(section[1].strip(), location)
         sections.append(KeySection(file.parent.name, type_, mode[1] if mode else None))

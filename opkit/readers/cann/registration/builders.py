@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -162,8 +163,10 @@ class Config(Builder):
 class AICore(Builder):
     configs: dict[str, tuple[Config, Location]] = field(default_factory=dict)
     """By SoC."""
+    checks_support: bool = False
 
     def call(self, call: Call) -> Builder:
+        self.checks_support |= call.method == "SetCheckSupport"
         if call.method == "AddConfig":
             soc, config, *_ = *call.arguments(), Config()
             if not isinstance(config, Config):
@@ -173,6 +176,8 @@ class AICore(Builder):
 
 
 class Ignored(Builder):
+    """The settings for other processors than the AI Core."""
+
     def call(self, call: Call) -> Builder:
         return self
 
@@ -213,7 +218,8 @@ def default_of(type_: str, value: Any) -> Any:
     if type_ == "str":
         return value if isinstance(value, str) else None
     convert = {"int": int, "float": float, "bool": bool}.get(type_)
-    return convert(value) if convert and isinstance(value, int | float) else None
+    is_number = isinstance(value, int | float) and abs(value) <= sys.float_info.max
+    return convert(value) if convert and is_number else None
 
 
 def _option(call: Call) -> str:

@@ -11,7 +11,7 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 MAX_WORDS = 1000
-_TOKEN = re.compile(rf'#\[\[.*?\]\]|#[^\n]*|{STRING}|[()]|[^\s()#"]+', re.DOTALL)
+_TOKEN = re.compile(rf'#\[\[.*?(?:\]\]|\Z)|#[^\n]*|{STRING}|[()]|[^\s()#"]+', re.DOTALL)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _KEYWORD = re.compile(r"[A-Z][A-Z_]+")
 _VALUES = ("TRUE", "FALSE", "ON", "OFF", "NONE")
@@ -24,9 +24,12 @@ class Command(NamedTuple):
 
     def after(self, *keywords: str) -> list[Reference]:
         """The words between any of these keywords and the next keyword."""
-        found, wanted = [], False
+        found, wanted, previous = [], False, ""
         for word in self.words:
-            if _KEYWORD.fullmatch(word.name) and word.name not in _VALUES:
+            # An operator's name may be in capitals, as keywords are.
+            is_value = word.name in _VALUES or previous == "OPTYPE"
+            previous = word.name
+            if _KEYWORD.fullmatch(word.name) and not is_value:
                 wanted = word.name in keywords
             elif wanted:
                 found.append(word)

@@ -29,7 +29,7 @@ class Lists:
         self._slots = [(p, self._list(p, kind), kind) for p in self._params for kind in _ITEM_TYPES]
 
     def _list(self, param: ParamDef, kind: str) -> TypeList | None:
-        """The list that decides a tensor's dtype or layout: its own, or that of the one it follows."""
+        """What decides a tensor's dtype or layout: its own list, or that of one it follows."""
         if kind == "layout" and (param.is_scalar or param.value_dependent):
             return TypeList("FormatList", [Layout.ND], param.location)
         for _ in self._params:  # a chain longer than this is a ring

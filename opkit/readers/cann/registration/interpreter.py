@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from opkit.readers.cann.registration import values
-from opkit.readers.cann.registration.builders import Builder, Call, Config, OpDef
+from opkit.readers.cann.registration.builders import Builder, Call, Config, Ignored, OpDef
 from opkit.readers.cann.registration.program import (
     Program,
     Source,
@@ -25,7 +25,9 @@ from opkit.readers.cann.registration.program import (
 )
 from opkit.readers.cann.registration.values import Symbol, known
 from opkit.readers.cann.syntax import line_of, text_of
+from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
+from opkit.spec.layouts import Layout
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -67,6 +69,14 @@ def constant(text: str, file: Path) -> Any:
         return Interpreter(Program()).value_of(Source(expression(text), file))
     except (NotUnderstoodError, LookupError):
         return Symbol(text)
+
+
+def _is_constructed(type_: str, braced: Any) -> bool:
+    """Whether braces hold a constructor's arguments, and not items: a count is no dtype."""
+    match braced:
+        case [int(), DType() | Layout()]:
+            return "vector" in type_
+    return "OpAICoreConfig" in type_
 
 
 class Interpreter:
@@ -157,6 +167,8 @@ class Interpreter:
         name = self.program.aliases.get(name, name)
         if "OpAICoreConfig" in name:
             return next((each.copy() for each in arguments if isinstance(each, Config)), Config())
+        if "OpAICPUConfig" in name:
+            return Ignored()
         if "vector" in name:
             return values.items_from(*arguments)
         return arguments[0] if arguments else Symbol(name)
@@ -176,8 +188,8 @@ class Interpreter:
         return None
 
     def _expression_statement(self, node: Node, scope: Scope) -> None:
-        for expression in node.named_children:
-            self.evaluate(expression, scope)
+        for child in node.named_children:
+            self.evaluate(child, scope)
 
     def _declaration(self, node: Node, scope: Scope) -> None:
         type_ = node.child_by_field_name("type")
@@ -190,8 +202,10 @@ class Interpreter:
                 given = part(expression(text_of(declarator)), "arguments")
             if given is None or given.type == "argument_list":
                 value = self._new(type_, self._argument_list(given, scope) if given else [])
-            elif (value := self.attempt(given, scope)) == []:
-                value = self._new(type_, []) if "Config" in text_of(type_) else value
+            else:
+                value = self.attempt(given, scope)
+                if given.type == "initializer_list" and _is_constructed(text_of(type_), value):
+                    value = self._new(type_, value)
             self._bind(node, declarator, value, scope)
 
     _field_declaration = _declaration

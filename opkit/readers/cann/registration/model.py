@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ class Target:
     """The name that the entry must have."""
     shape_depends_on_compute: bool = False
     """Whether the entry takes one more argument, for the shapes of its outputs."""
+    checks_support: bool = False
+    """Whether a function may hand some columns to another implementation."""
     auto_sync: bool = True
     tiling_dir: str | None = None
     """The one subfolder of op_host whose tiling is compiled, if the build names one."""
@@ -79,6 +81,8 @@ class BinaryTensor(NamedTuple):
     position: str | None
     by_size: bool
     """Whether it serves every dtype of the same size."""
+    also_serves: tuple[str, ...]
+    """Its dtype in each of the further keys that find the same kernel."""
 
 
 class BinaryAttribute(NamedTuple):
@@ -166,9 +170,11 @@ class Registration:
     build_entries: tuple[BuildEntry, ...] = ()
     cmake_types: tuple[Reference, ...] = ()
     """The OPTYPE arguments, each of which selects the file `<OPTYPE>_def*.cpp`."""
+    cmake_names_definition: bool = False
+    """Whether a command names the OpDef's file outright."""
     cmake_socs: tuple[Reference, ...] = ()
-    known_socs: Mapping[str, Location] = field(default_factory=dict)
-    """Those that the repository can be built for. Empty if it does not say."""
+    soc_lists: tuple[tuple[Reference, ...], ...] = ()
+    """Of the SoCs that the repository can be built for, from each file that says."""
     readme: Readme = Readme()
 
     def prototype_of(self, op_type: str) -> Prototype | None:

@@ -17,7 +17,7 @@ from opkit.spec.findings import Location, Unread
 from opkit.spec.operator import Port, Presence, Reference
 
 _START = re.compile(r"^[ \t]*REG_OP\s*\(\s*(\w+)\s*\)", re.MULTILINE)
-_LINK = re.compile(r"(?:\s|^#.*)*\.\s*(\w+)\s*\(", re.MULTILINE)
+_LINK = re.compile(r"\s*(?:#.*\n\s*)*\.\s*(\w+)\s*\(")
 _PORTS = {
     "INPUT": Presence.REQUIRED,
     "OPTIONAL_INPUT": Presence.OPTIONAL,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from opkit.readers.cann.registration.model import Product, Readme, ReadmeRow
 from opkit.readers.cann.syntax import Lines, blank
@@ -13,14 +14,20 @@ from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Location
 
 _TABLE = re.compile(r"<table|^[ \t]*\|.*(?:\n[ \t]*\|.*)+", re.MULTILINE)
+_ROW = re.compile(r"<tr\b(?:[^<]+|<(?!tr\b))*")
 _CELL = re.compile(r"<t[dh]\b([^<>]*)>")
 _ROWSPAN = re.compile(r"rowspan\W*(\d{1,3})")
 _MARKUP = re.compile(r"<[^<>]*>|&nbsp;|[`*]")
 
-_NAME_HEADS = re.compile(r"参数名?称?|名称|(parameter ?)?name|parameter", re.IGNORECASE)
-_DTYPE_HEADS = re.compile(r"数据类型|data ?type|dtype", re.IGNORECASE)
+_HEADS = [  # of the columns with the name, the role and the dtypes
+    re.compile(words, re.IGNORECASE)
+    for words in (
+        r"参数名?称?|名称|(parameter ?)?name|parameter",
+        r"(算子)?输入.*|类别|input.*",
+        r"数据类型|data ?type|dtype",
+    )
+]
 _ROLES = {"attribute": "属性|attr", "input": "输入|input", "output": "输出|output"}
-_ROLE_HEADS = re.compile(r"(算子)?输入.*|类别|input.*", re.IGNORECASE)
 _MARKS = dict.fromkeys(("√", "✓", "✔", "支持", "是", "yes"), True) | dict.fromkeys(
     ("×", "x", "✗", "✘", "不支持", "否", "no"), False
 )
@@ -47,7 +54,9 @@ def read_readme(file: Path, text: str) -> Readme:
     for table in _tables(text):
         located = [(Location(file, lines.at(offset)), cells) for offset, cells in table]
         products += [found for row in located if (found := _product(*row))]
-        if parameters := tuple(_parameters(located)):
+        parameters = tuple(_parameters(located))
+        # A table with an executor describes the C API, whose parameters are its own.
+        if parameters and all(row.name != "executor" for row in parameters):
             tables.append(parameters)
     return Readme(tuple(tables), tuple(products))
 
@@ -71,11 +80,8 @@ def _markdown_cells(line: str) -> list[str]:
 
 
 def _html_rows(text: str, start: int, end: int) -> Iterator[_Row]:
-    spanning: dict[int, tuple[int, str]] = {}
-    """By column: the last row that a cell reaches down to, and its text."""
-    for number, row in enumerate(
-        re.compile(r"<tr\b(?:[^<]+|<(?!tr\b))*").finditer(text, start, end)
-    ):
+    spanning: dict[int, tuple[int, str]] = {}  # by column: the last row it reaches, and its text
+    for number, row in enumerate(_ROW.finditer(text, start, end)):
         parts, cells = _CELL.split(row[0]), list[str]()
         for attributes, content in zip(parts[1::2], parts[2::2], strict=True):
             while spanning.get(len(cells), (-1, ""))[0] >= number:
@@ -87,7 +93,8 @@ def _html_rows(text: str, start: int, end: int) -> Iterator[_Row]:
 
 
 def _plain(cell: str) -> str:
-    return _MARKUP.sub(" ", cell).replace("\\_", "_").strip()
+    """Without markup, and with ASCII for full-width punctuation."""
+    return normalize("NFKC", _MARKUP.sub(" ", cell)).replace("\\_", "_").strip()
 
 
 def _product(location: Location, cells: list[str]) -> Product | None:
@@ -99,26 +106,28 @@ def _product(location: Location, cells: list[str]) -> Product | None:
 
 
 def _parameters(rows: list[tuple[Location, list[str]]]) -> Iterator[ReadmeRow]:
-    heads: list[int] = []
-    width = 0
-    for location, cells in rows:
-        if not heads:
-            found = [
-                next((n for n, cell in enumerate(cells) if head.fullmatch(cell)), None)
-                for head in (_NAME_HEADS, _ROLE_HEADS, _DTYPE_HEADS)
-            ]
-            if None not in found:
-                heads, width = [n for n in found if n is not None], len(cells)
-        elif len(cells) > max(heads[:2]):
-            roles = [r for r, words in _ROLES.items() if re.search(words, cells[heads[1]].lower())]
-            dtypes = _dtypes(cells[heads[2]]) if len(cells) == width else None
-            names = re.split("[(（]", cells[heads[0]])[0]
-            for name in re.findall(r"[A-Za-z_]\w*", names, re.ASCII) if roles else ():
-                yield ReadmeRow(
-                    name, location, tuple(roles[:1] if "attribute" in roles else roles), dtypes
-                )
+    remaining = iter(rows)
+    for _, heads in remaining:
+        columns = [[n for n, cell in enumerate(heads) if head.fullmatch(cell)] for head in _HEADS]
+        if not all(columns):
+            continue
+        name, role, dtype = (found[0] for found in columns)
+        for location, cells in remaining:
+            if len(cells) > max(name, role) and (roles := _roles(cells[role])):
+                dtypes = _dtypes(cells[dtype]) if len(cells) == len(heads) else None
+                for word in map(str.strip, re.split("[,、/]", cells[name].partition("(")[0])):
+                    if word.isascii() and word.isidentifier():
+                        yield ReadmeRow(word, location, roles, dtypes)
+
+
+def _roles(cell: str) -> tuple[str, ...]:
+    roles = tuple(role for role, words in _ROLES.items() if re.search(words, cell.lower()))
+    return ("attribute",) if "attribute" in roles else roles
 
 
 def _dtypes(cell: str) -> frozenset[DType] | None:
-    dtypes = [DTYPES.get(word) for word in re.findall(r"[^\s、,，/;；。]+", cell)]
-    return frozenset(filter(None, dtypes)) if dtypes and all(dtypes) else None
+    """None if the cell is prose. A misspelt dtype is left out, and so shows as missing."""
+    words = re.findall(r"[^\s、,/;。]+", re.sub(r"\([^()]*\)", " ", cell))
+    if not all(word.isascii() and (DTYPES.get(word) or word == word.upper()) for word in words):
+        return None
+    return frozenset(filter(None, map(DTYPES.get, words))) or None

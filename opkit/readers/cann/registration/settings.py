@@ -11,39 +11,39 @@ from pathlib import Path
 from opkit.readers.cann.registration.cmake import Command, read_commands
 from opkit.readers.cann.registration.located_json import located_items
 from opkit.readers.cann.registration.model import BuildEntry, KeySection, Target
+from opkit.readers.cann.syntax import Lines
 from opkit.readers.cann.tree import Tree
 from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
+_ALL = "ASCEND_ALL_COMPUTE_UNIT"
 _SOC_LIST = re.compile(r"^[ \t]*SUPPORT_COMPUTE_UNIT\w*=\(([\w\s\"']*)\)", re.MULTILINE)
 
 
 def read_build_entries(file: Path, text: str) -> dict[str, list[BuildEntry]]:
-    """The entries of ascendc_config.json, by operator type in lower case."""
+    """The entries of ascendc_config.json, by operator type."""
     entries = defaultdict(list)
     for item, location in located_items(file, text):
         match item:
             case {"name": str(name), "compute_units": list(socs)}:
                 entry = BuildEntry(Reference(name, location), tuple(map(str, socs)), item)
-                entries[name.lower()].append(entry)
+                entries[name].append(entry)
     return dict(entries)
 
 
-def known_socs(tree: Tree) -> dict[str, Location]:
-    """The SoCs that the repository lists. Their names have changed over time."""
-    socs: dict[str, Location] = {}
+def soc_lists(tree: Tree) -> tuple[tuple[Reference, ...], ...]:
+    """The repository's lists of the SoCs that it builds for. Their names have changed over time."""
+    lists = []
     for file in (tree.root / "CMakeLists.txt", *tree.walk(tree.root / "cmake")):
         if file.suffix in (".txt", ".cmake") and tree.is_file(file):
-            if "ASCEND_ALL_COMPUTE_UNIT" in (text := tree.text(file)):
-                for command in read_commands(file, text):
-                    if command.name == "set":
-                        socs |= dict(literal(command.after("ASCEND_ALL_COMPUTE_UNIT")))
+            commands = read_commands(file, text) if _ALL in (text := tree.text(file)) else []
+            lists += [literal(command.after(_ALL)) for command in commands if command.name == "set"]
     # build.sh has at times accepted fewer than CMake knows, so alone it is no list of them all.
-    if socs and tree.is_file(script := tree.root / "build.sh"):
+    if any(lists) and tree.is_file(script := tree.root / "build.sh"):
         if listed := _SOC_LIST.search(text := tree.text(script)):
-            location = Location(script, text.count("\n", 0, listed.start()) + 1)
-            socs = dict.fromkeys(re.findall(r"\w+", listed[1]), location) | socs
-    return socs
+            location = Location(script, Lines(text).at(listed.start()))
+            lists.append(tuple(Reference(soc, location) for soc in re.findall(r"\w+", listed[1])))
+    return tuple(filter(None, lists))
 
 
 def literal(words: Iterable[Reference]) -> tuple[Reference, ...]:

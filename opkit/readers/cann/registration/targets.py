@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.layout import snake_case
-from opkit.readers.cann.registration.builders import Config, ParamDef
+from opkit.readers.cann.registration.builders import ParamDef
 from opkit.readers.cann.registration.columns import Column, Lists
 from opkit.readers.cann.registration.model import ListFault, Target
 from opkit.readers.cann.registration.op_def import Declared
-from opkit.spec.findings import Location, Unread
+from opkit.spec.findings import Unread
 from opkit.spec.operator import OpSpec, Port, Reference, Signature
 
 
@@ -40,7 +40,8 @@ def resolve(name: str, declared: Declared) -> Resolved:
     if not groups:
         groups = [(_Tensors(tuple(base.inputs.values()), tuple(base.outputs.values())), [])]
 
-    signatures, targets, faults, unread = [], {}, [], []
+    signatures, targets = list[Signature](), dict[str, Target]()
+    faults, unread = list[ListFault](), list[Unread]()
     for tensors, socs in groups:
         lists, own = Lists(*tensors), tuple[Signature, ...]()
         if reason := lists.unknown():
@@ -50,7 +51,7 @@ def resolve(name: str, declared: Declared) -> Resolved:
         else:
             own = _signatures(tensors, lists.columns(), tuple(socs))
         signatures += own
-        targets |= {soc: _target(soc, *configs[soc], tensors, own, declared.type) for soc in socs}
+        targets |= {soc: _target(declared, soc, tensors, own) for soc in socs}
 
     spec = OpSpec(
         name,
@@ -99,14 +100,11 @@ def _signatures(
 
 
 def _target(
-    soc: str,
-    config: Config,
-    location: Location,
-    tensors: _Tensors,
-    signatures: tuple[Signature, ...],
-    op_type: Reference,
+    declared: Declared, soc: str, tensors: _Tensors, signatures: tuple[Signature, ...]
 ) -> Target:
-    derived = Reference(snake_case(op_type.name), op_type.location)
+    (op_type, registered), core = declared.type, declared.op_def.core
+    config, location = core.configs[soc]
+    derived = Reference(snake_case(op_type), registered)
     return Target(
         soc,
         location,
@@ -116,4 +114,5 @@ def _target(
         config.settings.get("opFile.value", derived),
         config.settings.get("opInterface.value", derived),
         any(param.shape_depends_on_compute for param in tensors.outputs),
+        core.checks_support,
     )

@@ -51,7 +51,7 @@ def builtin(name: str) -> Any:
 
 
 def enumerators(text: str) -> list[Any] | None:
-    """A braced list of dtypes or formats alone. Most of an OpDef is these, so they skip the walk."""
+    """A braced list of dtypes or formats alone. Most of an OpDef is these: they skip the walk."""
     if not _ENUMERATORS.fullmatch(text):
         return None
     items = [builtin(name) for name in _ENUMERATOR.findall(text)]
