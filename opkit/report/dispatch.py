@@ -56,7 +56,7 @@ def _show_operator(console: Console, spec: OpSpec, built: Dispatch, full: bool) 
         console.print()
     for table in (table for table in built.tables if table.entries):
         if table.spec.socs != spec.socs:
-            room = f"tiling buffer {table.capacity} B" if table.bound_structs else ""
+            room = f"tiling buffer {table.capacity} B" if table.is_sized else ""
             socs = plain(", ".join(table.spec.socs), "bold")
             show_indented(console, joined([socs, counted(len(table.entries), "key"), room]), "")
         _show_keys(console, table, full)
@@ -65,11 +65,12 @@ def _show_operator(console: Console, spec: OpSpec, built: Dispatch, full: bool) 
 
 def _show_outcome(console: Console, built: Dispatch, file: Path | None, brief: bool) -> None:
     keys = {key for table in built.tables for key in table.entries}
-    sizes = {t.capacity for t in built.tables if t.bound_structs or built.is_package}
+    sizes = {t.capacity if t.is_sized or built.is_package else None for t in built.tables}
+    size = sizes.pop() if len(sizes) == 1 and not brief else None
     summary = [
         f"wrote {shown(file)}" if file else f"{built.reading.name} " * brief + "not written",
         counted(len(keys), "key") if keys or built.is_package else "",
-        f"tiling buffer {sizes.pop()} B" if len(sizes) == 1 and not brief else "",
+        f"tiling buffer {size} B" if size else "",
         Text("not fully read", "yellow") if built.unread and not built.is_package else "",
     ]
     mark = Text("✓ ", "bold green") if file else Text("✗ ", "bold red")
@@ -141,7 +142,7 @@ def _by_type(names: Sequence[str], row: Sequence[str], others: Sequence[str]) ->
 def _show_keys(console: Console, table: Table, full: bool) -> None:
     """A row for each key if that fits, and else a paragraph for each struct and kernel."""
     entries = list(table.entries.values())
-    axes = list(entries[0].axes)
+    axes = [] if table.spec.keys.is_plain else list(entries[0].axes)
     in_rows = full or len(entries) <= _MOST_ROWS
     if in_rows:
         rows = [[*_key_cells(entry, axes), *_binding(table, entry)] for entry in entries]
@@ -196,7 +197,8 @@ def show_keys(console: Console, matches: Sequence[Match]) -> None:
     for _, table, entry in matches:
         title = plain(f"key {entry.key} ({entry.key:#x})", "bold cyan")
         show_indented(console, joined([title, table.spec.name, ", ".join(table.spec.socs)]), "")
-        facts = [(axis, spelled(value), None) for axis, value in entry.axes.items()]
+        axes = {} if table.spec.keys.is_plain else entry.axes
+        facts = [(axis, spelled(value), None) for axis, value in axes.items()]
         rows: list[tuple[str, str, Location | None]] = [*facts, *_origins(table, entry)]
         width = max(len(label) for label, _, _ in rows)
         console.print()

@@ -156,13 +156,14 @@ def _operator(built: Dispatch) -> Document:
         "keys": of_builds(lambda table: (_key(table.entries[k]) for k in sorted(table.entries))),
         "structs": of_builds(lambda table: map(_struct, table.bound_structs.values())),
     }
-    capacities = [table.capacity for table in built.tables if table.bound_structs]
+    capacities = [table.capacity for table in built.tables if table.is_sized]
+    all_sized = len(capacities) == len(built.tables)
     if built.is_package:
         return document | {"tiling_capacity": built.tables[0].capacity}
     return document | {
-        "tiling_capacity": max(capacities, default=None),
+        "tiling_capacity": max(capacities, default=None) if all_sized else None,
         "builds": [
-            {"socs": t.spec.socs, "tiling_capacity": t.capacity if t.bound_structs else None}
+            {"socs": t.spec.socs, "tiling_capacity": t.capacity if t.is_sized else None}
             for t in built.tables
         ],
         "complete": not built.unread,

@@ -217,8 +217,14 @@ def _build(spec: OpSpec, info: OpInfo) -> Build:
     if info.kernel is None or not info.is_whole:
         return Build(spec, None)
     function = info.kernel.function
-    variant = Variant(Selection({}, info.location), None, Reference(*function[:2]))
-    return Build(replace(spec, variants=(variant,)), Code(kernels={function.name: function}))
+    # Inputs are passed by position, and the rules know a parameter by its tensor's name.
+    positional = (parameter for parameter in function.parameters if not parameter.keyword_only)
+    inputs = zip(positional, () if info.moves_inputs else spec.inputs, strict=False)
+    kernel = function._replace(parameters=tuple(p._replace(name=port.name) for p, port in inputs))
+    variant = Variant(
+        Selection({}, info.location), None, Reference(function.name, function.location)
+    )
+    return Build(replace(spec, variants=(variant,)), Code(kernels={function.name: kernel}))
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
