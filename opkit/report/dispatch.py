@@ -131,10 +131,11 @@ def _show_signatures(console: Console, spec: OpSpec, keyed: Table | None, full: 
 
 def _by_type(names: Sequence[str], row: Sequence[str], others: Sequence[str]) -> Text:
     """`x, y: f16 · mean: f32`, for an operator with more tensors than a line has columns."""
-    tensors: dict[str, list[str]] = {}
-    for name, type_ in zip(names, row, strict=False):
-        tensors.setdefault(type_, []).append(name)
-    pairs = [(", ".join(own), type_) for type_, own in tensors.items()]
+    tensors: dict[tuple[str, str], list[str]] = {}
+    for name, types in zip(names, row, strict=False):
+        is_choice = " " in types and not types.startswith("=")  # each tensor makes its own
+        tensors.setdefault((types, name if is_choice else ""), []).append(name)
+    pairs = [(", ".join(own), types) for (types, _), own in tensors.items()]
     pairs += zip(others, row[len(names) :], strict=True)
     return joined(plain(f"{label}: ", "dim") + plain(value, "not dim") for label, value in pairs)
 
@@ -144,7 +145,7 @@ def _show_keys(console: Console, table: Table, full: bool) -> None:
     entries = list(table.entries.values())
     axes = [] if table.spec.keys.is_plain else list(entries[0].axes)
     in_rows = full or len(entries) <= _MOST_ROWS
-    if in_rows:
+    if in_rows and not table.spec.keys.is_plain:
         rows = [[*_key_cells(entry, axes), *_binding(table, entry)] for entry in entries]
         if _show_grid(console, [">key", *axes, "struct", ">bytes", "kernel"], rows):
             return
@@ -156,6 +157,8 @@ def _show_keys(console: Console, table: Table, full: bool) -> None:
         show_indented(console, joined(bound), "  ")
         _show_group(console, own, axes, in_rows)
     if not in_rows:
+        if rest := len(groups) - min(len(groups), _MOST_ROWS):
+            console.print(Text(f"  and {counted(rest, 'more kernel')}", "dim"))
         console.print(Text(f"  `--key N` explains one key, and {_MORE}", "dim"))
 
 

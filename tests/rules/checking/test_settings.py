@@ -153,8 +153,8 @@ def test_a_misspelt_comment_is_pointed_out(tmp_path, cli):
         ("activation/soft_cap/CMakeLists.txt", "soft_cap", "hard_cap", "# opkit: ignore"),
         (
             "activation/soft_cap/README.md",
-            "first | FLOAT16",
-            "first | INT8",
+            "first | ",
+            "first | INT8、",
             "<!-- opkit: ignore -->",
         ),
     ],
