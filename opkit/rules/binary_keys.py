@@ -128,7 +128,10 @@ def _slips(
         hits, misses = fits[best]
         if len(set(hits)) > 1 and len(hits) >= _AGREEMENT * (len(hits) + len(misses)):
             for index in misses:
-                if tensor := tensors[best][index]:
+                # With neither code right elsewhere, the keys may number dtypes their own way.
+                if (tensor := tensors[best][index]) and {field[index], dtypes[best][index]} & {
+                    *hits
+                }:
                     slips[index].append((tensor, field[index]))
     return slips
 

@@ -6,6 +6,7 @@ are not enough. Only the values in `values` exist here: the code can reach nothi
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 MAX_STEPS = 200_000
+_REGISTERS = re.compile(r"\bthis\b(?!->)|\b(Input|Output|Attr|AddConfig)\s*\(")
 _CONSTANTS = {"true": True, "false": False, "null": 0}
 _INERT = ("using_declaration", "static_assert_declaration", "namespace_alias_definition")
 _MISFITS = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
@@ -120,9 +122,7 @@ class Interpreter:
         try:
             return self.evaluate(node, scope)
         except NotUnderstoodError as error:
-            if self._steps > MAX_STEPS or any(
-                word in text_of(node) for word in ("Input(", "Output(", "Attr(", "AddConfig(")
-            ):
+            if self._steps > MAX_STEPS or _REGISTERS.search(text_of(node)):
                 raise
             return Symbol(error.code)
 
@@ -134,22 +134,20 @@ class Interpreter:
         for position, parameter in enumerate(parameters_of(function)):
             given = arguments[position : position + 1]
             value = given[0] if given else self._at(parameter, "default_value", scope)
-            self._bind(parameter, parameter.child_by_field_name("declarator"), value, scope)
+            self._bind(parameter.child_by_field_name("declarator"), value, scope)
         lists = (c for c in function.named_children if c.type == "field_initializer_list")
         for initialiser in (each for found in lists for each in found.named_children):
-            name, given_node = (
-                name_of(initialiser.named_children[0]),
-                initialiser.named_children[-1],
-            )
+            named, *_, listed = initialiser.named_children
+            name = name_of(named)
             self.program.load(name)
             if name in self.program.classes:
-                self.construct(name, self._argument_list(given_node, scope))
+                self.construct(name, self._argument_list(listed, scope))
             elif name != "OpDef":
-                (self._globals[name],) = self._argument_list(given_node, scope)
+                (self._globals[name],) = self._argument_list(listed, scope)
         jump = self._at(function, "body", scope)
         return jump.value if jump else None
 
-    def _bind(self, declaration: Node, declarator: Node | None, value: Any, scope: Scope) -> None:
+    def _bind(self, declarator: Node | None, value: Any, scope: Scope) -> None:
         if declarator is None:
             return
         shape = text_of(declarator).partition("=")[0]
@@ -167,7 +165,7 @@ class Interpreter:
         name = self.program.aliases.get(name, name)
         if "OpAICoreConfig" in name:
             return next((each.copy() for each in arguments if isinstance(each, Config)), Config())
-        if "OpAICPUConfig" in name:
+        if "opaicpuconfig" in name.lower():
             return Ignored()
         if "vector" in name:
             return values.items_from(*arguments)
@@ -206,7 +204,7 @@ class Interpreter:
                 value = self.attempt(given, scope)
                 if given.type == "initializer_list" and _is_constructed(text_of(type_), value):
                     value = self._new(type_, value)
-            self._bind(node, declarator, value, scope)
+            self._bind(declarator, value, scope)
 
     _field_declaration = _declaration
 
@@ -247,7 +245,7 @@ class Interpreter:
     def _for_range_loop(self, node: Node, scope: Scope) -> Jump | None:
         def turns() -> Iterator[Scope]:
             for item in values.items_from(list(known(self._at(node, "right", scope)))):
-                self._bind(node, part(node, "declarator"), item, inner := scope.inner())
+                self._bind(part(node, "declarator"), item, inner := scope.inner())
                 yield inner
 
         return self._loop(node, turns())
@@ -382,17 +380,21 @@ class Interpreter:
     def _call_expression(self, node: Node, scope: Scope) -> Any:
         callee = part(node, "function")
         arguments = partial(self._argument_list, part(node, "arguments"), scope)
+        if callee.type in ("parenthesized_expression", "lambda_expression"):
+            return self.evaluate(callee, scope)(*arguments())
+        if callee.type == "primitive_type":  # a cast
+            return self._new(callee, arguments())
         if callee.type == "field_expression":
             owner, named = self._at(callee, "argument", scope), part(callee, "field")
         else:
             owner, named = None, callee
         name = name_of(named)
         if owner is None or owner is self.op_def:
-            if callable(function := self._identifier(named, scope) if name else None):
+            if callable(function := self._identifier(named, scope)):
                 return function(*arguments())
             if name in values.FUNCTIONS:
                 return values.FUNCTIONS[name](*arguments())
-            if name in ("", "OpAICoreConfig", *self.program.aliases) or name.endswith("_t"):
+            if name in ("OpAICoreConfig", *self.program.aliases):
                 return self._new(callee, arguments())
             owner = self.op_def
         if isinstance(owner, Builder):
