@@ -58,13 +58,20 @@ def _differences(config: BinaryConfig, target: Target) -> Iterator[Problem]:
     columns = [tuple(type_.dtype for type_ in each.types.values()) for each in target.signatures]
     columns = list(dict.fromkeys(columns))
     missing, idle = _unmatched(config.entries, columns, set())
-    if (missing or idle) and target.key_mode == "0" and not any(e.key for e in config.entries):
-        optional = {n for n, port in enumerate(target.ports) if port.presence is Presence.OPTIONAL}
+    if (missing or idle) and (optional := _outside_the_key(config.entries, target)):
         unfound, unreached = _unmatched(config.entries, columns, optional)
         doubtful = [c for c in missing if c not in unfound], [e for e in idle if e not in unreached]
         yield from _problems(config, target, *doubtful, Severity.NOTE)
         missing, idle = unfound, unreached
     yield from _problems(config, target, missing, idle, None)
+
+
+def _outside_the_key(entries: Sequence[BinaryEntry], target: Target) -> set[int]:
+    """The optional tensors that mode 0 leaves out, or that hand-written keys need not hold."""
+    optional = {n for n, port in enumerate(target.ports) if port.presence is Presence.OPTIONAL}
+    if not any(entry.key for entry in entries):
+        return optional if target.key_mode == "0" else set()
+    return {n for n in optional if len({t.dtype for e in entries if (t := e.tensors[n])}) < 2}
 
 
 def _problems(

@@ -209,10 +209,12 @@ def test_a_fault_in_every_entry_is_one_finding(operator):
         ([entry("float16")], ["warning"]),
         ([entry("float16"), entry("float32"), entry("int8")], ["warning"]),
         ([entry("float16"), entry("float32", bias="int8")], ["note", "note"]),
+        ([entry(x, bias="float16", key=x) for x in ("float16", "float32")], ["note", "note"]),
+        ([entry("float16", key="a"), entry("float32", "int8", key="b")], ["warning", "warning"]),
         ([entry(dtype, dtype_match_mode="DtypeByte") for dtype in ("bfloat16", "int32")], []),
         ([entry("float16", dtypeForBinQuery=["float16", "float32"])], []),
     ],
-    ids=["missing", "idle", "optional", "by size", "further keys"],
+    ids=["missing", "idle", "optional", "one bias", "keyed bias", "by size", "further keys"],
 )
 def test_entries_are_matched_with_columns(operator, entries, expected):
     configure(operator, *entries)
