@@ -153,7 +153,7 @@ def _show_keys(console: Console, table: Table, full: bool) -> None:
     for entry in entries:
         groups.setdefault(tuple(cell.plain for cell in _binding(table, entry)), []).append(entry)
     for (struct, size, kernel), own in list(groups.items())[: None if full else _MOST_ROWS]:
-        bound = [plain(kernel, "bold"), f"{struct} ({size} B)" if size else struct]
+        bound = [plain(kernel, "bold"), plain(f"{struct} ({size} B)" if size else struct)]
         show_indented(console, joined(bound), "  ")
         _show_group(console, own, axes, in_rows)
     if not in_rows:
@@ -191,7 +191,8 @@ def _key_cells(entry: Entry, axes: Iterable[str]) -> list[Text]:
 
 def _binding(table: Table, entry: Entry) -> tuple[Text, Text, Text]:
     if entry.variant is None:
-        return Text(counted(len(entry.variants), "variant"), "red"), Text(), Text()
+        fault = counted(len(entry.variants), "variant") if entry.variants else "no kernel"
+        return Text(fault, "red"), Text(), Text()
     struct = table.structs.get(entry.struct or "")
     return plain(entry.struct or ""), plain(struct.size if struct else ""), plain(entry.kernel)
 

@@ -24,7 +24,7 @@ explain(
     CANN operators are compared only with those that are built with them, so a namesake under
     experimental/ or in another project is fine. MindSpore allows one registration of an operator
     for static shapes and one for dynamic shapes. For both kinds it is a warning, since a build or
-    an import may pick just one of the two, unless one file holds both.
+    an import may pick just one of the two.
     """,
 )
 
@@ -68,7 +68,6 @@ def _clash(claim: Claim, other: Claim) -> Finding:
     if claim.kind == "mindspore":
         message = f"{claim.value} is registered twice for {claim.registry}"
         advice = "drop one, or give it another name"
-    certain = claim.kind == "package" or claim.location.file == other.location.file
     related = (Related(other.location, "the other is here"),)
-    severity = Severity.ERROR if certain else Severity.WARNING
+    severity = Severity.ERROR if claim.kind == "package" else Severity.WARNING
     return Finding(DUPLICATE_OPERATOR, claim.location, message, related, advice, severity)

@@ -57,7 +57,8 @@ def _compare_parameters(info: OpInfo, kernel: Implementation) -> Iterator[Proble
     related = [(info.location, "it is registered here")]
     takes_name = any(parameter.name == KERNEL_NAME for parameter in function.parameters)
     if info.builder == "TBERegOp" or takes_name:
-        passed = [each.name for each in (*info.inputs, *info.outputs, *info.attrs)]
+        tensors = (*info.inputs, *info.outputs)
+        passed = [each.name for each in tensors] + [each.name for each in info.attrs]
         own = names.index(KERNEL_NAME) if KERNEL_NAME in names else len(names) - (not takes_name)
         if own != len(passed):
             yield Problem(

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.faults import cut_short
+from opkit.readers.faults import OWN_FAULT, cut_short
 from opkit.readers.model import Build, Reading
 from opkit.rules.duplicates import Claim, claims_of, find_duplicates
 from opkit.rules.registry import RULES, Subject
@@ -24,10 +24,15 @@ class Checked(NamedTuple):
     findings: tuple[Finding, ...]
     unread: tuple[Unread, ...]
     claims: tuple[Claim, ...]
+    has_spec: bool
     was_read: bool
     """Whether anything is known of it, if only that it is broken."""
     signatures: int
     keys: int
+
+    @property
+    def met_own_fault(self) -> bool:
+        return any(reason.startswith(OWN_FAULT) for _, reason in self.unread)
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ def examine(reading: Reading) -> Checked:
         tuple(sorted(named, key=lambda finding: finding.location)),
         tuple(dict.fromkeys(reading.unread)),
         tuple(claims_of(reading)),
+        has_spec=reading.spec is not None,
         was_read=reading.spec is not None or bool(unique),
         signatures=len(reading.spec.signatures) if reading.spec else 0,
         keys=len(keys),

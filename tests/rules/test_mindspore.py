@@ -133,7 +133,7 @@ def test_double_registration_needs_the_same_builder_and_shape_flag(tmp_path, cli
     write(tmp_path, {"e.py": dynamic, "c.py": aicpu * 2})
     findings = cli("check", "--format", "json").json["findings"]
     assert [(f["rule"], f["severity"], f["file"], f["related"][0]["file"]) for f in findings] == [
-        ("duplicate-operator", "error", "c.py", "c.py"),
+        ("duplicate-operator", "warning", "c.py", "c.py"),
         ("duplicate-operator", "warning", "e.py", "b.py"),
     ]
 

@@ -14,7 +14,8 @@ KERNEL_NAME = "kernel_name"
 """The builder's method, and the last parameter of a TBE kernel."""
 
 
-class Tensor(NamedTuple):
+@dataclass(frozen=True)
+class Tensor:
     """A call of `input` or `output`."""
 
     index: int | None
@@ -23,7 +24,8 @@ class Tensor(NamedTuple):
     location: Location
 
 
-class Attr(NamedTuple):
+@dataclass(frozen=True)
+class Attr:
     name: str
     param_type: str | None
     value_type: str | None

@@ -86,10 +86,10 @@ class _Reader:
                 own.append(Tensor(given.get("index"), label, given.get("param_type"), here))
             elif call.method == "attr":
                 given = self._bound(call, parameters)
-                facts = map(given.get, ("param_type", "value_type"))
-                attrs.append(Attr(given.get("name", f"attr{len(attrs)}"), *facts, location=here))
+                label = given.get("name", f"attr{len(attrs)}")
+                attrs.append(Attr(label, given.get("param_type"), given.get("value_type"), here))
             elif given := self._bound(call, parameters):
-                settings[call.method] = *given.values(), here
+                settings[call.method] = next(iter(given.values())), here
         values = {method: value for method, (value, _) in settings.items()}
         info = OpInfo(
             chain.builder,
@@ -165,7 +165,7 @@ class _Reader:
 
     def _with_functions(self, info: OpInfo) -> OpInfo:
         file, nodes = self._module.file, self._module.functions
-        decorated = self._chain.decorates and implementation(file, self._chain.decorates)
+        decorated = implementation(file, node) if (node := self._chain.decorates) else None
         if info.kernel_name is None:
             return replace(info, decorated=decorated, kernel=decorated)
         if (name := info.kernel_name.name) in nodes:

@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from os.path import relpath
+from os.path import lexists, normpath, realpath, relpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opkit.readers.faults import OWN_FAULT
 from opkit.rules.checking.scope import Scope
 from opkit.rules.duplicates import DUPLICATE_OPERATOR
 from opkit.rules.verdict import Checked, Verdict
@@ -40,11 +39,11 @@ class Baseline:
     """Raises InputError if the file is not a baseline. So no other file is ever overwritten."""
 
     def __init__(self, file: Path, scope: Scope, may_be_missing: bool = False) -> None:
-        self.file, self._scope = file.expanduser().resolve(), scope
+        self.file, self._scope = Path(realpath(file)), scope
         self.entries: Counter[Entry] = Counter()
         folder = self.file.parent
         self._relative: Callable[[Path], str] = cache(lambda p: Path(relpath(p, folder)).as_posix())
-        if self.file.exists():
+        if lexists(self.file) and not (may_be_missing and _is_empty(self.file)):
             self.entries = _load(self.file)
         elif not may_be_missing:
             raise InputError(f"{shown(self.file)} does not exist; --update-baseline writes it")
@@ -100,23 +99,27 @@ class Baseline:
     def _looked_for(self, entries: Counter[Entry], verdict: Verdict) -> Counter[Entry]:
         """The entries that this run would have met if they still held."""
         folder, searched = self.file.parent, self._scope.searched
-        checked = {
-            (self._relative(operator.path), operator.name): operator.path
-            for operator in verdict.operators
-            if operator.was_read
-            and not any(u.reason.startswith(OWN_FAULT) for u in operator.unread)
-        }
+        met = {(self._relative(each.path), each.name): each for each in verdict.operators}
+        understood = {path for (path, _), operator in met.items() if operator.has_spec}
         saw_all = any(folder.is_relative_to(each) for each in searched)
 
         def was_looked_for(entry: Entry) -> bool:
-            if (path := checked.get((entry.path, entry.op))) is None:
-                gone = (folder / entry.path).resolve()
-                return not gone.exists() and any(gone.is_relative_to(each) for each in searched)
+            if (operator := met.get((entry.path, entry.op))) is None:
+                path = Path(normpath(folder / entry.path))
+                is_gone = entry.path in understood or not lexists(path)  # renamed, or deleted
+                return is_gone and any(path.is_relative_to(each) for each in searched)
+            if not operator.has_spec or operator.met_own_fault:
+                return False
             if entry.rule == DUPLICATE_OPERATOR and not saw_all:
                 return False
-            return entry.rule == _UNREAD or self._scope.selects(entry.rule, path)
+            return entry.rule == _UNREAD or self._scope.selects(entry.rule, operator.path)
 
         return Counter({entry: n for entry, n in entries.items() if was_looked_for(entry)})
+
+
+def _is_empty(file: Path) -> bool:
+    """As `mktemp` leaves it."""
+    return file.is_file() and not file.stat().st_size
 
 
 def _load(file: Path) -> Counter[Entry]:

@@ -61,8 +61,7 @@ class _Checker:
         with tree.recording() as seen:
             checked = examine(self._forest.read(source))
         # A failure may be the machine's, such as a lack of memory, and so is not kept.
-        failed = any(reason.startswith(OWN_FAULT) for _, reason in checked.unread)
-        if failed or not self._with_entries or not _is_costly(source):
+        if checked.met_own_fault or not self._with_entries or not _is_costly(source):
             return checked, None
         from opkit.rules.checking.cache import entry_for
 

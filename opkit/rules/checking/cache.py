@@ -16,7 +16,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import opkit
 from opkit.readers.cann.tree import Accesses, Listing, Tree, fingerprint, list_folder, read_bytes
 from opkit.readers.discovery import Source
 from opkit.rules.duplicates import Claim
@@ -95,7 +94,7 @@ def _listed_state(tree: Tree, folder: Path) -> str:
 @cache
 def _own_state() -> str:
     """opkit's source, the Python that runs it, and the installation of each parser."""
-    home = Path(opkit.__file__).parent
+    home = Path(__file__).parents[2]
     parsers = (find_spec(name) for name in ("tree_sitter", "tree_sitter_cpp"))
     installed = [Path(spec.origin).stat().st_ctime_ns for spec in parsers if spec and spec.origin]
     sources = map(_file_state, sorted(home.rglob("*.py")))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from os.path import isdir, realpath
 from pathlib import Path
 
 from opkit.readers.discovery import Source, at, find
@@ -37,8 +38,8 @@ class Scope:
         """The folders that were gone through."""
         wanted: dict[Source, bool] = {}
         for target in targets if changed else targets or ["."]:
-            path = Path(target).resolve()
-            self.searched += [path] if path.is_dir() else []
+            path = Path(realpath(target))
+            self.searched += [path] if isdir(path) else []  # noqa: PTH112
             for source in at(path) if changed else find([target]):
                 settings = self._settings.for_path(source.path)
                 is_inside = path in source.path.parents and not settings.excludes(path)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from os.path import lexists
 from pathlib import Path
 
 from opkit.readers.cann.tree import read_bytes
@@ -54,7 +55,7 @@ class SettingsFiles:
         """Raises InputError if the file is wrong."""
         if path not in self._by_folder:
             own = _load(path)
-            if own is None and (path.parent == path or (path / ".git").exists()):
+            if own is None and (path.parent == path or lexists(path / ".git")):
                 own = Settings()
             self._by_folder[path] = own or self.for_path(path.parent)
         return self._by_folder[path]
@@ -80,6 +81,8 @@ def _load(folder: Path) -> Settings | None:
         if shared.is_file() and _OUR_TABLE.search(read_bytes(shared).removeprefix(b"\xef\xbb\xbf")):
             tools = Value.load(shared).get("tool", {})
             return _parse(folder, tools["opkit"]) if "opkit" in tools else None
+    except OSError:
+        return None  # a folder above that cannot be entered
     except KernelError as error:
         first = error.findings[0]
         reason = "; ".join(filter(None, (first.message, first.help)))

@@ -66,6 +66,18 @@ def test_an_update_drops_a_deleted_operator_only_where_it_searched(check):
     assert recorded() == BOTH[:1]
 
 
+def test_an_update_keeps_the_entries_of_an_operator_that_cannot_be_read(check):
+    (SOFT / "op_host/soft_cap_def.cpp").write_text("class")
+    check("--update-baseline")
+    assert set(BOTH) <= set(recorded())
+
+
+def test_an_empty_file_can_become_the_baseline(check):
+    FILE.write_text("")
+    assert check().code == 2
+    assert (check("--update-baseline").code, recorded()) == (0, BOTH)
+
+
 def test_an_update_of_one_operator_keeps_its_clash_with_another(check, tmp_path):
     twin = add_operator(tmp_path, "quant/soft_cap")
     check("--update-baseline")
