@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from opkit.runtime.package import Package
-    from opkit.testing.suite import Options, Trial
+    from opkit.testing.suite import Suite, Trial
+
+_MANIFEST = "op.toml"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,6 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--opkit-dtype", action="append", default=[], help="as `opkit test --dtype`")
     group.addoption("--opkit-soc", help="as `opkit test --soc`")
     group.addoption("--opkit-seed", type=int, default=0, help="as `opkit test --seed`")
+    group.addoption("--opkit-examples", type=int, help="as `opkit test --examples`")
     group.addoption("--opkit-timeout", type=float, help="as `opkit test --timeout`")
 
 
@@ -31,59 +33,79 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_pycollect_makemodule(
     module_path: Path, parent: pytest.Collector
 ) -> pytest.Module | None:
-    if module_path.name.startswith("test_") and module_path.with_name("op.toml").is_file():
+    if module_path.name.startswith("test_") and module_path.with_name(_MANIFEST).is_file():
         return CaseFile.from_parent(parent, path=module_path)
     return None
 
 
-class CaseFile(pytest.Module):
-    """An operator's test file. Ordinary test functions in it are collected too."""
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+    """An operator without a test file still has its generated cases."""
+    if file_path.name == _MANIFEST and file_path.with_name("kernel.py").is_file():
+        if not any(file_path.parent.glob("test_*.py")):
+            return OperatorFile.from_parent(parent, path=file_path)
+    return None
 
+
+class OperatorFile(pytest.File):
     @cached_property
-    def _options(self) -> Options:
-        from opkit.testing.suite import Options
+    def suite(self) -> Suite:
+        from opkit.readers.discovery import Source
+        from opkit.testing.options import EXAMPLES, Options, parse_dtypes, parse_soc
+        from opkit.testing.suite import Suite
 
         given = self.config.option
-        return Options.parse(
-            given.opkit_dtype, given.opkit_soc, "", given.opkit_seed, given.opkit_timeout
+        options = Options(
+            dtypes=parse_dtypes(given.opkit_dtype),
+            soc=parse_soc(given.opkit_soc),
+            seed=given.opkit_seed,
+            timeout=given.opkit_timeout,
+            examples=EXAMPLES if given.opkit_examples is None else given.opkit_examples,
         )
-
-    @cached_property
-    def _package(self) -> Package:
-        from opkit.readers.discovery import Source
-        from opkit.runtime.package import Package
-
-        return Package(Source("package", self.path.parent.resolve()), self._options.timeout)
-
-    def _getobj(self) -> ModuleType:
-        return self._package.module(self.path.name)
+        return Suite(Source("package", self.path.parent.resolve()), options)
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
         from opkit.spec.errors import OpkitError
-        from opkit.testing.suite import read_cases, trials
 
         try:
-            cases = read_cases(self._package, [self.path])
+            trials = self.suite.trials()
         except OpkitError as error:
             raise self.CollectError(str(error)) from None
-        for trial in trials(self._package, cases, self._options):
-            yield CaseItem.from_parent(self, name=trial.id, trial=trial, options=self._options)
-        yield from super().collect()
+        # Generated cases go with the first test file.
+        first = min(self.path.parent.glob("test_*.py"), default=self.path)
+        for trial in trials:
+            if self.suite.files.get(trial.case.name, first).name == self.path.name:
+                yield CaseItem.from_parent(self, name=trial.id, suite=self.suite, trial=trial)
+
+
+class CaseFile(OperatorFile, pytest.Module):
+    """An operator's test file. Ordinary test functions in it are collected too."""
+
+    def _getobj(self) -> ModuleType:
+        return self.suite.package.module(self.path.name)
+
+    def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
+        yield from OperatorFile.collect(self)
+        yield from pytest.Module.collect(self)
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, trial: Trial, options: Options, **kwargs: Any) -> None:
+    def __init__(self, *, suite: Suite, trial: Trial, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.trial, self.options = trial, options
+        self.suite, self.trial = suite, trial
 
     def runtest(self) -> None:
         from opkit.testing.judge import judge
+        from opkit.testing.results import Status
 
-        result = judge(self.trial, self.options)
+        result = judge(self.suite, self.trial)
         if result.fails():
-            from opkit.report.tests import describe_failure
+            from opkit.report.launches.problems import describe_failure
+            from opkit.testing.reducing import reduce_once
 
+            reduce_once(self.suite, self.trial, result)
             pytest.fail(describe_failure(result), pytrace=False)
+        if result.status is Status.SKIPPED:
+            pytest.skip(result.reason)
         for finding in result.findings:
             file, line = finding.location
             warnings.warn_explicit(
@@ -91,8 +113,5 @@ class CaseItem(pytest.Item):
             )
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return (
-            self.path,
-            self.trial.case.location.line - 1,
-            f"{self.trial.package.spec.name}::{self.name}",
-        )
+        file, line = self.trial.case.location
+        return file, line - 1, f"{self.suite.spec.name}::{self.name}"

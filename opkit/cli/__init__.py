@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opkit import __version__
-from opkit.cli import building, checking, reading, running
+from opkit.cli import building, checking, launching, reading, testing
 
 app = typer.Typer(
     help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
@@ -20,8 +20,10 @@ app.command("new")(reading.new)
 app.command("list")(reading.list_operators)
 app.command("check")(checking.check)
 app.command("build")(building.build)
-app.command("test")(running.test)
-app.command("run")(running.run)
+app.command("test")(testing.test)
+app.command("run")(launching.run)
+app.command("tile")(launching.tile)
+app.command("compare")(testing.compare)
 app.command("explain")(reading.explain)
 
 

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.runtime.protocol import Slot, by_label
+from opkit.runtime.arrays import file_stem, load_npy
+from opkit.runtime.protocol import Slot, by_label, mapped
 from opkit.spec.attributes import Attribute
-from opkit.spec.dtypes import from_numpy
+from opkit.spec.dtypes import DTYPES, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.files import replacing
 from opkit.spec.findings import shown
 from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.words import dimensions, suggest
+from opkit.testing.data import hollow
 
 _BOOLS = {"true": True, "false": False, "1": True, "0": False}
 _PARSERS: dict[str, Any] = {
@@ -36,32 +38,48 @@ def pairs(option: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
         yield name.strip(), value.strip()
 
 
-def inputs(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
-    """Load each --input. A dynamic input is given once for each of its tensors."""
+def inputs(spec: OpSpec, given: list[str] | None, shapes: bool = False) -> dict[str, Any]:
+    """Load each --input. A dynamic input is given once for each of its tensors.
+
+    With `shapes`, `f16:2,3` stands for a tensor, and gives a hollow array.
+    """
     ports = {port.name: port for port in spec.inputs}
     arrays: dict[str, Any] = {}
-    for name, file in pairs("--input", given):
+    for name, text in pairs("--input", given):
         if name not in ports:
             raise InputError(f"{spec.name} has no input `{name}`; {suggest(name, ports)}")
-        if ports[name].presence is Presence.DYNAMIC:
-            arrays.setdefault(name, []).append(_load(name, file))
-        elif name in arrays:
-            raise InputError(f"--input {name} is given twice")
+        if shapes and not text.lower().endswith(".npy"):
+            dtype, colon, extents = text.partition(":")
+            if not colon:
+                raise InputError(
+                    f"--input takes {name}=DTYPE:SHAPE, as in f16:64,512, and not {text!r}"
+                )
+            array = hollow(name, parse_shape(extents), DTYPES.parse(dtype))
         else:
-            arrays[name] = _load(name, file)
+            array = load_npy(Path(text).expanduser())
+        if ports[name].presence is Presence.DYNAMIC:
+            arrays.setdefault(name, []).append(array)
+        elif arrays.setdefault(name, array) is not array:
+            raise InputError(f"--input {name} is given twice")
     return arrays
 
 
-def _load(name: str, file: str) -> Array:
-    try:
-        # Mapping checks the header against the file's size before any memory is taken.
-        return np.array(np.lib.format.open_memmap(Path(file).expanduser(), mode="r"))
-    except OSError as error:
-        raise InputError(f"cannot read {file} for {name}: {error.strerror}") from None
-    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
-        raise InputError(
-            f"{file} (for {name}) is not a whole .npy file of numbers: {error}"
-        ) from None
+def as_case(tensors: Mapping[str, Slot[Array]]) -> dict[str, Any]:
+    """Inputs as a case takes them: a hollow array becomes a shape to draw."""
+    return {
+        name: mapped(lambda array: array if array.flags.owndata else array.shape, slot)
+        for name, slot in tensors.items()
+    }
+
+
+def parse_shape(text: str) -> tuple[int, ...]:
+    """`2,3`, `2x3` or `(2, 3)`. Nothing at all is a scalar."""
+    extents = (
+        re.split(r"\s*[,x×]\s*", inner) if (inner := text.strip("()[] ").removesuffix(",")) else []
+    )
+    if not all(extent.isdecimal() and len(extent) < 20 for extent in extents):
+        raise InputError(f"{text!r} is not a shape; write it as 64,512")
+    return tuple(map(int, extents))
 
 
 def attributes(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
@@ -93,8 +111,7 @@ def save(
 ) -> dict[Path, str]:
     """Write `y.npy`, or `ys.0.npy` for a list, and describe each. No input file is overwritten."""
     arrays = {
-        folder / f"{label.replace('[', '.').removesuffix(']')}.npy": array
-        for label, array in by_label(outputs).items()
+        folder / f"{file_stem(label)}.npy": array for label, array in by_label(outputs).items()
     }
     for name, file in pairs("--input", given):
         for path in arrays:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from opkit.cli.completion import complete_operators, complete_socs
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -25,6 +27,7 @@ Targets = Annotated[
         metavar="[PATH or NAME]...",
         help="Operators, or folders to search. The default is the working folder.",
         show_default=False,
+        autocompletion=complete_operators,
     ),
 ]
 FormatOption = Annotated[
@@ -34,7 +37,10 @@ Strict = Annotated[bool, typer.Option("--strict", help="Fail on warnings and unr
 SocOption = Annotated[
     str | None,
     typer.Option(
-        "--soc", metavar="SOC", help="The default is ascend910b, or the operator's first."
+        "--soc",
+        metavar="SOC",
+        help="The default is ascend910b, or the operator's first.",
+        autocompletion=complete_socs,
     ),
 ]
 Timeout = Annotated[

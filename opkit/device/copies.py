@@ -171,7 +171,6 @@ def _pad(
 
 def _fetch(core: AiCore, src: View, source: Footprint) -> tuple[Bytes, Undefined | None]:
     if src.region.in_gm:
-        core.bytes_in += source.size
         _require_flushed(core, src, source)
     return core.read(src, source)
 
@@ -183,7 +182,6 @@ def _deliver(
     if not region.in_gm:
         core.write(dst, target, values, undefined)
         return
-    core.bytes_out += target.size
     _require_flushed(core, dst, target)
     if core.atomic and 0 <= dst.offset <= len(region.data) - target.extent:
         mode, dtype, _ = core.atomic

@@ -52,7 +52,6 @@ class AiCore:
         self.atomic: tuple[str, DType, Site] | None = None
         self.saturating: Site | None = None
         self.exit_checks: list[Callable[[], None]] = []
-        self.bytes_in = self.bytes_out = 0
 
     def report(self, rule: str, message: str, **details: Any) -> None:
         self.journal.add(rule, self.site, message, core=self.index, **details)
@@ -101,6 +100,8 @@ class AiCore:
         if size > _WILD:
             self.halt("ub-capacity", f"a buffer of {size:,} B cannot fit in {self.soc.ub_size:,} B")
         self.buffers.append(Region(name, Role.BUFFER, self.site, align_up(size, BLOCK)))
+        if self.journal.observer:
+            self.journal.observer.allocated(self.index, self.buffers[-1])
         return self.buffers[-1]
 
     def require_capacity(self) -> None:
@@ -131,6 +132,8 @@ class AiCore:
             return self._read_overrun(view, footprint)
         if region.role is not _INPUT:
             self.touch(view, footprint, _READ)
+        elif self.journal.observer:  # nothing writes an input, so its reads need no checks
+            self.journal.observer.accessed(region, self._access(start, footprint, _READ, None))
         return region.load(start, footprint)
 
     def write(
@@ -175,8 +178,14 @@ class AiCore:
         if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):
             self._report_hazard(region, use, hazard)
         if region.in_gm:
-            access = Access(self.index, use, start, footprint, self.site, pipe is Pipe.S, origin)
+            access = self._access(start, footprint, use, origin)
             self.traffic[region].record(access)
+            if self.journal.observer:
+                self.journal.observer.accessed(region, access)
+
+    def _access(self, start: int, footprint: Footprint, use: Use, origin: Origin | None) -> Access:
+        scalar = self.instruction.pipe is Pipe.S
+        return Access(self.index, use, start, footprint, self.site, scalar, origin)
 
     def _report_hazard(self, region: Region, use: Use, hazard: Hazard) -> None:
         pipe, earlier = self.instruction.pipe, hazard.pipe

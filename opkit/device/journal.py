@@ -6,9 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from opkit.device.memory import Site
+from opkit.device.memory import Region, Site
 from opkit.spec.findings import Finding, Location, Related, Severity
+
+if TYPE_CHECKING:
+    from opkit.device.traffic import Access
 
 
 class Halt(BaseException):
@@ -24,10 +28,27 @@ def span(byte_range: tuple[int, int]) -> str:
     return f"byte {start:,}" if stop - start == 1 else f"bytes {start:,} to {stop - 1:,}"
 
 
+class Observer:
+    """Is told of a launch as it happens, while the kernel's frames are still on the stack."""
+
+    def found(self, finding: Finding) -> None:
+        """The first finding of a rule at a line."""
+
+    def accessed(self, region: Region, access: Access) -> None:
+        """Any access to GM."""
+
+    def allocated(self, core: int, buffer: Region) -> None:
+        """A new buffer in UB."""
+
+    def raised(self, error: Exception) -> None:
+        """The operator's code has failed, and its frames are now in the cause's traceback."""
+
+
 class Journal:
     """Keeps the first finding of each rule at each line, and counts the rest."""
 
-    def __init__(self) -> None:
+    def __init__(self, observer: Observer | None) -> None:
+        self.observer = observer
         self._first: dict[tuple[str, Site, Severity], Finding] = {}
         self._counts: Counter[tuple[str, Site, Severity]] = Counter()
 
@@ -50,6 +71,8 @@ class Journal:
             self._first[key] = Finding(
                 rule, located(site), message, others, help, severity, "", core, byte_range
             )
+            if self.observer:
+                self.observer.found(self._first[key])
 
     @property
     def findings(self) -> list[Finding]:

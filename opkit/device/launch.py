@@ -11,7 +11,7 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes
-from opkit.device.journal import Halt, Journal, span
+from opkit.device.journal import Halt, Journal, Observer, span
 from opkit.device.memory import Region, Role, Site
 from opkit.device.sync import report_leftovers
 from opkit.device.traffic import Traffic
@@ -31,12 +31,14 @@ class Launch:
     is a plain call that debuggers and tracebacks see through.
     """
 
-    def __init__(self, soc: Soc, cores: int, auto_sync: bool, entry: Site) -> None:
+    def __init__(
+        self, soc: Soc, cores: int, auto_sync: bool, entry: Site, observer: Observer | None = None
+    ) -> None:
         self.soc = soc
         self.count = cores
         self.auto_sync = auto_sync
         self.entry = entry
-        self.journal = Journal()
+        self.journal = Journal(observer)
         self.traffic: dict[Region, Traffic] = {}
         self.finished: list[AiCore] = []
         self.running: int | None = None

@@ -29,6 +29,11 @@ def _lines(file: Path) -> list[bytes]:
         return []
 
 
+def source_line(location: Location) -> str:
+    line = b"".join(_lines(location.file)[location.line - 1 : location.line])
+    return line[:1000].decode("utf-8-sig", "replace").strip()
+
+
 def _show_place(console: Console, corner: str, location: Location, note: str, source: bool) -> None:
     label = Text.assemble((f"  {corner} ", _GUTTER), plain(location, "cyan"))
     if note and label.cell_len + len(note) + 2 > console.width:
@@ -36,12 +41,9 @@ def _show_place(console: Console, corner: str, location: Location, note: str, so
         console.print(hanging(Text("  │  ", _GUTTER), plain(note)))
     else:
         console.print(joined([label, note], ": "), soft_wrap=True)
-    for line in _lines(location.file)[location.line - 1 : location.line] if source else ():
-        if text := line[:1000].decode("utf-8-sig", "replace").strip():
-            code = Text.assemble(
-                ("  │     ", _GUTTER), plain(text, "bold" if corner == "┌─" else "")
-            )
-            console.print(code, no_wrap=True, overflow="ellipsis")
+    if source and (text := source_line(location)):
+        code = Text.assemble(("  │     ", _GUTTER), plain(text, "bold" if corner == "┌─" else ""))
+        console.print(code, no_wrap=True, overflow="ellipsis")
 
 
 def show_finding(

@@ -10,9 +10,9 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.runtime.guard import default_limit
 from opkit.runtime.protocol import Call, Slot, each
-from opkit.spec.dtypes import DTYPES, from_numpy
+from opkit.spec.dtypes import DTYPES, DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
-from opkit.spec.layouts import LAYOUTS
+from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature
 from opkit.spec.socs import ASCEND910B, MAX_RANK, SOCS, Soc
 from opkit.spec.words import listing, suggest
@@ -29,13 +29,18 @@ def choose_soc(spec: OpSpec, name: str | None) -> Soc:
     return soc
 
 
+def parse_type(wish: str) -> frozenset[DType | Layout]:
+    """`f16`, `FRACTAL_NZ`, or both with a colon between."""
+    return frozenset(map(_TYPE_NAMES.parse, wish.split(":")))
+
+
 def candidates(spec: OpSpec, soc: Soc, wishes: Mapping[str, str]) -> list[Signature]:
     """The signatures that have the wished dtypes and layouts, those with plain layouts first."""
     found = [signature for signature in spec.signatures if soc.name in signature.socs]
     for name, wish in wishes.items():
         if name not in (names := [port.name for port in spec.ports]):
             raise InputError(f"{spec.name} has no tensor `{name}`; {suggest(name, names)}")
-        wanted = set(map(_TYPE_NAMES.parse, str(wish).split(":")))
+        wanted = parse_type(str(wish))
         if not (kept := [signature for signature in found if wanted <= set(signature.types[name])]):
             has = listing(dict.fromkeys(signature.types[name] for signature in found), "or")
             raise InputError(

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.device.journal import located
+from opkit.device.journal import Observer, located
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, Role
 from opkit.runtime.protocol import Call, Operator, Shape, Slot, Tiling, each, labelled
@@ -35,28 +35,32 @@ class Run:
         return (access.core, located(access.site)) if access else None
 
 
-def execute(operator: Operator, call: Call) -> Run:
+def execute(operator: Operator, call: Call, observer: Observer | None = None) -> Run:
     """Raises InputError if the operator refuses the call. Every fault is a finding of the run."""
     run, faults = Run(), []
     try:
         shapes = operator.infer(call)
         operator.validate(call)
         run.tiling = operator.tile(call)
-        _launch(
-            operator,
-            call,
-            run,
-            dict(zip((p.name for p in operator.spec.outputs), shapes, strict=True)),
-        )
+        names = (port.name for port in operator.spec.outputs)
+        _launch(operator, call, run, dict(zip(names, shapes, strict=True)), observer)
     except KernelError as error:
         core = run.device.running if run.device else None
         faults = [replace(finding, core=core) for finding in error.findings]
+        if observer:
+            observer.raised(error)
     found = [*(run.device.journal.findings if run.device else ()), *faults]
     run.findings = [replace(finding, op=operator.spec.name) for finding in found]
     return run
 
 
-def _launch(operator: Operator, call: Call, run: Run, shapes: dict[str, Slot[Shape]]) -> None:
+def _launch(
+    operator: Operator,
+    call: Call,
+    run: Run,
+    shapes: dict[str, Slot[Shape]],
+    observer: Observer | None,
+) -> None:
     tiling, types = run.tiling, call.signature.types
     assert tiling is not None
     sizes = [prod(s) * types[name].dtype.size for name, slot in shapes.items() for s in each(slot)]
@@ -64,7 +68,9 @@ def _launch(operator: Operator, call: Call, run: Run, shapes: dict[str, Slot[Sha
         message = f"outputs and workspace would take {total:,} B, but the limit is {MAX_BYTES:,} B"
         raise InputError(message, tiling.location)
     file, line = operator.entry_point(tiling)
-    device = run.device = Launch(call.soc, tiling.cores, operator.spec.auto_sync, (str(file), line))
+    device = run.device = Launch(
+        call.soc, tiling.cores, operator.spec.auto_sync, (str(file), line), observer
+    )
     outputs: dict[str, Array] = {}
 
     def place_input(label: str, array: Array) -> Region:
@@ -73,7 +79,7 @@ def _launch(operator: Operator, call: Call, run: Run, shapes: dict[str, Slot[Sha
         )
 
     def place_output(label: str, shape: Shape) -> Region:
-        dtype = types[label.partition("[")[0]].dtype
+        dtype = call.dtype(label)
         region = device.tensor(label, Role.OUTPUT, prod(shape) * dtype.size)
         outputs[label] = region.data.view(dtype.numpy).reshape(shape)
         return region

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from opkit.readers.discovery import find_one, library
+from opkit.readers.discovery import Source, find_one, library
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import Run, execute
 from opkit.runtime.package import Package
@@ -71,8 +71,14 @@ def load(
         source = shipped[operator]
     else:
         source = find_one(str(Path(operator).absolute()))
+    return load_source(source, soc, signature or {}, timeout)
+
+
+def load_source(
+    source: Source, soc: str | None, signature: Mapping[str, str], timeout: float | None
+) -> Function:
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout must be more than 0 seconds, not {timeout}")
     package = Package(source, timeout)
     chip = choose_soc(package.spec, soc)
-    return Function(package, chip, candidates(package.spec, chip, signature or {}), timeout)
+    return Function(package, chip, candidates(package.spec, chip, signature), timeout)

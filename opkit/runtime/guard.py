@@ -40,8 +40,11 @@ def guard(
     """
     inside = f"{folder}{os.sep}"
     try:
-        with _time_limit(seconds, inside):
+        _watchdog.start(seconds, inside)
+        try:
             yield
+        finally:
+            _watchdog.stop()
     except (KernelError, UnsupportedError):
         raise
     except (Exception, SystemExit, _Timeout) as error:
@@ -58,33 +61,56 @@ def guard(
         if isinstance(error, _Timeout):
             message = f"still running here after {seconds:.3g} s"
             advice = "look for a loop that cannot end; if it is only slow, raise the timeout"
-            raise KernelError(Finding("timeout", place, message, related, advice)) from None
+            raise KernelError(Finding("timeout", place, message, related, advice)) from error
         message = (
             str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         )
         raise KernelError(Finding(rule, place, message.removesuffix(": "), related)) from error
 
 
-@contextmanager
-def _time_limit(seconds: float, inside: str) -> Iterator[None]:
-    """Raise _Timeout in this thread. Unlike a signal, that works in any thread, on any system."""
-    thread, done = threading.get_ident(), threading.Event()
-    interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+class _Watchdog:
+    """Raises _Timeout in a thread that is past its deadline.
 
-    def watch() -> None:
-        deadline = time.monotonic() + seconds
-        while not done.wait(_POLL_SECONDS):
-            frames = [frame for frame, _ in walk_stack(sys._current_frames()[thread])]
-            if "pydevd" in sys.modules or any(
-                f.f_globals.get("__name__") in _DEBUGGERS for f in frames
-            ):
-                return
-            in_operator = any(frame.f_code.co_filename.startswith(inside) for frame in frames)
-            if in_operator and time.monotonic() > deadline and not done.is_set():
-                interrupt(ctypes.c_ulong(thread), ctypes.py_object(_Timeout))
+    Unlike a signal, that works in any thread and on any system. It has a thread of its own only
+    while there is something to watch.
+    """
 
-    threading.Thread(target=watch, name="opkit time limit", daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._watching = False
+        self._deadlines: dict[int, tuple[float, str]] = {}
+
+    def start(self, seconds: float, inside: str) -> None:
+        with self._lock:
+            self._deadlines[threading.get_ident()] = time.monotonic() + seconds, inside
+            if not self._watching:
+                self._watching = True
+                threading.Thread(target=self._watch, name="opkit time limit", daemon=True).start()
+
+    def stop(self) -> None:
+        self._deadlines.pop(threading.get_ident(), None)
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with self._lock:
+                for thread, (deadline, inside) in list(self._deadlines.items()):
+                    self._inspect(thread, deadline, inside)
+                if not self._deadlines:
+                    self._watching = False
+                    return
+
+    def _inspect(self, thread: int, deadline: float, inside: str) -> None:
+        frames = [frame for frame, _ in walk_stack(sys._current_frames().get(thread))]
+        modules = {frame.f_globals.get("__name__") for frame in frames}
+        if "pydevd" in sys.modules or not modules.isdisjoint(_DEBUGGERS):
+            self._deadlines.pop(thread, None)
+        elif time.monotonic() > deadline:
+            if any(frame.f_code.co_filename.startswith(inside) for frame in frames):
+                _interrupt(ctypes.c_ulong(thread), ctypes.py_object(_Timeout))
+
+
+_interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc
+_watchdog = _Watchdog()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _Watchdog.__init__(_watchdog))

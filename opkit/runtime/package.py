@@ -6,6 +6,7 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any, NoReturn, TypeVar
@@ -43,6 +44,7 @@ def running_line() -> Site:
     return frame.f_code.co_filename, frame.f_lineno
 
 
+@lru_cache(maxsize=256)
 def defined_at(function: Callable[..., Any]) -> Location:
     """The line of a function's `def`. Python records that of its first decorator."""
     code = function.__code__
@@ -123,7 +125,7 @@ class Package:
 
     def tile(self, call: Call) -> Tiling:
         soc, arguments = call.soc, self._host_arguments(call)
-        host = Host(soc.vector_cores, soc.host_ub_size, soc.gm_gap_limit)
+        host = Host(call.cores or soc.vector_cores, soc.host_ub_size, soc.gm_gap_limit)
         declined: list[tuple[str, str]] = []
         places = []
         for name, strategy in self._strategies.items():
@@ -159,7 +161,9 @@ class Package:
             _fail("tiling-failed", place, str(error))
         if data is None:
             self._wrong_struct(type(plan._tiling), place, entry.key, entry.variant.struct)
-        return Tiling(entry, data, cores, workspace, place, strategy, declined)
+        return Tiling(
+            entry, data, bound.flatten(plan._tiling), cores, workspace, place, strategy, declined
+        )
 
     def _entry(self, call: Call, plan: Plan, place: Location) -> Entry:
         space = self.spec.keys

@@ -73,6 +73,15 @@ class Codec:
             raise OverflowError(f"{label} is {number:,}, which does not fit in {dtype}")
         return struct.pack(f"<{_CODES[dtype.name]}", number)
 
+    def flatten(self, value: Any, prefix: str = "") -> dict[str, Any]:
+        flat: dict[str, Any] = {}
+        for name, _, length in self.layout.fields:
+            if name in self._nested and length is None:
+                flat |= self._nested[name].flatten(getattr(value, name), f"{prefix}{name}.")
+            else:
+                flat[prefix + name] = getattr(value, name)
+        return flat
+
     def unpack(self, data: bytes, start: int = 0) -> Any:
         values = {}
         for field, offset in zip(self.layout.fields, self.layout.offsets, strict=True):

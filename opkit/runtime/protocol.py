@@ -10,6 +10,7 @@ from opkit.device.arithmetic import Array
 from opkit.device.launch import Launch
 from opkit.device.memory import Region
 from opkit.dispatch import Entry
+from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
@@ -36,6 +37,10 @@ def labelled(function: Callable[[str, T], U], name: str, slot: Slot[T]) -> Slot[
     return None if slot is None else function(name, slot)
 
 
+def port_of(label: str) -> str:
+    return label.partition("[")[0]
+
+
 def by_label(slots: Mapping[str, Slot[T]]) -> dict[str, T]:
     found: dict[str, T] = {}
     for name, slot in slots.items():
@@ -53,6 +58,11 @@ class Call:
     attributes: Mapping[str, Any]
     time_limit: float
     """Seconds that each piece of the operator's code may take."""
+    cores: int | None = None
+    """How many cores tiling is told of, if fewer than the SoC has."""
+
+    def dtype(self, label: str) -> DType:
+        return self.signature.types[port_of(label)].dtype
 
 
 class Tiling(NamedTuple):
@@ -60,6 +70,8 @@ class Tiling(NamedTuple):
 
     entry: Entry
     data: bytes
+    fields: Mapping[str, Any]
+    """What the data holds. A nested field goes by a dotted name, and an array is a list."""
     cores: int
     workspace: int
     location: Location

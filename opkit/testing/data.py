@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from math import prod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,12 @@ import numpy as np
 from opkit.device.arithmetic import Array, convert
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
+from opkit.testing.compare import PRECISIONS
 
 MAX_CASE_BYTES = 1 << 30
 """The most that the drawn inputs of one case may take. A golden needs several times as much."""
+_ZERO = bytes(16)
+_USUAL_RANGE = (-2, 2)  # the vendor's, where a table gives none
 
 
 def generator(seed: int, *names: str) -> np.random.Generator:
@@ -21,12 +24,13 @@ def generator(seed: int, *names: str) -> np.random.Generator:
     return np.random.default_rng([seed, *(zlib.crc32(name.encode()) for name in names)])
 
 
-def drawn_bytes(name: str, shape: tuple[Any, ...], dtype: DType) -> int:
-    if not all(isinstance(extent, int | np.integer) and extent >= 0 for extent in shape):
-        raise InputError(
-            f"{name} is a tuple, so a shape, but {shape} is not one; use a list for values"
-        )
-    return prod(map(int, shape)) * dtype.size
+def hollow(name: str, shape: tuple[Any, ...], dtype: DType) -> Array:
+    """An array of zeros that takes no memory."""
+    try:
+        return np.ndarray(shape, dtype.numpy, _ZERO, strides=(0,) * len(shape))
+    except (TypeError, ValueError, OverflowError):
+        message = f"{name} is a tuple, so a shape, but no tensor has the shape {shape}"
+        raise InputError(f"{message}; values go in a list") from None
 
 
 def draw(rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, exact: bool) -> Array:
@@ -40,6 +44,50 @@ def draw(rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, exact: 
     if not exact:
         least, greatest = max(least, -100), min(greatest, 100)
     return np.asarray(rng.integers(least, greatest, shape, dtype.numpy, endpoint=True))
+
+
+def draw_between(
+    rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, bounds: Sequence[float | None]
+) -> Array:
+    """Uniform values between the first two bounds. The bounds and any further values appear."""
+    low, high = (
+        usual if b is None else b for b, usual in zip(bounds[:2], _USUAL_RANGE, strict=True)
+    )
+    wanted = [low, high, *(value for value in bounds[2:] if value is not None)]
+    with np.errstate(all="ignore"):
+        if dtype.kind in ("float", "complex"):
+            limit = PRECISIONS[dtype].largest
+            first, last = np.clip([low, high], -limit, limit)
+            share = rng.random((2, *shape))
+            real, imaginary = np.where(low == high, low, first * (1 - share) + last * share)
+            result = np.array(
+                real + 1j * imaginary if dtype.kind == "complex" else real, dtype.numpy
+            )
+        else:
+            least, greatest = dtype.limits
+            wanted = [
+                int(min(max(value, least), greatest)) if value == value else 0 for value in wanted
+            ]
+            first, last = sorted(map(int, wanted[:2]))
+            result = np.array(rng.integers(first, last, shape, dtype.numpy, endpoint=True))
+        sprinkle(rng, result, wanted, share=0)
+    return result
+
+
+def special_values(dtype: DType) -> list[Any]:
+    if dtype not in PRECISIONS:
+        return [*dtype.limits, 0]
+    subnormal = PRECISIONS[dtype].smallest_normal / 4
+    return [np.nan, np.inf, -np.inf, 0.0, -0.0, subnormal, -subnormal]
+
+
+def sprinkle(
+    rng: np.random.Generator, array: Array, values: Sequence[Any], share: float = 0.1
+) -> None:
+    """Put values at random places: each at least once if there is room, and in a share of all."""
+    count = min(array.size, max(len(values), int(array.size * share)))
+    places = rng.choice(array.size, count, replace=False)
+    array.reshape(-1)[places] = np.resize(np.array(values, array.dtype), count)
 
 
 def as_dtype(name: str, values: Any, dtype: DType) -> Array:

@@ -4,155 +4,210 @@ from __future__ import annotations
 
 import time
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.runtime.calls import make_call, name_arguments, require_runnable
+from opkit.device.journal import Observer
+from opkit.runtime.calls import require_runnable
 from opkit.runtime.execution import Run, execute
-from opkit.runtime.protocol import Call, by_label, labelled
-from opkit.spec.dtypes import DType
+from opkit.runtime.protocol import Call, by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Related, errors
-from opkit.spec.operator import OpSpec, Presence
+from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
-from opkit.testing import data, reference
-from opkit.testing.compare import PRECISIONS, Comparison, compare
+from opkit.testing import data, saved
+from opkit.testing.compare import Comparison, compare, standard_for
+from opkit.testing.inputs import call_for
+from opkit.testing.reference import Expected
 from opkit.testing.results import Result, Status
-from opkit.testing.suite import Options, Trial
+from opkit.testing.suite import Suite, Trial
 
 
-def judge(trial: Trial, options: Options) -> Result:
-    name, started = trial.package.spec.name, time.perf_counter()
-    result = Result(name, trial.id, trial.case.name, trial.signature)
+def blank_result(suite: Suite, trial: Trial, status: Status, reason: str = "") -> Result:
+    case = trial.case
+    return Result(
+        suite.spec.name,
+        trial.id,
+        case.name,
+        trial.label,
+        case.sample is not None,
+        status,
+        reason=reason,
+    )
+
+
+def judge(suite: Suite, trial: Trial, observer: Observer | None = None) -> Result:
+    """Raises InputError only if saved data cannot be read or written."""
+    if reason := trial.case.skipped:
+        return blank_result(suite, trial, Status.SKIPPED, reason)
+    if reason := trial.case.unsupported:
+        return blank_result(suite, trial, Status.UNSUPPORTED, reason)
+    started, hearing = time.perf_counter(), _Hearing(suite, trial, observer)
+    result = hearing.result
     try:
-        require_runnable(trial.signature)
-        _run(trial, options, result)
+        hearing.hold()
     except KernelError as error:
         result.findings += error.findings
+        if observer:
+            observer.raised(error)
     except UnsupportedError as error:
         result.status, result.reason = Status.UNSUPPORTED, str(error)
-    result.findings = [replace(finding, op=name) for finding in result.findings]
+    result.findings = [replace(finding, op=result.op) for finding in result.findings]
     if faults := errors(result.findings):
         result.status, result.reason = Status.FAILED, faults[0].message
-    elif result.status is not Status.UNSUPPORTED:
-        result.status = Status.PASSED
     result.seconds = time.perf_counter() - started
     return result
 
 
-def _invalid(trial: Trial, message: str) -> KernelError:
-    return KernelError(Finding("invalid-case", trial.case.location, message))
+class _Hearing:
+    def __init__(self, suite: Suite, trial: Trial, observer: Observer | None) -> None:
+        self.suite, self.trial, self.observer = suite, trial, observer
+        self.options, self.signature = suite.options, suite.signatures[trial.label]
+        self.saved = saved.read_saved(trial.case.saved) if trial.case.saved else None
+        self.case = self.saved.with_inputs() if self.saved else trial.case
+        self.seed = self.options.seed if self.case.seed is None else self.case.seed
+        self.result = blank_result(suite, trial, Status.PASSED)
 
+    def _invalid(self, message: str) -> KernelError:
+        return KernelError(Finding("invalid-case", self.case.location, message))
 
-def _run(trial: Trial, options: Options, result: Result) -> None:
-    package, case = trial.package, trial.case
-    rng = data.generator(options.seed, package.spec.name, case.name)
-    try:
-        call, drawn = _make_call(trial, rng, options.timeout)
-    except InputError as error:
-        raise _invalid(trial, str(error)) from None
-    result.shape = next((array.shape for array in by_label(call.inputs).values()), None)
-    try:
-        if drawn:
-            package.infer(call)  # `draw` may rely on what infer requires
-            better = reference.redraw(package, call, rng)
-            call = replace(
-                call,
-                inputs={n: better.get(n, s) if n in drawn else s for n, s in call.inputs.items()},
+    def hold(self) -> None:
+        suite, case, result = self.suite, self.case, self.result
+        require_runnable(self.signature)
+        try:
+            call, drawn = call_for(
+                suite.spec, suite.soc, self.signature, case, self.seed, self.options.timeout
             )
-        run = execute(package, call)
-    except InputError as error:
-        if case.refusal is None:
+        except InputError as error:
+            raise self._invalid(str(error)) from None
+        result.shape = next((array.shape for array in by_label(call.inputs).values()), None)
+        try:
+            call = redrawn(suite, call, drawn, case.name, self.seed)
+            if case.launches:
+                run = execute(suite.package, call, self.observer)
+            else:
+                suite.package.infer(call)
+                run = Run(tiling=suite.package.tile(call))
+        except InputError as error:
+            self._refused(error)
+            return
+        result.findings += run.findings
+        if run.tiling:
+            result.key, result.strategy = run.tiling.entry.key, run.tiling.strategy
+            result.cores, result.launched = run.tiling.cores, run.device is not None
+        if case.refusal is not None:
+            if run.tiling or not run.findings:
+                raise self._invalid("the input should be refused, but is accepted")
+        elif not case.launches:
+            result.reason = "tiled, and not launched"
+        elif run.outputs is not None or self.options.save:
+            expected = (
+                self.saved.expected() if self.saved else suite.reference.expect(call, case.name)
+            )
+            if self.options.save:
+                saved.save(
+                    self.options.save,
+                    suite.spec,
+                    self.trial.id,
+                    case.name,
+                    call,
+                    expected,
+                    self.seed,
+                )
+            if run.outputs is not None:
+                self._compare(run, call, expected)
+                self._hold_golden(call, expected)
+
+    def _refused(self, error: InputError) -> None:
+        case, result = self.case, self.result
+        result.reason = f"refused: {error}"
+        if case.sample:
+            result.status, result.reason = (
+                Status.SKIPPED,
+                "validate refuses the drawn values; give golden.py a `draw`",
+            )
+        elif case.refusal is None:
             related = (Related(case.location, "the case is here"),) if error.location else ()
             place, message = error.location or case.location, f"the input is refused: {error}"
-            advice = "if that is right, end the case with .is_refused()"
-            raise KernelError(Finding("tiling-failed", place, message, related, advice)) from None
-        if case.refusal not in str(error):
-            raise _invalid(
-                trial, f"the refusal should say {case.refusal!r}, but is: {error}"
-            ) from None
-        result.reason = f"refused: {error}"
-        return
-    result.findings += run.findings
-    if run.tiling:
-        result.key, result.strategy = run.tiling.entry.key, run.tiling.strategy
-        result.cores, result.launched = run.tiling.cores, run.device is not None
-    if case.refusal is not None:
-        if run.tiling or not run.findings:
-            raise _invalid(trial, "the input should be refused, but is accepted")
-    elif run.outputs is not None:
-        expected = reference.expect(package, call)
-        _compare(trial, run, expected, result)
-        _hold_golden(trial, expected)
-
-
-def _make_call(
-    trial: Trial, rng: np.random.Generator, timeout: float | None
-) -> tuple[Call, set[str]]:
-    """The call for a case, and the inputs of which it gives only the shape."""
-    spec = trial.package.spec
-    arguments = name_arguments(spec, (), trial.case.arguments)
-    drawn, room = set(), data.MAX_CASE_BYTES
-
-    def values(label: str, given: Any) -> Array:
-        nonlocal room
-        name = label.partition("[")[0]
-        dtype = trial.signature.types[name].dtype
-        if not isinstance(given, tuple):
-            return data.as_dtype(label, given, dtype)
-        if (room := room - data.drawn_bytes(label, given, dtype)) < 0:
-            raise InputError(
-                f"the inputs would take more than the limit of {data.MAX_CASE_BYTES:,} B"
+            advice = "if that is right, end the case with .is_refused()" * (
+                case.location.file.suffix == ".py"
             )
-        drawn.add(name)
-        return data.draw(rng, given, dtype, spec.exact)
+            raise KernelError(Finding("tiling-failed", place, message, related, advice))
+        elif case.refusal not in str(error):
+            raise self._invalid(f"the refusal should say {case.refusal!r}, but is: {error}")
 
-    for port in spec.inputs:
-        if (given := arguments.get(port.name)) is not None:
-            if port.presence is not Presence.DYNAMIC:
-                arguments[port.name] = values(port.name, given)
-            elif isinstance(given, list):
-                arguments[port.name] = labelled(values, port.name, given)
-    return make_call(spec, trial.soc, [trial.signature], arguments, timeout), drawn
+    def _comparison(
+        self, call: Call, label: str, actual: Array, expected: Array, scale: Array | None
+    ) -> Comparison:
+        spec, dtype = self.suite.spec, call.dtype(label)
+        standard = standard_for(
+            dtype, spec.exact, spec.tolerances.get(dtype), self.options.vendor_standard
+        )
+        return compare(label, actual, expected, dtype, standard, scale)
+
+    def _compare(self, run: Run, call: Call, expected: Expected) -> None:
+        assert run.outputs is not None
+        outputs, result = by_label(run.outputs), self.result
+        inferred = {label: array.shape for label, array in outputs.items()}
+        golden = {label: array.shape for label, array in expected.values.items()}
+        result.matched = False
+        for who, shapes, place in (
+            ("golden", golden, expected.location),
+            ("table", {**inferred, **self.case.output_shapes}, self.case.location),
+        ):
+            if shapes != inferred:
+                theirs, ours = (
+                    listing(f"{label} of {dimensions(shape)}" for label, shape in each.items())
+                    for each in (shapes, inferred)
+                )
+                raise KernelError(
+                    Finding("mismatch", place, f"the {who} gives {theirs}, but infer gives {ours}")
+                )
+        for label, actual in outputs.items():
+            comparison = self._comparison(
+                call, label, actual, expected.values[label], expected.scales.get(label)
+            )
+            if not comparison.agrees:
+                comparison = _with_writers(comparison, run, actual)
+                result.findings.append(_mismatch(comparison, actual, expected))
+            result.comparisons.append(comparison)
+        result.matched = all(comparison.agrees for comparison in result.comparisons)
+
+    def _hold_golden(self, call: Call, expected: Expected) -> None:
+        """Compare the golden with the values that the case writes out."""
+        ports = {port.name: port for port in self.suite.spec.outputs}
+        for name, given in self.case.expected.items():
+            if name not in ports:
+                raise self._invalid(f"there is no output `{name}`; {suggest(name, ports)}")
+            is_list = ports[name].presence is Presence.DYNAMIC and isinstance(given, list)
+            for label, values in (by_label({name: given}) if is_list else {name: given}).items():
+                try:
+                    stated = data.as_dtype(label, values, call.dtype(label))
+                except InputError as error:
+                    raise self._invalid(str(error)) from None
+                golden = expected.values.get(label)
+                if golden is None or golden.shape != stated.shape:
+                    has = "absent" if golden is None else dimensions(golden.shape)
+                    raise self._invalid(
+                        f"{label} is {dimensions(stated.shape)} here, but {has} in the golden"
+                    )
+                if worst := self._comparison(
+                    call, label, golden, stated, expected.scales.get(label)
+                ).worst:
+                    position, got, wanted, *_ = worst[0]
+                    message = f"{label}{list(position)} is {wanted} here, but {got} in the golden"
+                    related = (Related(expected.location, "the golden is here"),)
+                    raise KernelError(Finding("mismatch", self.case.location, message, related))
 
 
-def _tolerance(spec: OpSpec, dtype: DType) -> float | None:
-    if spec.exact or dtype not in PRECISIONS:
-        return None
-    return spec.tolerances.get(dtype, PRECISIONS[dtype].tolerance)
-
-
-def _comparison(
-    trial: Trial, label: str, actual: Array, expected: Array, scale: Array | None
-) -> Comparison:
-    dtype = trial.signature.types[label.partition("[")[0]].dtype
-    return compare(label, actual, expected, dtype, _tolerance(trial.package.spec, dtype), scale)
-
-
-def _compare(trial: Trial, run: Run, expected: reference.Expected, result: Result) -> None:
-    assert run.outputs is not None
-    outputs, result.matched = by_label(run.outputs), False
-    ours, theirs = (
-        {label: a.shape for label, a in each.items()} for each in (outputs, expected.values)
+def redrawn(suite: Suite, call: Call, drawn: set[str], case: str, seed: int) -> Call:
+    """The call, with the golden's choice of values for the inputs that were drawn."""
+    if not drawn:
+        return call
+    suite.package.infer(call)  # the golden may rely on what infer requires
+    better = suite.reference.redraw(call, case, data.generator(seed))
+    return replace(
+        call, inputs={**call.inputs, **{name: better[name] for name in drawn & set(better)}}
     )
-    if ours != theirs:
-        inferred, given = (
-            listing(f"{label} of {dimensions(shape)}" for label, shape in shapes.items())
-            for shapes in (ours, theirs)
-        )
-        message = f"the golden gives {given}, but infer gives {inferred}"
-        raise KernelError(Finding("mismatch", expected.location, message))
-    for label, actual in outputs.items():
-        comparison = _comparison(
-            trial, label, actual, expected.values[label], expected.scales.get(label)
-        )
-        if comparison.wrong:
-            comparison = _with_writers(comparison, run, actual)
-            result.findings.append(_mismatch(comparison, actual, expected))
-        result.comparisons.append(comparison)
-    result.matched = not any(comparison.wrong for comparison in result.comparisons)
 
 
 def _byte(position: tuple[int, ...], array: Array) -> int:
@@ -162,58 +217,23 @@ def _byte(position: tuple[int, ...], array: Array) -> int:
 def _with_writers(comparison: Comparison, run: Run, actual: Array) -> Comparison:
     worst = []
     for element in comparison.worst:
-        core, location = run.writer(comparison.output, _byte(element.position, actual)) or (
-            None,
-            None,
-        )
-        worst.append(element._replace(core=core, location=location))
+        writer = run.writer(comparison.output, _byte(element.position, actual))
+        worst.append(element._replace(core=writer[0], location=writer[1]) if writer else element)
     return replace(comparison, worst=tuple(worst))
 
 
-def _mismatch(comparison: Comparison, actual: Array, expected: reference.Expected) -> Finding:
-    worst, exact = comparison.worst[0], comparison.tolerance is None
-    limit = "bit for bit" if exact else f"by more than {comparison.tolerance:.2g} of their size"
-    close = comparison.used < 2000 and not exact and comparison.output not in expected.scales
-    start = _byte(worst.position, actual)
+def _mismatch(comparison: Comparison, actual: Array, expected: Expected) -> Finding:
+    worst, start = comparison.worst[0], _byte(comparison.worst[0].position, actual)
+    # A few small errors are what rounding looks like where large terms cancel.
+    rounding = (
+        comparison.used < 2000 and comparison.wrong * 4 < comparison.total and not expected.scales
+    )
     return Finding(
         "mismatch",
         worst.location or expected.location,
-        f"{comparison.wrong:,} of {comparison.total:,} elements of {comparison.output} "
-        f"differ from the golden {limit}",
+        str(comparison),
         (Related(expected.location, "the golden is here"),) if worst.location else (),
-        "if terms cancel in this formula, give golden.py an error_scale"
-        if close and comparison.wrong * 4 < comparison.total
-        else "",
+        "if terms cancel in this formula, give golden.py an error_scale" if rounding else "",
         core=worst.core,
         byte_range=(start, start + actual.itemsize),
     )
-
-
-def _hold_golden(trial: Trial, expected: reference.Expected) -> None:
-    """Compare the golden with the values that the case writes out."""
-    ports = {port.name: port for port in trial.package.spec.outputs}
-    for name, given in trial.case.expected.items():
-        if name not in ports:
-            raise _invalid(trial, f"there is no output `{name}`; {suggest(name, ports)}")
-        is_list = ports[name].presence is Presence.DYNAMIC
-        for label, values in by_label({name: list(given) if is_list else (given,)}).items():
-            try:
-                stated = data.as_dtype(
-                    label, values if is_list else given, trial.signature.types[name].dtype
-                )
-            except InputError as error:
-                raise _invalid(trial, str(error)) from None
-            golden = expected.values.get(label)
-            if golden is None or golden.shape != stated.shape:
-                has = "none" if golden is None else dimensions(golden.shape)
-                raise _invalid(
-                    trial,
-                    f"the case has {label} of {dimensions(stated.shape)}, but the golden {has}",
-                )
-            if worst := _comparison(trial, label, golden, stated, expected.scales.get(label)).worst:
-                position, got, wanted, *_ = worst[0]
-                message = (
-                    f"the golden gives {got} at {label}{list(position)}, but the case says {wanted}"
-                )
-                related = (Related(expected.location, "the golden is here"),)
-                raise KernelError(Finding("mismatch", trial.case.location, message, related))

@@ -1,19 +1,18 @@
-"""Asking a package's golden.py for inputs and for expected outputs."""
+"""Asking a golden for inputs and for expected outputs."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.runtime.package import Package, defined_at
 from opkit.runtime.protocol import Call, Slot, by_label, labelled, mapped
-from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Location
-from opkit.spec.operator import Presence
+from opkit.spec.operator import OpSpec, Presence
 from opkit.testing.data import as_dtype
 
 
@@ -25,68 +24,96 @@ class Expected(NamedTuple):
     location: Location
 
 
-def redraw(package: Package, call: Call, rng: np.random.Generator) -> dict[str, Slot[Array]]:
-    """The inputs that the golden's `draw` gives in place of plain random ones."""
-    if not hasattr(package.golden, "draw"):
-        return {}
-    draw = package.function(package.golden, "draw")
-    with package.guard(defined_at(draw), call.time_limit):
-        drawn = draw(rng, *call.inputs.values(), *call.attributes.values())
-        if not isinstance(drawn, dict) or not set(drawn) <= set(call.inputs):
-            raise TypeError("draw must return a dict from the names of inputs to their values")
-        return {
-            name: _converted(name, values, call.signature.types[name].dtype, call.inputs[name])
-            for name, values in drawn.items()
-            if call.inputs[name] is not None
-        }
+class Reference(Protocol):
+    """Methods raise KernelError if the golden is broken. `case` is the case's name."""
+
+    def redraw(self, call: Call, case: str, rng: np.random.Generator) -> dict[str, Slot[Array]]:
+        """Inputs to use in place of plain random ones."""
+
+    def expect(self, call: Call, case: str) -> Expected: ...
 
 
-def _converted(name: str, values: Any, dtype: DType, like: Slot[Array]) -> Slot[Array]:
-    given = list(values) if isinstance(like, list) else np.asarray(values)
-    return labelled(lambda label, array: as_dtype(label, array, dtype), name, given)
+class Golden:
+    """A package's golden.py, in opkit's own convention."""
+
+    def __init__(self, package: Package) -> None:
+        self._package = package
+
+    def _function(self, name: str) -> Callable[..., Any] | None:
+        module = self._package.golden
+        return self._package.function(module, name) if hasattr(module, name) else None
+
+    def redraw(self, call: Call, case: str, rng: np.random.Generator) -> dict[str, Slot[Array]]:
+        if (draw := self._function("draw")) is None:
+            return {}
+        with self._package.guard(defined_at(draw), call.time_limit):
+            drawn = draw(rng, *call.inputs.values(), *call.attributes.values())
+            if not isinstance(drawn, dict) or not set(drawn) <= set(call.inputs):
+                raise TypeError("draw must return a dict from the names of inputs to their values")
+            return as_inputs(call, drawn)
+
+    def expect(self, call: Call, case: str) -> Expected:
+        """Run it in double precision, unless the operator is exact, and round once."""
+        package, spec = self._package, self._package.spec
+
+        def promoted(array: Array) -> Array:
+            if spec.exact or array.dtype.kind in "iub":
+                return array.copy()
+            return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+        def results(function: Callable[..., Any]) -> dict[str, Array]:
+            with np.errstate(all="ignore"):
+                inputs = (mapped(promoted, slot) for slot in call.inputs.values())
+                result = function(*inputs, *call.attributes.values())
+            return by_output(spec, [result] if len(spec.outputs) == 1 else result)
+
+        golden = package.function(package.golden, "golden")
+        with package.guard(defined_at(golden), call.time_limit):
+            values = rounded(call, results(golden))
+        scales = {}
+        if error_scale := self._function("error_scale"):
+            with package.guard(defined_at(error_scale), call.time_limit):
+                for label, scale in results(error_scale).items():
+                    scales[label] = np.broadcast_to(np.abs(scale), values[label].shape)
+        return Expected(values, scales, defined_at(golden))
 
 
-def expect(package: Package, call: Call) -> Expected:
-    """Run the golden, in double precision unless the operator is exact, and round once."""
-    golden = package.function(package.golden, "golden")
+def as_inputs(call: Call, given: Mapping[str, Any]) -> dict[str, Slot[Array]]:
+    """Values for the inputs that the call has, in their dtypes."""
 
-    def promoted(array: Array) -> Array:
-        if package.spec.exact or array.dtype.kind in "iub":
-            return array.copy()
-        return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+    def converted(label: str, values: Any) -> Array:
+        return as_dtype(label, values, call.dtype(label))
 
-    def results(function: Any) -> dict[str, Array]:
-        with np.errstate(all="ignore"):
-            inputs = (mapped(promoted, slot) for slot in call.inputs.values())
-            result = function(*inputs, *call.attributes.values())
-        outputs = package.spec.outputs
-        parts = [result] if len(outputs) == 1 else result
-        if not isinstance(parts, list | tuple) or len(parts) != len(outputs):
-            raise TypeError(f"{function.__name__} must return a tuple of {len(outputs)} outputs")
-        slots: dict[str, Slot[Array]] = {}
-        for port, part in zip(outputs, parts, strict=True):
-            if port.presence is Presence.DYNAMIC:
-                slots[port.name] = [np.asarray(item) for item in part]
-            elif part is not None:
-                slots[port.name] = np.asarray(part)
-        return by_label(slots)
-
-    with package.guard(defined_at(golden), call.time_limit):
-        values = {
-            label: _rounded(label, array, call.signature.types[label.partition("[")[0]].dtype)
-            for label, array in results(golden).items()
-        }
-    scales = {}
-    if hasattr(package.golden, "error_scale"):
-        error_scale = package.function(package.golden, "error_scale")
-        with package.guard(defined_at(error_scale), call.time_limit):
-            for label, scale in results(error_scale).items():
-                scales[label] = np.broadcast_to(np.abs(scale), values[label].shape)
-    return Expected(values, scales, defined_at(golden))
+    return {
+        name: labelled(
+            converted, name, list(values) if isinstance(slot, list) else np.asarray(values)
+        )
+        for name, values in given.items()
+        if (slot := call.inputs[name]) is not None
+    }
 
 
-def _rounded(label: str, array: Array, dtype: DType) -> Array:
+def by_output(spec: OpSpec, parts: Any) -> dict[str, Array]:
+    """A result for each output, by the labels of their tensors."""
+    if not isinstance(parts, list | tuple) or len(parts) != len(spec.outputs):
+        raise TypeError(f"expected a result for each of {len(spec.outputs)} outputs")
+    slots: dict[str, Slot[Array]] = {}
+    for port, part in zip(spec.outputs, parts, strict=True):
+        if port.presence is Presence.DYNAMIC:
+            slots[port.name] = [np.asarray(item) for item in part]
+        elif part is not None:
+            slots[port.name] = np.asarray(part)
+    return by_label(slots)
+
+
+def rounded(call: Call, results: Mapping[str, Array]) -> dict[str, Array]:
+    """Results in the outputs' dtypes. Integers wrap, as they do on the device."""
     try:
-        return as_dtype(label, array, dtype)
+        return {
+            label: array.astype(dtype.numpy)
+            if (dtype := call.dtype(label)).is_integer and array.dtype.kind in "iu"
+            else as_dtype(label, array, dtype)
+            for label, array in results.items()
+        }
     except InputError as error:
         raise ValueError(f"the golden's {error}") from None

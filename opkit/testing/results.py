@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from opkit.dispatch import Table
 from opkit.readers.discovery import Source
-from opkit.spec.findings import Finding, Severity
+from opkit.spec.findings import Finding, Location, Severity
 from opkit.spec.operator import Signature
 from opkit.testing.compare import Comparison
 
 
 class Status(Enum):
-    PASSED = "passed"
     FAILED = "failed"
     UNSUPPORTED = "unsupported"
     SKIPPED = "skipped"
+    PASSED = "passed"
 
 
 @dataclass
@@ -25,7 +28,9 @@ class Result:
     id: str
     case: str
     """The name that the runs of one case share across signatures."""
-    signature: Signature | None = None
+    label: str = ""
+    """Names its signature, if it has one."""
+    generated: bool = False
     status: Status = Status.FAILED
     matched: bool | None = None
     """The golden comparison alone, or None if none ran."""
@@ -39,10 +44,43 @@ class Result:
     cores: int = 0
     launched: bool = False
     seconds: float = 0.0
+    shrunk: Shrunk | None = None
 
     def fails(self, strict: bool = False) -> bool:
         warned = any(finding.severity is Severity.WARNING for finding in self.findings)
         return self.status in (Status.FAILED, Status.UNSUPPORTED) or (strict and warned)
+
+
+class Shrunk(NamedTuple):
+    """A small case with the same fault as a generated one."""
+
+    result: Result
+    source: str
+    """The line to paste into a test file."""
+    command: str
+    """Repeats the generated case, and the shrinking."""
+
+
+class Problem(NamedTuple):
+    """One rule at one line, with every case that met it."""
+
+    finding: Finding
+    result: Result
+    """The one that the finding is from: a shrunk case if there is one."""
+    ids: list[str]
+    shrunk: Shrunk | None
+
+    @property
+    def comparison(self) -> Comparison | None:
+        return next((c for c in self.result.comparisons if str(c) == self.finding.message), None)
+
+
+class Coverage(NamedTuple):
+    """Keys."""
+
+    run: list[int]
+    tiled: list[int]
+    unreached: list[int]
 
 
 @dataclass
@@ -53,11 +91,36 @@ class Outcome:
     source: Source
     soc: str = ""
     table: Table | None = None
+    signatures: Mapping[str, Signature] = field(default_factory=dict)
+    """Those of the SoC, by label."""
     results: list[Result] = field(default_factory=list)
 
-    def coverage(self) -> tuple[list[int], list[int], list[int]]:
-        """The keys that were run, those that only tiling reached, and the rest."""
+    def coverage(self) -> Coverage:
         run = {r.key for r in self.results if r.launched and r.key is not None}
         tiled = {r.key for r in self.results if r.key is not None} - run
         selected = set(self.table.entries) if self.table else set()
-        return sorted(run), sorted(tiled), sorted(selected - run - tiled)
+        return Coverage(sorted(run), sorted(tiled), sorted(selected - run - tiled))
+
+    def matrix(self) -> dict[str, Counter[Status]]:
+        """For each signature that had a case, how many had each result."""
+        counts = {label: Counter[Status]() for label in self.signatures}
+        for result in self.results:
+            if result.label:
+                counts[result.label][result.status] += 1
+        return {label: count for label, count in counts.items() if count}
+
+
+def problems(results: list[Result]) -> list[Problem]:
+    groups: dict[tuple[str, Location, Severity], Problem] = {}
+    for result in results:
+        small = result.shrunk.result.findings if result.shrunk else []
+        for finding in result.findings:
+            key = finding.rule, finding.location, finding.severity
+            problem = groups.setdefault(key, Problem(finding, result, [], None))
+            problem.ids.append(result.id)
+            for twin in (
+                f for f in small if (f.rule, f.location, f.severity) == key and not problem.shrunk
+            ):
+                assert result.shrunk
+                groups[key] = Problem(twin, result.shrunk.result, problem.ids, result.shrunk)
+    return list(groups.values())

@@ -2,80 +2,171 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from opkit.readers.discovery import Source
-from opkit.runtime.package import Package
 from opkit.spec.errors import KernelError, UnsupportedError
+from opkit.spec.findings import Finding
 from opkit.spec.words import listing
-from opkit.testing.judge import judge
+from opkit.testing.judge import blank_result, judge
+from opkit.testing.options import Options
+from opkit.testing.reducing import reduce_once
 from opkit.testing.results import Outcome, Result, Status
+from opkit.testing.saved import Saved, find_saved
 from opkit.testing.selection import matcher
-from opkit.testing.suite import Options, Trial, case_files, read_cases, trials
+from opkit.testing.suite import Suite, Trial
+
+if TYPE_CHECKING:
+    from opkit.testing.vendor.tables import Row
 
 LOAD = "load"
 """The id of the one result that an operator has if its cases cannot be collected."""
+FEWEST_FOR_A_POOL = 16
+_DIED = "the process that ran this case died"
 
 
-def collect(source: Source, options: Options) -> tuple[Outcome, list[Trial]]:
-    """The selected trials of an operator. If it has none to select, the outcome says why."""
-    wanted = matcher(options.keyword)
-    try:
-        package = Package(source, options.timeout)
-        cases = read_cases(package, case_files(source.path))
-    except KernelError as error:
-        name = source.read(code=False).name
-        findings = [replace(finding, op=name) for finding in error.findings]
-        broken = Result(name, LOAD, LOAD, findings=findings, reason=findings[0].message)
-        return Outcome(name, source, results=[broken]), []
-    except UnsupportedError as error:
-        name = source.read(code=False).name
-        unrun = Result(name, LOAD, LOAD, status=Status.UNSUPPORTED, reason=str(error))
-        return Outcome(name, source, results=[unrun]), []
-    name = package.spec.name
-    outcome = Outcome(name, source, table=package.table)
-    if not cases:
-        reason = f"{name} has no cases; list them as CASES in test_{name}.py"
-        outcome.results.append(Result(name, LOAD, LOAD, status=Status.UNSUPPORTED, reason=reason))
-    selected = [trial for trial in trials(package, cases, options) if wanted(f"{name}::{trial.id}")]
-    outcome.soc = selected[0].soc.name if selected else ""
-    return outcome, selected
+class _Worker:
+    """Judges trials. A copy in another process loads the operators for itself."""
+
+    def __init__(self, options: Options, suites: dict[Source, Suite]) -> None:
+        self._options, self._suites = options, suites
+        self._timed_out: set[Source] = set()
+
+    def __reduce__(self) -> tuple[type[_Worker], tuple[Options, dict[Source, Suite]]]:
+        return _Worker, (self._options, {})
+
+    def __call__(self, trial: Trial) -> Result | None:
+        """None after a timeout in the same operator: waiting out every case would take minutes."""
+        if trial.source in self._timed_out:
+            return None
+        if trial.source not in self._suites:
+            self._suites[trial.source] = Suite(trial.source, self._options)
+        result = judge(self._suites[trial.source], trial)
+        if _timed_out(result):
+            self._timed_out.add(trial.source)
+        return result
 
 
-def run(sources: Sequence[Source], options: Options) -> Iterator[Outcome]:
-    """Give each operator's outcome as it is ready. Those with nothing selected have no results."""
-    for source in sources:
-        outcome, selected = collect(source, options)
-        timed_out = None
-        for trial in selected:
-            if timed_out:  # waiting out the limit for every case would take minutes
-                reason = f"not run, because {timed_out} timed out"
-                result = Result(
-                    outcome.name,
-                    trial.id,
-                    trial.case.name,
-                    trial.signature,
-                    Status.SKIPPED,
-                    reason=reason,
-                )
-            else:
-                result = judge(trial, options)
-                if any(finding.rule == "timeout" for finding in result.findings):
-                    timed_out = trial.id
-            outcome.results.append(result)
-        yield outcome
+def _timed_out(result: Result) -> bool:
+    return any(finding.rule == "timeout" for finding in result.findings)
 
 
-def why_nothing(outcomes: Sequence[Outcome], options: Options) -> str:
-    """Which option left no case to run."""
-    specs = [outcome.table.spec for outcome in outcomes if outcome.table]
-    names = listing((spec.name for spec in specs), "or", most=3)
-    socs = dict.fromkeys(soc for spec in specs for soc in spec.socs)
-    dtypes = dict.fromkeys(dtype for spec in specs for dtype in spec.dtypes)
-    if options.soc and options.soc not in socs:
-        return f"{options.soc} is not a SoC of {names}; choose from {listing(socs, 'or')}"
-    if options.dtypes and options.dtypes.isdisjoint(dtypes):
-        wanted = listing(sorted(map(str, options.dtypes)), "or")
-        return f"{wanted} is not a dtype of {names}; choose from {listing(dtypes, 'or')}"
-    return f"no case of {names} is selected"
+class Session:
+    """`outcomes` holds what has finished so far, so an interrupted run can still be reported."""
+
+    def __init__(self, sources: Sequence[Source], options: Options) -> None:
+        self.sources, self.options = sources, options
+        self.outcomes: dict[Source, Outcome] = {}
+        self.suites: dict[Source, Suite] = {}
+        self.trials: list[Trial] = []
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        from opkit.testing.vendor.tables import read_table
+
+        return read_table(self.options.table) if self.options.table else []
+
+    @cached_property
+    def _saved(self) -> list[Saved]:
+        return list(find_saved(self.options.replay)) if self.options.replay else []
+
+    def collect(self) -> None:
+        wanted, (shard, shards) = matcher(self.options.keyword), self.options.shard
+        for source in self.sources:
+            try:
+                suite = Suite(source, self.options)
+                trials = self._trials(suite)
+            except (KernelError, UnsupportedError) as error:
+                self.outcomes[source] = _unloaded(source, error)
+                continue
+            name, self.suites[source] = suite.spec.name, suite
+            self.outcomes[source] = Outcome(
+                name, source, suite.soc.name, suite.package.table, suite.signatures
+            )
+            self.trials += (trial for trial in trials if wanted(f"{name}::{trial.id}"))
+        self.trials = self.trials[shard - 1 :: shards]
+
+    def _trials(self, suite: Suite) -> list[Trial]:
+        if self.options.table:
+            from opkit.testing.vendor.rows import cases_for
+
+            return list(suite.once_each(list(cases_for(suite.spec, suite.soc, self._rows))))
+        if self.options.replay:
+            return list(
+                suite.once_each([each.case for each in self._saved if each.op == suite.spec.name])
+            )
+        return suite.trials()
+
+    def run(self) -> Iterator[tuple[Trial, Result]]:
+        """Give each result as it is ready, in the order of the trials, whatever the jobs."""
+        stopped: dict[Source, str] = {}
+        with closing(self._judged()) as results:
+            for trial, result in zip(self.trials, results, strict=False):
+                if result is None or trial.source in stopped:
+                    reason = (
+                        f"not run, because {stopped.get(trial.source, 'another case')} timed out"
+                    )
+                    result = blank_result(self.suites[trial.source], trial, Status.SKIPPED, reason)
+                elif _timed_out(result):
+                    stopped[trial.source] = trial.id
+                self.outcomes[trial.source].results.append(result)
+                yield trial, result
+
+    def _judged(self) -> Generator[Result | None, None, None]:
+        worker = _Worker(self.options, self.suites)
+        if self.options.jobs == 1 or len(self.trials) < FEWEST_FOR_A_POOL:
+            yield from map(worker, self.trials)
+        else:
+            from opkit.rules.checking.pool import spread
+
+            yield from spread(worker, self.trials, self.options.jobs, self._lost)
+
+    def _lost(self, trial: Trial) -> Result:
+        result = blank_result(self.suites[trial.source], trial, Status.FAILED, _DIED)
+        result.findings.append(Finding("crash", trial.case.location, _DIED, op=result.op))
+        return result
+
+    def skip_the_rest(self, reason: str) -> None:
+        done = sum(len(self.outcomes[source].results) for source in self.suites)
+        for trial in self.trials[done:]:
+            skipped = blank_result(self.suites[trial.source], trial, Status.SKIPPED, reason)
+            self.outcomes[trial.source].results.append(skipped)
+
+    def shrink_failures(self) -> None:
+        for source, suite in self.suites.items():
+            results = self.outcomes[source].results
+            if not any(result.reason == _DIED for result in results):  # or this process might
+                trials = (trial for trial in self.trials if trial.source == source)
+                for trial, result in zip(trials, results, strict=False):
+                    reduce_once(suite, trial, result)
+
+    def why_nothing(self) -> str:
+        """Which option left no case to run."""
+        options, specs = self.options, [suite.spec for suite in self.suites.values()]
+        names = listing((spec.name for spec in specs), "or", most=3)
+        socs = dict.fromkeys(soc for spec in specs for soc in spec.socs)
+        dtypes = dict.fromkeys(dtype for spec in specs for dtype in spec.dtypes)
+        stated = dict.fromkeys([row.op for row in self._rows] + [each.op for each in self._saved])
+        if self.trials:
+            return "every case was skipped"
+        if options.soc and options.soc not in socs:
+            return f"{options.soc} is not a SoC of {names}; choose from {listing(socs, 'or')}"
+        if options.dtypes and options.dtypes.isdisjoint(dtypes):
+            wanted = listing(sorted(map(str, options.dtypes)), "or")
+            return f"{wanted} is not a dtype of {names}; choose from {listing(dtypes, 'or')}"
+        if stated and not any(spec.name in stated for spec in specs):
+            return f"the cases are for {listing(stated, most=3)}, and not for {names}"
+        return f"no case of {names} is selected"
+
+
+def _unloaded(source: Source, error: KernelError | UnsupportedError) -> Outcome:
+    name = source.name or source.read(code=False).name
+    result = Result(name, LOAD, LOAD, status=Status.UNSUPPORTED, reason=str(error))
+    if isinstance(error, KernelError):
+        result.findings = [replace(finding, op=name) for finding in error.findings]
+        result.status, result.reason = Status.FAILED, error.findings[0].message
+    return Outcome(name, source, results=[result])

@@ -3,95 +3,175 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.runtime.calls import choose_soc
+from opkit.readers.discovery import Source
+from opkit.runtime.calls import choose_soc, require_runnable
 from opkit.runtime.package import Package
-from opkit.spec.dtypes import DTYPES, DType
-from opkit.spec.errors import InputError, KernelError
+from opkit.spec.dtypes import DType
+from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.operator import Signature
-from opkit.spec.socs import SOCS, Soc
 from opkit.spec.words import listing
 from opkit.testing.cases import Case
-
-
-@dataclass(frozen=True)
-class Options:
-    dtypes: frozenset[DType] = frozenset()
-    soc: str | None = None
-    keyword: str = ""
-    seed: int = 0
-    timeout: float | None = None
-
-    @classmethod
-    def parse(
-        cls, dtypes: Sequence[str], soc: str | None, keyword: str, seed: int, timeout: float | None
-    ) -> Options:
-        """From the command line, where each of `dtypes` may be a list with commas."""
-        if seed < 0 or not (timeout is None or timeout > 0):
-            raise InputError("the seed cannot be negative, and the timeout must be more than 0")
-        names = (name for given in dtypes for name in given.split(","))
-        chip = None if soc is None else SOCS.parse(soc).name
-        return cls(frozenset(map(DTYPES.parse, names)), chip, keyword, seed, timeout)
+from opkit.testing.generation.choice import PREFIX, Generated, generate
+from opkit.testing.generation.search import Search
+from opkit.testing.options import Options
+from opkit.testing.reference import Golden, Reference
+from opkit.testing.vendor.plugins import VendorGolden, is_vendor_style
 
 
 class Trial(NamedTuple):
-    """A case with one signature."""
+    """A case with one signature. It can be sent to another process."""
 
-    package: Package
+    source: Source
     case: Case
-    soc: Soc
-    signature: Signature
-    id: str
+    label: str
+    """Names the signature, as in `f16-i32`. Empty if the operator has none for the case."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.case.name}-{self.label}" if self.label else self.case.name
 
 
 def case_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("test_*.py") if file.is_file())
 
 
-def read_cases(package: Package, files: Sequence[Path]) -> list[Case]:
-    """The CASES of some test files. Raises KernelError if they are broken."""
-    cases: dict[str, Case] = {}
-    for file in files:
-        listed = getattr(package.module(file.name), "CASES", [])
-        if not isinstance(listed, list | tuple) or not all(isinstance(c, Case) for c in listed):
-            raise KernelError(
-                Finding("invalid-case", Location(file), "CASES must be a list of Case")
-            )
-        for case in listed:
-            if (first := cases.setdefault(case.name, case)) is not case:
-                related = (Related(first.location, "the other is here"),)
-                message = f"two cases are named {case.name}"
-                raise KernelError(Finding("invalid-case", case.location, message, related))
-            if absent := case.dtypes.difference(package.spec.dtypes):
-                message = (
-                    f"the case is for {listing(sorted(map(str, absent)))}, which no signature has"
+class Suite:
+    """An operator, loaded for testing. Raises KernelError if it is broken."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source, self.options = source, options
+        self.package = Package(source, options.timeout)
+        self.spec = spec = self.package.spec
+        supported = options.soc is None or options.soc in spec.socs
+        self.soc = choose_soc(spec, options.soc if supported else None)
+        ours = [each for each in spec.signatures if supported and self.soc.name in each.socs]
+        self.telling, self.signatures = _labelled(ours)
+        self.files: dict[str, Path] = {}
+        """The test file that lists each named case."""
+        self.reduced: set[tuple[str, Location]] = set()
+        """The faults for which a generated case has been shrunk."""
+
+    def without_saving(self) -> Suite:
+        """For running a case again, or a smaller one, which must not replace what was saved."""
+        other = copy(self)
+        other.options = replace(self.options, save=None)
+        return other
+
+    @cached_property
+    def reference(self) -> Reference:
+        if self.options.golden:
+            return VendorGolden(self.spec, *self.options.golden)
+        if is_vendor_style(vars(self.package.golden), self.spec.name):
+            return VendorGolden(self.spec, self.package.folder / "golden.py")
+        return Golden(self.package)
+
+    @cached_property
+    def named(self) -> list[Case]:
+        """The CASES of its test files."""
+        cases: dict[str, Case] = {}
+        for file in case_files(self.package.folder):
+            listed = getattr(self.package.module(file.name), "CASES", [])
+            if not isinstance(listed, list | tuple) or not all(isinstance(c, Case) for c in listed):
+                raise KernelError(
+                    Finding("invalid-case", Location(file), "CASES must be a list of Case")
                 )
-                raise KernelError(Finding("invalid-case", case.location, message))
-    return list(cases.values())
+            for case in listed:
+                if (first := cases.setdefault(case.name, case)) is not case:
+                    related = (Related(first.location, "the other is here"),)
+                    message = f"two cases are named {case.name}"
+                    raise KernelError(Finding("invalid-case", case.location, message, related))
+                if reason := self._why_invalid(case):
+                    raise KernelError(Finding("invalid-case", case.location, reason))
+                self.files[case.name] = file
+        return list(cases.values())
+
+    def _why_invalid(self, case: Case) -> str | None:
+        if case.name.startswith(PREFIX):
+            return f"names that start with {PREFIX} are for generated cases"
+        if absent := case.dtypes.difference(self.spec.dtypes):
+            return f"the case is for {listing(sorted(map(str, absent)))}, which no signature has"
+        return None if any(map(case.fits, self.spec.signatures)) else "no signature fits the case"
+
+    def _is_wanted(self, dtype: DType) -> bool:
+        return not self.options.dtypes or dtype in self.options.dtypes
+
+    def trials(self) -> list[Trial]:
+        """The named cases and the generated ones. Raises UnsupportedError if there can be none."""
+        trials = [*self._for_each_signature(self.named), *self._generated()]
+        if not (trials or self.named) and any(
+            self._is_wanted(s.dtype) for s in self.signatures.values()
+        ):
+            name = self.spec.name
+            raise UnsupportedError(
+                f"{name} has no named or generated cases; list some as CASES in test_{name}.py"
+            )
+        return trials
+
+    def _for_each_signature(self, cases: Sequence[Case]) -> Iterator[Trial]:
+        for case in cases:
+            for label, signature in self.signatures.items():
+                if case.fits(signature) and self._is_wanted(signature.dtype):
+                    yield Trial(self.source, case, label)
+
+    def once_each(self, cases: Sequence[Case]) -> Iterator[Trial]:
+        """Cases that state their types, each with the first signature that has them."""
+        for case in cases if self.signatures else ():
+            label = next((label for label, each in self.signatures.items() if case.fits(each)), "")
+            stated = case.types.get(self.spec.ports[0].name, ())
+            dtypes = (
+                [self.signatures[label].dtype]
+                if label
+                else [t for t in stated if isinstance(t, DType)]
+            )
+            if not label and not case.unsupported:
+                types = (
+                    f"{n}={':'.join(sorted(map(str, t), reverse=True))}"
+                    for n, t in case.types.items()
+                )
+                case = case.changed(
+                    unsupported=f"{self.spec.name} has no signature with {listing(types)}"
+                )
+            if all(map(self._is_wanted, dtypes)):
+                yield Trial(self.source, case, label)
+
+    def _generated(self) -> Iterator[Trial]:
+        """Every case for each dtype's first signature, and the essential ones for the rest."""
+        options, done = self.options, dict[DType, Generated]()
+        for label, signature in self.signatures.items() if options.examples else ():
+            if not self._is_wanted(signature.dtype):
+                continue
+            try:
+                require_runnable(signature)
+            except UnsupportedError as error:
+                case = Case(f"{PREFIX}all").changed(
+                    location=signature.location, unsupported=str(error)
+                )
+                yield Trial(self.source, case, label)
+                continue
+            if signature.dtype in done:
+                cases = done[signature.dtype].essential
+            else:
+                search = Search(self.package, self.soc, signature, options.seed, options.timeout)
+                done[signature.dtype] = generate(search, self.named, options.examples)
+                cases = done[signature.dtype].cases
+            yield from (Trial(self.source, case, label) for case in cases)
 
 
-def trials(package: Package, cases: Sequence[Case], options: Options) -> Iterator[Trial]:
-    spec = package.spec
-    if options.soc and options.soc not in spec.socs:
-        return
-    soc = choose_soc(spec, options.soc)
-    labels = _labels([signature for signature in spec.signatures if soc.name in signature.socs])
-    for case in cases:
-        for label, signature in labels.items():
-            if all(signature.dtype in dtypes for dtypes in (case.dtypes, options.dtypes) if dtypes):
-                yield Trial(package, case, soc, signature, f"{case.name}-{label}")
+def _labelled(signatures: Sequence[Signature]) -> tuple[list[str], dict[str, Signature]]:
+    """As few tensors as tell the signatures apart, and the signatures by those tensors' types."""
+    telling: list[str] = []
 
+    def labels(names: list[str]) -> dict[str, Signature]:
+        return {"-".join(str(each.types[name]) for name in names): each for each in signatures}
 
-def _labels(signatures: Sequence[Signature]) -> dict[str, Signature]:
-    """Name each signature by the types of as few tensors as tell them all apart: `f16-i32`."""
-    rows = [[str(type_) for type_ in signature.types.values()] for signature in signatures]
-    labels = [row[0] for row in rows]
-    for column in list(zip(*rows, strict=True))[1:]:
-        longer = [f"{label}-{type_}" for label, type_ in zip(labels, column, strict=True)]
-        if len(set(longer)) > len(set(labels)):
-            labels = longer
-    return dict(zip(labels, signatures, strict=True))
+    for name in signatures[0].types if signatures else ():
+        if not telling or len(labels([*telling, name])) > len(labels(telling)):
+            telling.append(name)
+    return telling, labels(telling)

@@ -1,0 +1,1 @@
+"""Reports of the commands that launch kernels: `test`, `run`, `compare` and `tile`."""

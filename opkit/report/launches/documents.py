@@ -1,0 +1,129 @@
+"""Launches as JSON. Scripts depend on these fields: add to them, but do not rename."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opkit.report.documents import Document, finding
+from opkit.runtime.execution import Run
+from opkit.spec.findings import Location, shown
+from opkit.testing.compare import Comparison
+from opkit.testing.results import Outcome, Result
+
+if TYPE_CHECKING:
+    from opkit.testing.anatomy import Anatomy
+
+
+def _place(location: Location | None) -> Document:
+    return {"file": shown(location.file), "line": location.line} if location else {}
+
+
+def test(outcomes: Sequence[Outcome], seed: int) -> Document:
+    return {
+        "seed": seed,
+        "cases": [_case(result, outcome.soc) for outcome in outcomes for result in outcome.results],
+        "coverage": [_coverage(outcome) for outcome in outcomes],
+    }
+
+
+def _coverage(outcome: Outcome) -> Document:
+    launched = {result.label for result in outcome.results if result.launched}
+    signatures = {
+        "signatures_run": [label for label in outcome.signatures if label in launched],
+        "signatures_not_run": [label for label in outcome.signatures if label not in launched],
+    }
+    return {"op": outcome.name, **outcome.coverage()._asdict(), **signatures}
+
+
+def _case(result: Result, soc: str) -> Document:
+    shrunk = result.shrunk
+    return {
+        "op": result.op,
+        "id": result.id,
+        "soc": soc or None,
+        "generated": result.generated,
+        "shape": result.shape,
+        "status": result.status.value,
+        "matched": result.matched,
+        "key": result.key,
+        "findings": [finding(each) for each in result.findings],
+        "mismatches": [_comparison(each) for each in result.comparisons if each.wrong],
+        "shrunk": shrunk
+        and {"shape": shrunk.result.shape, "case": shrunk.source, "command": shrunk.command},
+        "reason": result.reason,
+        "seconds": round(result.seconds, 4),
+    }
+
+
+def _comparison(comparison: Comparison) -> Document:
+    worst = [
+        {
+            "index": index,
+            "actual": str(actual),
+            "expected": str(expected),
+            "ulps": ulps,
+            "core": core,
+        }
+        | _place(location)
+        for index, actual, expected, ulps, core, location in comparison.worst
+    ]
+    return {
+        "output": comparison.output,
+        "wrong": comparison.wrong,
+        "of": comparison.total,
+        "worst": worst,
+    }
+
+
+def comparisons(compared: Sequence[tuple[Path, Comparison]]) -> Document:
+    return {
+        "outputs": [
+            {"file": shown(file), "matched": each.agrees, **_comparison(each)}
+            for file, each in compared
+        ]
+    }
+
+
+def run(name: str, soc: str, done: Run, files: Mapping[Path, str]) -> Document:
+    return {
+        "op": name,
+        "soc": soc,
+        "key": done.tiling.entry.key if done.tiling else None,
+        "outputs": [shown(path) for path in files],
+        "findings": [finding(each) for each in done.findings],
+    }
+
+
+def tile(anatomy: Anatomy) -> Document:
+    tiling = anatomy.tiling
+    return {
+        "op": anatomy.op,
+        "soc": anatomy.call.soc.name,
+        "strategy": tiling.strategy,
+        "declined": [{"strategy": name, "reason": reason} for name, reason in tiling.declined],
+        "key": tiling.entry.key,
+        "axes": tiling.entry.axes,
+        "struct": tiling.entry.struct,
+        "kernel": tiling.entry.kernel,
+        "fields": {
+            name: str(v) if isinstance(v, float) and v - v else v
+            for name, v in tiling.fields.items()
+        },
+        "data": tiling.data.hex(),
+        "cores": tiling.cores,
+        "workspace": tiling.workspace,
+        "not_launched": anatomy.not_launched or None,
+        "buffers": [
+            {"name": name, **_place(place), "bytes": sizes}
+            for name, place, sizes in anatomy.buffers
+        ],
+        "tensors": [
+            {"name": name, "role": role.value, "bytes": size, "least": least, "moved": moved}
+            for name, role, size, least, moved in anatomy.movements
+        ],
+        "bytes_by_core": anatomy.work,
+        "instructions": {pipe.name: count for pipe, count in anatomy.instructions.items()},
+        "findings": [finding(each) for each in anatomy.findings],
+    }

@@ -1,0 +1,147 @@
+"""The terminal report of `opkit tile`."""
+
+from __future__ import annotations
+
+from itertools import cycle, groupby
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from opkit.report.console import columns, hanging, joined, plain
+from opkit.report.findings import show_finding
+from opkit.runtime.protocol import by_label
+from opkit.spec.words import dimensions
+from opkit.testing.anatomy import STRIP, Anatomy
+
+_COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
+_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_BAR = 36
+_MOST_BARS = 12
+
+
+def show_anatomy(console: Console, anatomy: Anatomy) -> None:
+    call, tiling = anatomy.call, anatomy.tiling
+    inputs = (
+        f"{n} {call.dtype(n)} {dimensions(a.shape)}" for n, a in by_label(call.inputs).items()
+    )
+    console.print(joined([plain(anatomy.op, "bold"), call.soc.name, *inputs]))
+
+    _heading(console, "Strategy")
+    for name, reason in tiling.declined:
+        console.print(hanging(plain(f"  - {name}: ", "dim"), plain(reason, "dim")))
+    chosen = joined(
+        [plain(tiling.strategy, "bold green"), str(tiling.entry), str(tiling.entry.kernel)]
+    )
+    console.print(hanging(Text("  ✓ ", "green"), chosen))
+
+    _heading(
+        console,
+        anatomy.struct.name,
+        f"{anatomy.struct.size} B of a tiling buffer of {anatomy.capacity} B",
+    )
+    fields = columns("field", ">value")
+    for name, value in tiling.fields.items():
+        fields.add_row(plain(name), plain(f"{value:,}" if type(value) is int else value))
+    console.print(fields)
+
+    workspace = f"workspace {tiling.workspace:,} B" if tiling.workspace else ""
+    _heading(console, "Cores", f"{tiling.cores} of {call.soc.vector_cores}", workspace)
+    if anatomy.work:
+        _show_split(console, anatomy)
+    if anatomy.buffers:
+        _show_ub(console, anatomy)
+    if anatomy.not_launched:
+        console.print(
+            hanging(Text("\nnothing was counted: ", "yellow"), plain(f"\n{anatomy.not_launched}"))
+        )
+    else:
+        _show_counts(console, anatomy)
+    for finding in anatomy.findings:
+        console.print()
+        show_finding(console, finding)
+
+
+def _heading(console: Console, title: str, *details: str) -> None:
+    console.print(Text("\n") + joined([plain(title, "bold"), *details]))
+
+
+def _indented(console: Console, what: RenderableType) -> None:
+    console.print(Padding(what, (0, 0, 0, 2), expand=False))
+
+
+def _show_split(console: Console, anatomy: Anatomy) -> None:
+    """Neighbouring cores with equal work share a bar."""
+    if anatomy.owners:
+        strip = (
+            ("·", "dim")
+            if core is None
+            else (_DIGITS[core % 10], f"reverse {_COLOURS[core % len(_COLOURS)]}")
+            for core in anatomy.owners
+        )
+        _indented(
+            console,
+            Text("the output from start to end, by the last digit of the core that writes", "dim"),
+        )
+        _indented(console, Text.assemble(*strip))
+    runs = [
+        (list(group), work)
+        for work, group in groupby(range(len(anatomy.work)), anatomy.work.__getitem__)
+    ]
+    if len(runs) > _MOST_BARS:  # too uneven for that: show bands of cores, by their busiest
+        band = -(-len(anatomy.work) // _MOST_BARS)
+        bands = (
+            range(first, min(first + band, len(anatomy.work)))
+            for first in range(0, len(anatomy.work), band)
+        )
+        runs = [(list(cores), max(anatomy.work[core] for core in cores)) for cores in bands]
+    table = columns(">cores", ">most bytes moved", "")
+    for cores, work in runs:
+        bar = "█" * -(-work * _BAR // max(*anatomy.work, 1))
+        table.add_row(
+            Text("-".join(map(str, sorted({cores[0], cores[-1]})))),
+            Text(f"{work:,}"),
+            Text(bar, "cyan"),
+        )
+    console.print(table)
+
+
+def _show_ub(console: Console, anatomy: Anatomy) -> None:
+    used, size = sum(sum(each.sizes) for each in anatomy.buffers), anatomy.call.soc.ub_size
+    _heading(console, "UB", f"{used:,} of {size:,} B", f"{used / size:.0%}")
+    table, strip, end = columns("", "buffers", ">bytes", "declared at"), Text(), 0
+    for letter, colour, (name, location, sizes) in zip(
+        cycle(_DIGITS[10:]), cycle(_COLOURS), anatomy.buffers
+    ):
+        end += sum(sizes)
+        strip.append(
+            letter * (round(end * STRIP / max(used, size)) - len(strip)), f"reverse {colour}"
+        )
+        each = f"{len(sizes)} × {sizes[0]:,}" if len(set(sizes)) == 1 else f"{sum(sizes):,}"
+        kind = name.split(" ", 1)[1].removesuffix("buffer").strip() or "scratch"
+        table.add_row(
+            Text(letter, colour),
+            plain(kind),
+            Text(each),
+            plain(f"{location.file.name}:{location.line}"),
+        )
+    _indented(console, strip + Text("·" * (STRIP - len(strip)), "dim"))
+    console.print(table)
+
+
+def _show_counts(console: Console, anatomy: Anatomy) -> None:
+    moved, least = (
+        sum(getattr(each, field) for each in anatomy.movements) for field in ("moved", "distinct")
+    )
+    _heading(
+        console, "GM", f"{moved:,} B moved", f"{moved / least:.2f} × the least" if least else ""
+    )
+    table = columns("tensor", ">bytes", ">least (each once)", ">moved")
+    for name, _, *numbers in anatomy.movements:
+        table.add_row(plain(name), *(Text(f"{number:,}") for number in numbers))
+    if anatomy.movements:
+        console.print(table)
+    _heading(console, "Instructions", "on all cores")
+    table = columns(*(f">{pipe}" for pipe in anatomy.instructions))
+    table.add_row(*(Text(f"{count:,}") for count in anatomy.instructions.values()))
+    console.print(table)

@@ -1,0 +1,146 @@
+"""`opkit tile`: what a launch is made of. Everything here is counted, and nothing is estimated."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from opkit.device import footprints
+from opkit.device.journal import Observer, located
+from opkit.device.memory import Region, Role
+from opkit.device.ordering import Use
+from opkit.device.pipes import Pipe
+from opkit.device.traffic import Access
+from opkit.runtime.execution import execute
+from opkit.runtime.protocol import Call, Tiling, by_label
+from opkit.spec.findings import Finding, Location
+from opkit.spec.operator import Signature
+from opkit.spec.structs import Struct
+from opkit.testing.cases import Case
+from opkit.testing.data import MAX_CASE_BYTES
+from opkit.testing.inputs import call_for
+from opkit.testing.judge import redrawn
+from opkit.testing.suite import Suite
+
+STRIP = 64
+
+
+class Buffers(NamedTuple):
+    """The buffers that one line declares."""
+
+    name: str
+    location: Location
+    sizes: list[int]
+
+
+class Movement(NamedTuple):
+    tensor: str
+    role: Role
+    size: int
+    distinct: int
+    """Bytes that were touched at all: the least that could have been moved."""
+    moved: int
+
+
+@dataclass
+class Anatomy:
+    op: str
+    call: Call
+    tiling: Tiling
+    struct: Struct
+    capacity: int
+    not_launched: str = ""
+    """Why there is nothing but the tiling, if so."""
+    findings: list[Finding] = field(default_factory=list)
+    buffers: list[Buffers] = field(default_factory=list)
+    """Those of the core that has the most."""
+    movements: list[Movement] = field(default_factory=list)
+    work: list[int] = field(default_factory=list)
+    """The bytes that each core moves."""
+    owners: list[int | None] = field(default_factory=list)
+    """The core that writes each of some evenly spaced bytes of the first output."""
+    instructions: dict[Pipe, int] = field(default_factory=dict)
+
+
+class _Recorder(Observer):
+    def __init__(self) -> None:
+        self.accesses: dict[Region, list[Access]] = {}
+        self.buffers: dict[int, list[tuple[str, Location, int]]] = {}
+
+    def accessed(self, region: Region, access: Access) -> None:
+        self.accesses.setdefault(region, []).append(access)
+
+    def allocated(self, core: int, buffer: Region) -> None:
+        self.buffers.setdefault(core, []).append(
+            (buffer.name, located(buffer.site), len(buffer.data))
+        )
+
+
+def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
+    """Raises InputError if the operator refuses the case, and KernelError if tiling fails."""
+    package, options = suite.package, suite.options
+
+    def prepared(which: Case) -> tuple[Call, set[str]]:
+        return call_for(suite.spec, suite.soc, signature, which, options.seed, options.timeout)
+
+    call, _ = prepared(case.tiling_only())
+    package.infer(call)
+    tiling = package.tile(call)
+    struct = package.table.structs[str(tiling.entry.struct)]
+    anatomy = Anatomy(suite.spec.name, call, tiling, struct, package.table.capacity)
+    if (size := sum(array.nbytes for array in by_label(call.inputs).values())) > MAX_CASE_BYTES:
+        return replace(
+            anatomy,
+            not_launched=f"the inputs would take {size:,} B, and the limit is {MAX_CASE_BYTES:,} B",
+        )
+    recorder = _Recorder()
+    run = execute(package, redrawn(suite, *prepared(case), case.name, options.seed), recorder)
+    anatomy.findings, anatomy.tiling = run.findings, run.tiling or tiling
+    largest = max(
+        recorder.buffers.values(), key=lambda each: sum(size for *_, size in each), default=[]
+    )
+    sizes: dict[tuple[str, Location], list[int]] = {}
+    for name, location, size in largest:
+        sizes.setdefault((name, location), []).append(size)
+    anatomy.buffers = [Buffers(*declared, each) for declared, each in sizes.items()]
+    if run.device is None or run.outputs is None:
+        return replace(anatomy, not_launched="the kernel did not run to its end")
+    anatomy.instructions = {
+        pipe: sum(core.ordering.issued[pipe] for core in run.device.finished) for pipe in Pipe
+    }
+    work = Counter[int]()
+    for region, accesses in sorted(
+        recorder.accesses.items(), key=lambda item: list(Role).index(item[0].role)
+    ):
+        touched = np.zeros(len(region.data), np.uint8)
+        for access in accesses:
+            access.footprint.put(touched, access.start, 1)
+            work[access.core] += access.footprint.size
+        moved = sum(access.footprint.size for access in accesses)
+        anatomy.movements.append(
+            Movement(region.name, region.role, len(touched), int(touched.sum()), moved)
+        )
+        if region.role is Role.OUTPUT and not anatomy.owners:
+            anatomy.owners = _owners(len(touched), accesses)
+    anatomy.work = [work[core] for core in range(anatomy.tiling.cores)]
+    return anatomy
+
+
+def _owners(size: int, accesses: list[Access]) -> list[int | None]:
+    count = min(size, STRIP)
+    bytes_ = (np.arange(count) * 2 + 1) * size // (2 * count)
+    owners: list[int | None] = [None] * count
+    for access in accesses:
+        if access.use is not Use.READ:
+            first, stop = np.searchsorted(
+                bytes_, (access.start, access.start + access.footprint.extent)
+            )
+            for place in range(first, stop):
+                if footprints.first_shared(
+                    access.footprint, access.start, footprints.run(1), int(bytes_[place])
+                ):
+                    owners[place] = access.core
+    return owners

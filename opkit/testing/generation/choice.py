@@ -1,0 +1,185 @@
+"""Which of the probes become cases."""
+
+from __future__ import annotations
+
+import ast
+import heapq
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import prod
+from typing import NamedTuple, TypeVar
+
+from opkit.portable.modules import parse
+from opkit.spec.socs import BLOCK
+from opkit.testing.cases import Case
+from opkit.testing.generation import forms
+from opkit.testing.generation.samples import Sample
+from opkit.testing.generation.search import MOST_COST, Probe, Search, cost_of
+
+K = TypeVar("K")
+PREFIX = "gen."
+_PROBES_PER_KEY = 30
+_CHEAP = 30_000  # a case of this cost takes about twice the time of an empty one
+
+
+class Generated(NamedTuple):
+    cases: list[Case]
+    essential: list[Case]
+    """Those that reach each key. They do for signatures that differ only in later tensors."""
+
+
+def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
+    """The fixed cases, and `examples` more for each strategy."""
+    package = search.package
+    strings = (
+        node.value
+        for node in ast.walk(parse(package.folder / "tiling.py"))
+        if isinstance(node, ast.Constant)
+    )
+    words = sorted({text for text in strings if isinstance(text, str) and text.isidentifier()})
+    search.find_forms(forms.from_cases(package.spec, named), words)
+    keys = min(len(package.table.entries_for(search.signature)), 20)
+    search.explore(_PROBES_PER_KEY * (keys + 1) + 4 * examples)
+    anchors = _typical(search.probes, lambda probe: probe.tiling.strategy)
+    for anchor in anchors.values():
+        search.follow_boundaries(anchor)
+
+    essential = {f"key{key}": p.sample for key, p in _typical(search.probes, _key).items()}
+    essential |= {f"{name}.special": replace(p.sample, special=True) for name, p in anchors.items()}
+    samples = dict(_fixed(search, list(anchors.values()))) | essential
+    for strategy in dict.fromkeys(probe.tiling.strategy for probe in search.probes):
+        pool = [
+            p for p in search.probes if p.tiling.strategy == strategy and 0 < p.cost <= MOST_COST
+        ]
+        taken = [probe for probe in pool if probe.sample in samples.values()]
+        for number, probe in enumerate(_most_varied(search, pool, taken, examples), 1):
+            samples[f"{strategy}.{number}"] = probe.sample
+    samples |= {f"host.{number}": sample for number, sample in enumerate(search.faults.values(), 1)}
+    launched = set(_typical(search.probes, _key))
+    for probe in sorted(search.probes, key=lambda each: each.cost):
+        if _key(probe) not in launched:
+            launched.add(_key(probe))
+            samples[f"key{_key(probe)}"] = essential[f"key{_key(probe)}"] = probe.sample
+    cases = {
+        name: sample.case(
+            PREFIX + name, package.spec.location, cost_of(sample.shape) <= 16 * MOST_COST
+        )
+        for name, sample in samples.items()
+    }
+    return Generated(list(cases.values()), [cases[name] for name in essential])
+
+
+def _key(probe: Probe) -> int:
+    return probe.tiling.entry.key
+
+
+def _typical(probes: Sequence[Probe], group: Callable[[Probe], K]) -> dict[K, Probe]:
+    """For each group a small probe, but not one so small or regular that a fault could hide."""
+
+    def rank(probe: Probe) -> tuple[int, ...]:
+        dull = min(probe.shape, default=0) < 2, prod(probe.shape) < 100, prod(probe.shape) % 2 == 0
+        return dull[0], dull[1], probe.cost * (1 + dull[2])
+
+    chosen: dict[K, Probe] = {}
+    for probe in sorted((p for p in probes if p.cost <= MOST_COST), key=rank):
+        chosen.setdefault(group(probe), probe)
+    return chosen
+
+
+def _fixed(search: Search, anchors: Sequence[Probe]) -> Iterator[tuple[str, Sample]]:
+    """The shapes that every operator should meet, as far as it accepts them."""
+    simplest = sorted(search.forms, key=lambda form: (not form.sizes, len(form.sizes)))
+    block = BLOCK // search.signature.dtype.size
+
+    def with_last(form: Sample, last: int, others: int) -> Sample:
+        sizes = (others,) * (len(form.sizes) - 1) + (last,)
+        return replace(form, sizes=sizes[: len(form.sizes)], cores=None)
+
+    wishes = {
+        "empty": [with_last(form, 0, 2) for form in simplest if form.sizes],
+        "empty.outer": [with_last(form, 3, 0) for form in simplest if form.sizes[1:]],
+        "scalar": [replace(form, cores=None) for form in simplest if not form.shape],
+        "one": [with_last(form, 1, 1) for form in simplest if form.sizes],
+        "fewer_than_cores": [with_last(form, 5, 2) for form in simplest if form.sizes],
+        "under_a_block": [with_last(form, block - 1, 1) for form in simplest if form.sizes],
+        "past_a_block": [with_last(form, block + 1, 1) for form in simplest if form.sizes],
+    }
+    for name, samples in wishes.items():
+        for sample in samples:
+            if search.probe(sample, tile=False):
+                yield name, sample
+                break
+    for strategy in (anchor.tiling.strategy for anchor in anchors):
+        ours = [p for p in search.probes if p.tiling.strategy == strategy and p.cost <= MOST_COST]
+        largest = heapq.nlargest(6, ours, key=lambda probe: prod(probe.shape))
+        whole = list(search.tiled(replace(probe.sample, cores=None) for probe in largest))
+        if whole:
+            yield (
+                f"{strategy}.all_cores",
+                max(whole, key=lambda p: (p.tiling.cores, -p.cost)).sample,
+            )
+
+
+def _most_varied(
+    search: Search, pool: list[Probe], taken: list[Probe], count: int
+) -> Iterator[Probe]:
+    """Greedily, the probes that show the most that is new for their cost."""
+    pool = list({repr(probe.sample): probe for probe in pool}.values())
+    traits = [_traits(search, probe) for probe in pool]
+    seen = set().union(*(_traits(search, probe) for probe in taken))
+
+    def worth(index: int) -> float:
+        return float(
+            -sum(weight for _, weight in traits[index] - seen)
+            / (1 + pool[index].cost / _CHEAP) ** 0.5
+        )
+
+    heap = [(worth(index), index) for index in range(len(pool))]
+    heapq.heapify(heap)
+    while heap and count:
+        _, index = heapq.heappop(heap)
+        if heap and (now := worth(index)) > heap[0][0]:
+            heapq.heappush(heap, (now, index))  # what it shows was covered in the meantime
+            continue
+        if not traits[index] - seen and seen:
+            seen.clear()  # everything has been shown once, so start a second round
+            heap = [(worth(other), other) for _, other in heap]
+            heapq.heapify(heap)
+        seen |= traits[index]
+        count -= 1
+        yield pool[index]
+
+
+def _traits(search: Search, probe: Probe) -> set[tuple[Hashable, int]]:
+    """What tells a probe from others, each with a weight. Exact boundaries weigh the most."""
+    sample, tiling, shape = probe.sample, probe.tiling, probe.shape
+    numbers = {name: value for name, value in tiling.fields.items() if type(value) is int}
+    numbers |= {"(elements)": prod(shape), "(last axis)": shape[-1] if shape else 1}
+    attributes = [value for value in sample.arguments.values() if type(value) in (int, bool, str)]
+    traits: set[tuple[Hashable, int]] = {
+        (("key", tiling.entry.key, tuple(sample.form)), 8),
+        (("edge", probe.edge), 12),
+        (("cores", min(tiling.cores, 2), sample.cores), 4),
+        (("rank", len(shape)), 1),
+        (("aligned", numbers["(last axis)"] * search.signature.dtype.size % BLOCK == 0), 4),
+        *(
+            ((place, value if type(value) is not int else value < 0), 2)
+            for place, value in enumerate(attributes)
+        ),
+        *(((name, min(value, 2)), 1) for name, value in numbers.items()),
+    }
+    for (first, a), (second, b) in combinations(numbers.items(), 2):
+        small, large = (a, b) if a < b else (b, a)
+        if small > 3:
+            times, rest = divmod(large + 1, small)
+            near = rest < 3 and small > 8
+            traits.add(
+                (
+                    (first, second, a < b, min(times, 3), rest if near else rest == 1),
+                    2 if near else 1,
+                )
+            )
+        elif small > 1:
+            traits.add(((first, second, (a > b) - (a < b)), 1))
+    return traits

@@ -1,0 +1,68 @@
+"""Arguments whose sizes can vary together."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, NamedTuple
+
+from opkit.spec.findings import Location
+from opkit.testing.cases import Case
+
+
+class Axes(NamedTuple):
+    """A shape: for each axis the number of a size, or None for an extent of 1."""
+
+    sizes: tuple[int | None, ...]
+
+
+class Part(NamedTuple):
+    """An integer that is a fraction of a size, rounded down."""
+
+    size: int
+    fraction: float
+
+
+@dataclass(frozen=True)
+class Sample:
+    form: Mapping[str, Any]
+    """The arguments by name. An Axes or a Part, alone or in a list, stands for what it gives."""
+    sizes: tuple[int, ...]
+    cores: int | None = None
+    special: bool = False
+
+    def resized(self, changes: Mapping[int, int]) -> Sample:
+        return replace(self, sizes=tuple(changes.get(n, size) for n, size in enumerate(self.sizes)))
+
+    def _filled(self, pattern: Any) -> Any:
+        if isinstance(pattern, Axes):
+            return tuple(1 if size is None else self.sizes[size] for size in pattern.sizes)
+        if isinstance(pattern, Part):
+            return int(self.sizes[pattern.size] * pattern.fraction)
+        return list(map(self._filled, pattern)) if isinstance(pattern, list) else pattern
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {name: self._filled(pattern) for name, pattern in self.form.items()}
+
+    @property
+    def tensors(self) -> list[Axes]:
+        slots = (
+            pattern if isinstance(pattern, list) else [pattern] for pattern in self.form.values()
+        )
+        return [pattern for slot in slots for pattern in slot if isinstance(pattern, Axes)]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """That of the largest input."""
+        return max(map(self._filled, self.tensors), key=prod, default=())
+
+    def case(self, name: str, location: Location, launches: bool = True) -> Case:
+        return Case(name, **self.arguments).changed(
+            location=location,
+            cores=self.cores,
+            special=self.special,
+            launches=launches,
+            sample=self,
+        )

@@ -1,0 +1,163 @@
+"""Running tiling on many sizes, to learn where its decisions change."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from random import Random
+from typing import NamedTuple
+
+from opkit.runtime.package import Package
+from opkit.runtime.protocol import Tiling
+from opkit.spec.errors import InputError, KernelError
+from opkit.spec.findings import Location
+from opkit.spec.operator import Signature
+from opkit.spec.socs import BLOCK, Soc
+from opkit.testing.generation import forms
+from opkit.testing.generation.samples import Sample
+from opkit.testing.inputs import call_for
+
+FEW_CORES = 3
+"""What tiling is told in most cases, so that a small input puts several tiles on each core."""
+MOST_COST = 1 << 19
+_ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
+_GUESSES, _FORMS = 1500, 24
+_HUGE = (2**31, 2**34)
+
+
+class Probe(NamedTuple):
+    sample: Sample
+    tiling: Tiling
+    shape: tuple[int, ...]
+    cost: int
+    edge: tuple[int, int] | None = None
+    """Its key and its neighbour's, if one more or one less of a size changes the key."""
+
+
+def cost_of(shape: Sequence[int]) -> int:
+    return math.prod(shape) + _ROW_COST * math.prod(shape[:-1]) * all(shape)
+
+
+class Search:
+    """The probes of one signature."""
+
+    def __init__(
+        self, package: Package, soc: Soc, signature: Signature, seed: int, timeout: float | None
+    ) -> None:
+        self.package, self.soc, self.signature, self.timeout = package, soc, signature, timeout
+        self.random = Random(seed)
+        self.probes: list[Probe] = []
+        self.faults: dict[tuple[str, Location], Sample] = {}
+        """The smallest sample on which the host itself fails, for each way that it does."""
+        self.forms: list[Sample] = []
+        self._stuck = False
+
+    def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
+        """Tile a sample. Gives False if it is refused or the host fails, and True if not tiled."""
+        spec = self.package.spec
+        if self._stuck:
+            return False
+        try:
+            case = sample.case("probe", spec.location, launches=False)
+            call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
+            self.package.infer(call)
+            if not tile:
+                return True
+            tiling = self.package.tile(call)
+        except InputError:
+            return False
+        except KernelError as error:
+            fault = error.findings[0].rule, error.findings[0].location
+            self._stuck = fault[0] == "timeout"
+            if fault not in self.faults or cost_of(sample.shape) < cost_of(
+                self.faults[fault].shape
+            ):
+                self.faults[fault] = sample
+            return False
+        shape = sample.shape
+        self.probes.append(Probe(sample, tiling, shape, cost_of(shape)))
+        return self.probes[-1]
+
+    def tiled(self, samples: Iterable[Sample]) -> Iterator[Probe]:
+        return (probe for probe in map(self.probe, samples) if isinstance(probe, Probe))
+
+    def find_forms(self, known: Iterable[Sample], words: Sequence[str]) -> None:
+        seen: set[str] = set()
+        guesses = (forms.guess(self.package.spec, self.random, words) for _ in range(_GUESSES))
+        for source in (known, guesses):
+            enough = len(self.forms) + _FORMS
+            for sample in source:
+                if len(self.forms) == enough:
+                    break
+                if (text := repr(sample.form)) not in seen and self.probe(sample, tile=False):
+                    self.forms.append(replace(sample, cores=FEW_CORES))
+                seen.add(text)
+
+    def explore(self, count: int) -> None:
+        """Probe random sizes: some that can be launched, and a few too large for 32-bit offsets."""
+        list(self.tiled(self.forms))
+        for number in range(count if self.forms else 0):
+            least, most = _HUGE if number % 5 == 4 else (64, MOST_COST)
+            sample = self.random.choice(self.forms)
+            weights = [self.random.expovariate(1) ** 2 for _ in sample.sizes]
+            room = self.random.uniform(math.log(least), math.log(most))
+            sizes = (round(math.exp(room * weight / sum(weights))) for weight in weights)
+            self.probe(
+                replace(
+                    sample,
+                    sizes=tuple(max(size, self.random.choice((1, 2, 2, 3))) for size in sizes),
+                )
+            )
+
+    def follow_boundaries(self, anchor: Probe) -> None:
+        """Probe, one axis at a time, either side of every number that tiling comes up with."""
+        sample = anchor.sample
+        widest = max((tensor.sizes for tensor in sample.tensors), key=len, default=())
+        axes = [size for size in widest if size is not None]
+        for axis in dict.fromkeys([*axes[-1:], *axes[:1], *axes[-2:-1]]):
+            for others, cores in ((1, 1), (3, FEW_CORES)):
+                small = {n: min(size, others) for n, size in enumerate(sample.sizes)}
+                # A strategy may need the other axes to be long, and then they stay as they are.
+                for base in (sample.resized(small), sample):
+                    if self._along(replace(base, cores=cores), axis, anchor.tiling.strategy):
+                        break
+
+    def _along(self, base: Sample, axis: int, strategy: str) -> bool:
+        """Returns whether the strategy is met anywhere along this axis."""
+        unit = math.prod(base.resized({axis: 1}).shape) or 1
+        longest = max(MOST_COST // max(unit, cost_of(base.resized({axis: 64}).shape) // 64), 2)
+        sizes = sorted({2, min(base.sizes[axis], longest), longest})
+        marks = list(self.tiled(base.resized({axis: size}) for size in sizes))
+        if not (ours := [mark for mark in marks if mark.tiling.strategy == strategy]):
+            return False
+        for low, high in pairwise(marks):
+            if low.tiling.entry.key != high.tiling.entry.key:
+                ours += self._bisect(low, high, axis)
+        numbers = {
+            n for mark in ours for n in mark.tiling.fields.values() if type(n) is int and n > 3
+        }
+        numbers -= {mark.sample.sizes[axis] for mark in ours} | {
+            math.prod(mark.shape) for mark in ours
+        }
+        centres = {
+            BLOCK // self.signature.dtype.size,
+            *numbers,
+            *(number // unit for number in numbers),
+        }
+        wanted = sorted({centre + step for centre in centres for step in (-1, 0, 1, centre + 1)})
+        list(self.tiled(base.resized({axis: size}) for size in wanted if 1 < size <= longest))
+        return True
+
+    def _bisect(self, low: Probe, high: Probe, axis: int) -> list[Probe]:
+        while (gap := high.sample.sizes[axis] - low.sample.sizes[axis]) > 1:
+            middle = self.probe(low.sample.resized({axis: low.sample.sizes[axis] + gap // 2}))
+            if not isinstance(middle, Probe):
+                return []
+            low, high = (
+                (middle, high) if middle.tiling.entry.key == low.tiling.entry.key else (low, middle)
+            )
+        keys = low.tiling.entry.key, high.tiling.entry.key
+        self.probes += [low._replace(edge=keys), high._replace(edge=(keys[1], keys[0]))]
+        return self.probes[-2:]

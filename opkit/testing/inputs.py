@@ -1,0 +1,69 @@
+"""A case to a call: its shapes filled with values."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from opkit.device.arithmetic import Array
+from opkit.runtime.calls import make_call, name_arguments
+from opkit.runtime.protocol import Call, labelled, port_of
+from opkit.spec.errors import InputError
+from opkit.spec.operator import OpSpec, Presence, Signature
+from opkit.spec.socs import Soc
+from opkit.testing import data
+from opkit.testing.cases import Case
+
+
+def call_for(
+    spec: OpSpec, soc: Soc, signature: Signature, case: Case, seed: int, timeout: float | None
+) -> tuple[Call, set[str]]:
+    """The call for a case, and the inputs that were drawn. Raises InputError if it does not fit.
+
+    Values depend on the seed and the tensor, and not on the case's name, so a copy draws the same.
+    """
+    arguments = name_arguments(spec, (), case.arguments)
+    shapes: dict[str, tuple[int, ...]] = {}
+
+    def placeholder(label: str, given: Any) -> Array:
+        dtype = signature.types[port_of(label)].dtype
+        if not isinstance(given, tuple):
+            return data.as_dtype(label, given, dtype)
+        shapes[label] = given
+        return data.hollow(label, given, dtype)
+
+    for port in spec.inputs:
+        if (given := arguments.get(port.name)) is not None:
+            if port.presence is not Presence.DYNAMIC:
+                arguments[port.name] = placeholder(port.name, given)
+            elif isinstance(given, list):
+                arguments[port.name] = labelled(placeholder, port.name, given)
+    call = replace(make_call(spec, soc, [signature], arguments, timeout), cores=case.cores)
+    if not case.launches:
+        return call, set()
+    size = sum(
+        int(np.prod(shape, dtype=object)) * call.dtype(n).size for n, shape in shapes.items()
+    )
+    if size > data.MAX_CASE_BYTES:
+        raise InputError(
+            f"the inputs would take {size:,} B, but the limit is {data.MAX_CASE_BYTES:,} B; "
+            "a case that ends with .tiling_only() can be of any size"
+        )
+
+    def filled(label: str, array: Array) -> Array:
+        if label not in shapes:
+            return array
+        rng, dtype = data.generator(seed, label), call.dtype(label)
+        if label in case.ranges:
+            values = data.draw_between(rng, array.shape, dtype, case.ranges[label])
+        else:
+            values = data.draw(rng, array.shape, dtype, spec.exact)
+        if case.special:
+            data.sprinkle(rng, values, data.special_values(dtype))
+        values.flags.writeable = False
+        return values
+
+    inputs = {name: labelled(filled, name, slot) for name, slot in call.inputs.items()}
+    return replace(call, inputs=inputs), set(map(port_of, shapes))

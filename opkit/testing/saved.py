@@ -1,0 +1,206 @@
+"""Golden data on disk: a folder for each case, with every tensor as .npy and as raw .bin."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import prod
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from opkit.device.arithmetic import Array
+from opkit.runtime.arrays import file_stem, load_npy
+from opkit.runtime.protocol import Call, Shape, by_label, port_of
+from opkit.spec.dtypes import DTYPES, DType, from_numpy
+from opkit.spec.errors import InputError
+from opkit.spec.findings import Location, shown
+from opkit.spec.operator import OpSpec
+from opkit.spec.words import dimensions
+from opkit.testing.cases import Case
+from opkit.testing.reference import Expected
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+class Tensor(NamedTuple):
+    dtype: DType
+    shape: Shape
+    exact: bool = False
+    tolerance: float | None = None
+    has_error_scale: bool = False
+
+
+@dataclass(frozen=True)
+class Saved:
+    folder: Path
+    op: str
+    case: Case
+    """Without its inputs, which are read only when it runs."""
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+
+    def array(self, label: str) -> Array:
+        tensor = {**self.inputs, **self.outputs}[label]
+        return read_array(self.folder / f"{file_stem(label)}.npy", tensor)
+
+    def with_inputs(self) -> Case:
+        arguments = dict(self.case.arguments)
+        for label in self.inputs:
+            array = self.array(label)
+            name = port_of(label)
+            arguments[name] = array if label == name else [*arguments.get(name, ()), array]
+        return self.case.changed(arguments=arguments)
+
+    def expected(self) -> Expected:
+        scales = {
+            label: read_array(self._scale_file(label), Tensor(DType.f64, tensor.shape))
+            for label, tensor in self.outputs.items()
+            if tensor.has_error_scale
+        }
+        values = {label: self.array(label) for label in self.outputs}
+        return Expected(values, scales, Location(self.folder / MANIFEST))
+
+    def _scale_file(self, label: str) -> Path:
+        return self.folder / f"{file_stem(label)}.error_scale.npy"
+
+
+def save(
+    root: Path, spec: OpSpec, name: str, case: str, call: Call, expected: Expected, seed: int
+) -> None:
+    """Write one case, whole or not at all. It replaces only a folder that holds a saved case."""
+    folder = root / spec.name / quote(name, safe="+=,").replace(".", "%2E", name[0] == ".")
+    inputs = by_label(call.inputs)
+
+    def described(label: str, array: Array) -> dict[str, Any]:
+        dtype, layout = call.signature.types[port_of(label)]
+        return {"dtype": dtype.name, "layout": layout.name, "shape": array.shape}
+
+    manifest = {
+        "format": FORMAT,
+        "op": spec.name,
+        "case": case,
+        "soc": call.soc.name,
+        "cores": call.cores,
+        "seed": seed,
+        "signature": {name: f"{t.dtype}:{t.layout}" for name, t in call.signature.types.items()},
+        "attributes": {
+            **call.attributes,
+            **{n: [] for n, s in call.inputs.items() if isinstance(s, list)},
+        },
+        "inputs": {label: described(label, array) for label, array in inputs.items()},
+        "outputs": {
+            label: described(label, array)
+            | {
+                "exact": spec.exact,
+                "tolerance": spec.tolerances.get(call.dtype(label)),
+                "error_scale": label in expected.scales,
+            }
+            for label, array in expected.values.items()
+        },
+    }
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
+            draft = Path(scratch, "new")
+            draft.mkdir()
+            for label, array in {**inputs, **expected.values}.items():
+                np.save(draft / f"{file_stem(label)}.npy", array)
+                (draft / f"{file_stem(label)}.bin").write_bytes(array.tobytes())
+            for label, scale in expected.scales.items():
+                np.save(draft / f"{file_stem(label)}.error_scale.npy", scale.astype(np.float64))
+            (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+            if folder.exists():
+                _require_ours(folder)
+                shutil.move(folder, Path(scratch, "old"))
+            draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"cannot write {shown(folder)}: {error.strerror}") from None
+
+
+def _require_ours(folder: Path) -> None:
+    """Refuse to replace a folder that holds anything that a save did not put there."""
+    if (folder / MANIFEST).is_file():
+        old = read_saved(folder)
+        stems = [file_stem(label) for label in (*old.inputs, *old.outputs)]
+        names = {
+            MANIFEST,
+            *(s + end for s in stems for end in (".npy", ".bin", ".error_scale.npy")),
+        }
+    else:
+        names = set()
+    for file in folder.iterdir():
+        if file.name not in names:
+            raise InputError(f"{shown(file)} is not opkit's, and saving would replace its folder")
+
+
+def find_saved(root: Path) -> Iterator[Saved]:
+    files = sorted(root.rglob(MANIFEST))
+    whole = [file for file in files if not file.parent.parent.name.startswith(".partial-")]
+    if not whole:
+        raise InputError(f"{shown(root)} holds no saved case; `opkit test --save DIR` writes them")
+    return (read_saved(file.parent) for file in whole)
+
+
+def read_saved(folder: Path) -> Saved:
+    file = folder / MANIFEST
+    try:
+        manifest = json.loads(file.read_text(encoding="utf-8-sig"))
+        if manifest["format"] != FORMAT:
+            raise ValueError(f"it has format {manifest['format']}, and opkit reads {FORMAT}")
+        case = Case(manifest["case"], **manifest["attributes"]).only(**manifest["signature"])
+        if manifest["cores"] is not None:
+            case = case.on_cores(manifest["cores"])
+        inputs, outputs = (
+            {label: _tensor(label, entry) for label, entry in manifest[side].items()}
+            for side in ("inputs", "outputs")
+        )
+        case = case.changed(location=Location(file), saved=folder)
+        return Saved(folder, str(manifest["op"]), case, inputs, outputs)
+    except OSError as error:
+        raise InputError(f"cannot read {shown(file)}: {error.strerror}") from None
+    except KeyError as error:
+        raise InputError(f"{shown(file)} is not a manifest of opkit's: it has no {error}") from None
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"cannot use {shown(file)}: {error}") from None
+
+
+def _tensor(label: str, entry: Mapping[str, Any]) -> Tensor:
+    if not file_stem(label).replace(".", "_").isidentifier():
+        raise ValueError(f"{label!r} cannot name a tensor")
+    tolerance = entry.get("tolerance")
+    return Tensor(
+        DTYPES.parse(entry["dtype"]),
+        tuple(map(int, entry["shape"])),
+        bool(entry.get("exact")),
+        None if tolerance is None else float(tolerance),
+        bool(entry.get("error_scale")),
+    )
+
+
+def read_array(file: Path, tensor: Tensor) -> Array:
+    """A .npy file, or raw bytes in any other, which must hold just this tensor."""
+    dtype, shape = tensor.dtype, tensor.shape
+    wanted = f"{dtype} {dimensions(shape)}"
+    if file.suffix.lower() == ".npy":
+        array = load_npy(file)
+        if (found := (from_numpy(array.dtype), array.shape)) != (dtype, shape):
+            has = f"{found[0] or array.dtype} {dimensions(array.shape)}"
+            raise InputError(f"{shown(file)} holds {has}, but should hold {wanted}")
+        return (
+            array.view(dtype.numpy)
+            if dtype is DType.bf16
+            else array.astype(dtype.numpy, copy=False)
+        )
+    try:
+        if (size := file.stat().st_size) != (needed := prod(shape) * dtype.size):
+            raise InputError(f"{shown(file)} has {size:,} B, but {wanted} takes {needed:,} B")
+        return np.fromfile(file, dtype.numpy).reshape(shape)
+    except OSError as error:
+        raise InputError(f"cannot read {shown(file)}: {error.strerror}") from None
