@@ -64,7 +64,7 @@ class ConditionFault(NamedTuple):
     """A test of the key that cannot mean what it says."""
 
     location: Location
-    kind: Literal["repeated", "undefined", "not a macro"]
+    kind: Literal["repeated", "shadowed", "undefined", "not a macro"]
     subject: str
 
 
@@ -98,11 +98,15 @@ class KernelSource:
 
 class AttributeRead(NamedTuple):
     position: int
+    constant: str
+    """The index as it is written."""
     spelled: str
     """The C++ type."""
     type: str
     """The attribute type that this is right for. A bare "list" is right for any list."""
     is_narrow: bool
+    is_fallback: bool
+    """Whether it is tried only when another read gave nothing."""
     location: Location
 
 

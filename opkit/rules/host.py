@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from opkit.readers.model import TensorAccess
+from opkit.readers.model import AttributeRead, TensorAccess
 from opkit.rules.registry import Problem, Subject, rule
+from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Location, Severity
-from opkit.spec.operator import Presence, Reference
+from opkit.spec.operator import Port, Presence, Reference
 
 _READ_AS = {
     "int": "GetAttrPointer<int64_t>",
@@ -18,6 +19,20 @@ _READ_AS = {
     "list[int]": "GetListInt",
     "list[float]": "GetListFloat",
 }
+_FILLERS = {
+    "attr",
+    "attrs",
+    "idx",
+    "index",
+    "pos",
+    "k",
+    "const",
+    "num",
+    "zero",
+    "one",
+    "two",
+    "three",
+}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -26,8 +41,9 @@ def attr_read_type(op: Subject) -> Iterator[Problem]:
     """The host reads an attribute through a pointer of another type than the OpDef gives it.
 
     The pointer is cast without a check. A narrower integer is a warning: it is right until the
-    value needs more bits. Indexes past the OpDef's attributes are not checked, since a framework
-    may append its own.
+    value needs more bits. So is a read that only backs up a right one, and one whose index is
+    named after none of the operator's attributes, as it may be meant for another operator. Indexes
+    past the OpDef's attributes are not checked, since a framework may append its own.
 
     ```diff
     # op_host/soft_cap_tiling.cpp
@@ -35,39 +51,61 @@ def attr_read_type(op: Subject) -> Iterator[Problem]:
     +    data->limit = *context->GetAttrs()->GetAttrPointer<float>(LIMIT_INDEX);
     ```
     """
-    for read in op.code.host_source.attribute_reads:
-        if read.position not in range(len(op.spec.attributes)):
+    attributes = dict(enumerate(op.spec.attributes))
+    reads = [read for read in op.code.host_source.attribute_reads if read.position in attributes]
+    right = {(r.location.file, r.position) for r in reads if _fits(r, attributes[r.position])}
+    for read in reads:
+        attribute = attributes[read.position]
+        advice = f"use {_READ_AS.get(attribute.type, 'its own type')}"
+        if not _fits(read, attribute):
+            declared, advice = f"of type {attribute.type}", f"{advice}, or correct the index"
+            is_spare = read.is_fallback or (read.location.file, read.position) in right
+            is_sure = not is_spare and not _names_no_attribute(op, read.constant)
+        elif read.is_narrow and attribute.type == "int":
+            declared, is_sure = "a 64-bit int", False
+        else:
             continue
-        attribute = op.spec.attributes[read.position]
-        is_right = read.type == attribute.type or (read.type == "list" and attribute.item_type)
-        if is_right and not read.is_narrow:
-            continue
-        declared = "a 64-bit int" if is_right else f"of type {attribute.type}"
         yield Problem(
             read.location,
-            f"attribute {read.position}, `{attribute.name}`, is {declared}, but is read as {read.spelled}",
-            f"use {_READ_AS.get(attribute.type, 'its own type')}"
-            + ("" if is_right else ", or correct the index"),
+            f"attribute {read.position}, `{attribute.name}`, is {declared}, "
+            f"but is read {'with' if read.spelled.startswith('Get') else 'as'} {read.spelled}",
+            advice,
             [(attribute.location, "it is registered here")],
-            Severity.WARNING if is_right else Severity.ERROR,
+            Severity.ERROR if is_sure else Severity.WARNING,
         )
+
+
+def _fits(read: AttributeRead, attribute: Attribute) -> bool:
+    is_list = read.type == "list" and attribute.item_type is not None
+    is_byte = attribute.type == "bool" and read.spelled.endswith("int8_t")
+    return read.type == attribute.type or is_list or is_byte
 
 
 def _words(name: str) -> set[str]:
     return {word.lower() for word in _WORD.findall(name)}
 
 
+def _names_no_attribute(op: Subject, constant: str) -> bool:
+    """Whether an index is named after something that the operator lacks, as in shared tiling."""
+    words = _words(constant) - _FILLERS
+    known = (_words(attribute.name) for attribute in op.spec.attributes)
+    return bool(words) and not any(2 * len(words & each) >= len(words) for each in known)
+
+
+def _name_at(ports: Sequence[Port], position: int) -> str:
+    return ports[position].name if position in range(len(ports)) else ""
+
+
 def _names_an_output(op: Subject, access: TensorAccess) -> bool:
-    """An input may be called `grad_output`, or be the output of a forward pass."""
-    words, outputs = _words(access.constant), {"output", "out"}
-    if not words & outputs or words & {"input", "in"}:
+    words, marks = _words(access.constant) - _FILLERS, {"output", "out"}
+    own, output = (_name_at(ports, access.position) for ports in (op.spec.inputs, op.spec.outputs))
+    if not words & marks or words & {"input", "in"}:
         return False
-    own = op.spec.inputs[access.position].name if access.position < len(op.spec.inputs) else ""
-    for_outputs = {a.constant for a in op.code.host_source.accesses if "Output" in a.accessor}
-    is_in_place = own in {port.name for port in op.spec.outputs}
-    return (
-        access.constant in for_outputs and not is_in_place and not _words(own) & (words | outputs)
-    )
+    # An input may be called `grad_output`, be a forward pass's output, or be updated in place.
+    if _words(own) & (words | marks) or own in (port.name for port in op.spec.outputs):
+        return False
+    for_outputs = (a.constant for a in op.code.host_source.accesses if "Output" in a.accessor)
+    return bool(output and words - marks <= _words(output)) or access.constant in for_outputs
 
 
 @rule(Severity.WARNING, scope="code")
@@ -167,7 +205,7 @@ def _undeclared_dependencies(op: Subject) -> Iterator[Problem]:
     for position in sorted(listed.positions) if listed else ():
         assert listed is not None
         if position not in range(len(inputs)):
-            message = f"tiling depends on the values of input {position}, but there are only {len(inputs)}"
+            message = f"tiling depends on the values of input {position}, which does not exist"
             yield Problem(listed.location, message, "correct the index", severity=Severity.WARNING)
         elif not (port := inputs[position]).value_dependent and port.name not in read:
             yield Problem(

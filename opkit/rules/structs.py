@@ -24,7 +24,10 @@ def _overflows(op: Subject, name: str) -> bool:
 
 
 def _can_be_read_as(op: Subject, written: str, read: str) -> bool:
-    """C++ often has one layout under two names, or one struct at the start of another."""
+    """C++ often has one layout under two names, or one struct at the start of another.
+
+    A struct of unknown layout is given the benefit of the doubt.
+    """
     structs = op.code.structs
     if op.is_package or written == read:
         return written == read
@@ -68,10 +71,8 @@ def _bindings(op: Subject, entries: list[Entry]) -> Iterator[tuple[Location, str
             if entry.variant and entry.variant.struct == default:
                 places.setdefault(entry.selected_at[0], []).append(entry)
         for place, group in list(places.items())[:3]:
-            yield (
-                place,
-                f"no struct is bound to {some_keys(group)}, so the default applies: {_sized(op, struct.name)}",
-            )
+            fallback = f"so the default applies: {_sized(op, struct.name)}"
+            yield place, f"no struct is bound to {some_keys(group)}, {fallback}"
 
 
 @rule(stage="check and run", scope="code")
@@ -180,13 +181,18 @@ def _fetched_and_bound(op: Subject) -> Iterator[Problem]:
     if source is None or source.unregistered:
         return
     written = {plan.struct.name for plan in op.code.plans if plan.struct}
+    # Where a key may reach several fetches, it is enough that one is right.
+    agreed = {
+        key
+        for (name, _), keys in source.reads
+        for key in keys
+        if _can_be_read_as(op, op.table.entries[key].struct or name, name)
+    }
     for (name, location), keys in source.reads:
         if name in written and name not in op.table.bound_names:
             continue  # that is reported where it is written
-        entries = [op.table.entries[key] for key in sorted(keys)]
+        entries = [op.table.entries[key] for key in sorted(keys - agreed)]
         for bound in _bound_to(entries):
-            if _can_be_read_as(op, bound.name, name):
-                continue
             overruns = structs[name].size > structs[bound.name].size
             if overruns or bound != source.default_struct:
                 group = [e for e in entries if e.variant and e.variant.struct == bound]

@@ -163,6 +163,10 @@ def tiling_key_unselected(op: Subject) -> Iterator[Problem]:
 
 _CONDITION_FAULTS = {
     "repeated": ("this condition tests key {} twice", "test the key that was meant"),
+    "shadowed": (
+        "this branch is never taken, as an earlier one takes key {}",
+        "test the key that was meant",
+    ),
     "undefined": (
         "this test of the key uses {}, which is not defined",
         "define it, or correct the name: the key itself is TILING_KEY_VAR",
@@ -192,7 +196,7 @@ def tiling_key_condition(op: Subject) -> Iterator[Problem]:
         op.code.kernel_source.condition_faults if op.code.kernel_source else ()
     ):
         message, advice = _CONDITION_FAULTS[kind]
-        severity = Severity.WARNING if kind == "repeated" else Severity.ERROR
+        severity = Severity.WARNING if kind in ("repeated", "shadowed") else Severity.ERROR
         yield Problem(location, message.format(subject), advice, severity=severity)
 
 

@@ -62,16 +62,15 @@ class Struct:
         return align_up(self.offsets[-1] + self.fields[-1].size, self.alignment)
 
     def starts_with(self, other: Struct) -> bool:
-        """Whether its bytes can be read as the other struct, whatever the fields are called."""
+        """Whether its bytes can be read as the other struct: it opens with the same fields."""
         first = self.fields[0].type if self.fields else None
         if isinstance(first, Struct) and first.starts_with(other):
             return True
         return self._shape[: len(other.fields)] == other._shape
 
     @cached_property
-    def _shape(self) -> list[tuple[int, int, bool]]:
-        is_float = (isinstance(f.type, DType) and f.type.is_float for f in self.fields)
-        return list(zip(self.offsets, (f.size for f in self.fields), is_float, strict=True))
+    def _shape(self) -> list[tuple[str, int, int]]:
+        return [(f.name, at, f.size) for f, at in zip(self.fields, self.offsets, strict=True)]
 
 
 MAX_ARRAY = 65_536

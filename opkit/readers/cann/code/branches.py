@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opkit.readers.cann.code import conditions
-from opkit.readers.cann.code.conditions import Bindings, Conditions, Outcome, bound, fields_in
+from opkit.readers.cann.code.conditions import (
+    Bindings,
+    Conditions,
+    Outcome,
+    bind_constant,
+    bound,
+)
+from opkit.readers.cann.code.guards import Guards
 from opkit.readers.cann.code.statements import Choice, Simple, Statement, read_body
 from opkit.readers.cann.cpp.brackets import bare, split
 from opkit.readers.cann.cpp.constants import Constants
-from opkit.readers.cann.cpp.expressions import Expression, Operation, expression
-from opkit.readers.cann.cpp.outline import Definition
+from opkit.readers.cann.cpp.expressions import Expression, expression
+from opkit.readers.cann.cpp.outline import Definition, declared_names
 from opkit.readers.cann.cpp.source import Text
-from opkit.readers.cann.cpp.unit import Guard
 from opkit.spec.findings import Location
 from opkit.spec.keys import PLAIN_AXIS, KeySpace
 from opkit.spec.operator import Reference
@@ -56,6 +62,8 @@ class Paths:
     """Structs. The name is empty for the default one."""
     arms: list[tuple[Location, int]] = field(default_factory=list)
     """The innermost branches on the key, and the keys that take each."""
+    shadowed: list[tuple[Location, int]] = field(default_factory=list)
+    """Branches that are never taken, as earlier ones take all their keys."""
     escapes: int = 0
     """The keys for which the tiling pointer goes to code that was not followed."""
     is_whole: bool = True
@@ -74,22 +82,24 @@ class Paths:
         return handled
 
 
-@dataclass(frozen=True)
-class _Scope:
+class _Scope(NamedTuple):
     """A function that is being followed."""
 
     origin: Location
-    guards: Sequence[Guard]
-    tensors: frozenset[str]
-    tiling: frozenset[str]
+    guards: Guards
+    tensors: set[str]
+    tiling: set[str]
     bindings: dict[str, Expression]
     types: dict[str, str]
-    depth: int
+    depth: int = 0
     is_on_key: bool = False
     is_sure: bool = True
 
     def at(self, line: int) -> Location:
         return Location(self.origin.file, self.origin.line + line)
+
+    def guard(self, line: int) -> Outcome:
+        return self.guards.at(self.origin.line + line)
 
 
 def follow(text: Text, entry: Definition, space: KeySpace, constants: Constants) -> Paths:
@@ -118,25 +128,24 @@ class _Walk:
     def function(
         self, text: Text, function: Definition, bindings: Bindings, keys: int, caller: _Scope | None
     ) -> None:
-        origin = text.location(function.opening)
-        last = text.location(function.end).line
-        guards = [g for g in self._unit.guards.get(text.path, ()) if origin.line <= g.first <= last]
-        names = function._replace(
-            parameter_list=self._unit.expand(function.parameter_list)
-        ).parameters
-        tensors = [
-            name for name in (names if caller else names[:-2]) if not _NOT_A_TENSOR.search(name)
-        ]
-        tiling = [name for name in names if "tiling" in name.lower()] if caller else names[-1:]
-        scope = _Scope(origin, guards, frozenset(tensors), frozenset(tiling), dict(bindings), {}, 0)
+        unit, origin = self._unit, text.location(function.opening)
+        lines = range(origin.line, text.location(function.end).line)
+        within = (guard for guard in unit.guards.get(text.path, ()) if guard.first in lines)
+        guards = Guards(within, self._tests, bindings)
+        names = declared_names(unit.expand(function.parameter_list))
+        # An entry ends with the workspace and the tiling data, whatever it calls them.
+        tensors = {n for n in (names if caller else names[:-2]) if not _NOT_A_TENSOR.search(n)}
+        tiling = {n for n in names if "tiling" in n.lower()} if caller else set(names[-1:])
+        scope = _Scope(origin, guards, tensors, tiling, dict(bindings), {})
         if caller:
-            scope = replace(
-                scope, depth=caller.depth + 1, is_on_key=caller.is_on_key, is_sure=caller.is_sure
+            scope = scope._replace(
+                depth=caller.depth + 1, is_on_key=caller.is_on_key, is_sure=caller.is_sure
             )
-        body = read_body(self._unit.expand(text.code[function.opening : function.end]))
+        body = read_body(unit.expand(text.code[function.opening : function.end]))
         self.paths.is_whole &= body.is_whole
         self._block(body.statements, keys, scope)
-        self.paths.arms += self._guarded_arms(keys, scope)
+        for line, taken in guards.innermost_on_key():
+            self.paths.arms.append((Location(text.path, line), keys & taken))
 
     def _block(self, statements: Sequence[Statement], keys: int, scope: _Scope) -> int:
         """Returns the keys that may get to its end."""
@@ -144,56 +153,27 @@ class _Walk:
             if isinstance(statement, Choice):
                 keys = self._choice(statement, keys, scope)
                 continue
-            guard = self._tests.outcome(self._guard(statement.line, scope))
+            guard = scope.guard(statement.line)
             if keys & guard.holds:
                 self._simple(statement, keys & guard.holds, _inside(scope, guard, keys))
                 keys &= guard.fails if statement.code.startswith("return") else keys
         return keys
 
     def _choice(self, choice: Choice, keys: int, scope: _Scope) -> int:
-        after = 0
-        is_on_key, is_sure = scope.is_on_key, scope.is_sure
-        chain_is_on_key = False
-        for condition, body, line in choice.arms:
-            own = self._tests.outcome(bound(condition, scope.bindings))
-            test = self._tests.outcome(
-                Operation("&&", (self._guard(line, scope), bound(condition, scope.bindings)))
-            )
-            chain_is_on_key |= own.is_on_key
-            is_on_key |= test.is_on_key
-            is_sure &= not test.holds & test.fails & keys
-            known = len(self.paths.arms)
-            if taken := keys & test.holds:
-                after |= self._block(
-                    body, taken, replace(scope, is_on_key=is_on_key, is_sure=is_sure)
-                )
-            if chain_is_on_key and (known == len(self.paths.arms) or not taken):
+        tests = [self._tests.outcome(bound(arm.condition, scope.bindings)) for arm in choice.arms]
+        is_on_key = any(test.is_on_key for test in tests)
+        inner, arriving, after = scope._replace(is_on_key=scope.is_on_key or is_on_key), keys, 0
+        for test, (_, body, line) in zip(tests, choice.arms, strict=True):
+            outcome = scope.guard(line).both(test)
+            inner, known = _inside(inner, outcome, keys), len(self.paths.arms)
+            if taken := keys & outcome.holds:
+                after |= self._block(body, taken, inner)
+            elif test.is_on_key and arriving & outcome.holds & ~test.fails:
+                self.paths.shadowed.append((scope.at(line), arriving & outcome.holds))
+            if is_on_key and known == len(self.paths.arms):
                 self.paths.arms.append((scope.at(line), taken))
-            keys &= test.fails
+            keys &= outcome.fails
         return after | keys
-
-    def _guard(self, line: int, scope: _Scope) -> Expression:
-        line += scope.origin.line
-        around = (guard.condition for guard in scope.guards if guard.first <= line <= guard.last)
-        return bound(Operation("&&", tuple(around)), scope.bindings) if scope.guards else 1
-
-    def _guarded_arms(self, keys: int, scope: _Scope) -> Iterator[tuple[Location, int]]:
-        on_key = [
-            guard for guard in scope.guards if fields_in(bound(guard.condition, scope.bindings))
-        ]
-        for guard in on_key:
-            if not any(guard.first < other.first < guard.last for other in on_key):
-                line = guard.first + 1 - scope.origin.line
-                taken = self._tests.outcome(
-                    self._guard(
-                        line,
-                        replace(
-                            scope,
-                            guards=[g for g in scope.guards if g.first <= guard.first < g.last],
-                        ),
-                    )
-                ).holds
-                yield Location(scope.origin.file, guard.first), keys & taken
 
     def _simple(self, statement: Simple, keys: int, scope: _Scope) -> None:
         code, location = statement.code, scope.at(statement.line)
@@ -205,12 +185,12 @@ class _Walk:
             self.paths.fetches.append(step(fetch[2] if fetch[1] else ""))
             return
         if constant := _CONSTANT.match(code):
-            scope.bindings[constant[1]] = bound(expression(constant[2]), scope.bindings)
+            scope.bindings[constant[1]] = bind_constant(expression(constant[2]), scope.bindings)
         words = set(_WORD.findall(code))
         call = _FUNCTION.match(code)
         if call and self._followed_into(call, keys, scope):
             return
-        if words & scope.tiling:
+        if words & scope.tiling and not code.startswith("(void)"):
             self.paths.escapes |= keys
         if name := _what_runs(code, call, bool(words & scope.tensors), scope.types):
             self.paths.runs.append(step(name))
@@ -252,7 +232,7 @@ def _inside(scope: _Scope, guard: Outcome, keys: int) -> _Scope:
     is_sure = scope.is_sure and not guard.holds & guard.fails & keys
     if is_sure == scope.is_sure and not guard.is_on_key:
         return scope
-    return replace(scope, is_on_key=scope.is_on_key or guard.is_on_key, is_sure=is_sure)
+    return scope._replace(is_on_key=scope.is_on_key or guard.is_on_key, is_sure=is_sure)
 
 
 def _what_runs(

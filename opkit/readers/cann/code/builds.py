@@ -6,20 +6,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opkit.readers.cann.code import host_reads
+from opkit.readers.cann.code.host import Host
 from opkit.readers.cann.code.host_files import HostFiles
 from opkit.readers.cann.code.kernel import Kernel, read_kernel
 from opkit.readers.cann.code.plans import Group, share_plans
 from opkit.readers.cann.code.toolchain import architecture, kernel_platform
-from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
 from opkit.readers.cann.cpp.unit import Unit
 from opkit.readers.cann.registration.model import Target
 from opkit.readers.cann.tree import Tree
-from opkit.readers.model import Build, Code, HostPlan, HostSource, Reading
+from opkit.readers.model import Build, Code, HostPlan, Reading
 from opkit.spec.findings import Finding, Unread
-from opkit.spec.operator import OpSpec, Reference
+from opkit.spec.operator import OpSpec, Port
 from opkit.spec.structs import Struct
 
 
@@ -45,26 +44,14 @@ def _read(
     groups = _groups(units, targets, spec, host) or [Group([], [None], None)]
     kernels = [group.kernel for group in groups if group.kernel]
     _note_stray_keys(groups)
-    source, value_reads, prints = _host_facts(host, spec)
-    builds = []
-    for group, plans in zip(groups, share_plans(host, groups), strict=True):
-        narrowed = _narrowed(spec, group, targets)
-        code = Code(
-            structs=dict(_structs(group.kernel, plans, host)) if group.kernel else {},
-            kernels={each.name: each for each in group.kernel.source.globals}
-            if group.kernel
-            else {},
-            plans=tuple(dict((repr(plan), plan) for plan in plans).values()),
-            prints=prints,
-            value_reads=tuple(
-                read
-                for read, file in value_reads
-                if any(host.serves(file, arch) for arch in group.archs)
-            ),
-            kernel_source=group.kernel.source if group.kernel else None,
-            host_source=_for_group(source, host, group),
+    facts = Host(host, spec)
+    builds = [
+        Build(
+            _narrowed(spec, group, targets),
+            _code(facts.code_for(group.archs), group.kernel, plans, host),
         )
-        builds.append(Build(narrowed, code))
+        for group, plans in zip(groups, share_plans(host, groups), strict=True)
+    ]
     findings = host.findings + [finding for kernel in kernels for finding in kernel.findings]
     unread += (entry for kernel in kernels for entry in kernel.unread)
     return builds, list(dict.fromkeys(findings)), list(dict.fromkeys(unread))
@@ -144,8 +131,8 @@ def _narrowed(spec: OpSpec, group: Group, targets: Mapping[str, Target]) -> OpSp
     spec = replace(
         spec,
         socs=tuple(group.socs),
-        inputs=target.inputs,
-        outputs=target.outputs,
+        inputs=_as_overridden(spec.inputs, target.inputs),
+        outputs=_as_overridden(spec.outputs, target.outputs),
         signatures=tuple(signatures),
         auto_sync=target.auto_sync,
     )
@@ -153,6 +140,26 @@ def _narrowed(spec: OpSpec, group: Group, targets: Mapping[str, Target]) -> OpSp
         replace(spec, keys=group.kernel.keys, variants=group.kernel.variants)
         if group.kernel
         else spec
+    )
+
+
+def _as_overridden(ports: tuple[Port, ...], overrides: tuple[Port, ...]) -> tuple[Port, ...]:
+    """A port that a SoC only repeats stays the same, so that a finding on it is given once."""
+    return tuple(
+        next((port for port in ports if replace(own, location=port.location) == port), own)
+        for own in overrides
+    )
+
+
+def _code(code: Code, kernel: Kernel | None, plans: list[HostPlan], host: HostFiles) -> Code:
+    if kernel is None:
+        return code
+    return replace(
+        code,
+        structs=dict(_structs(kernel, plans, host)),
+        kernels={function.name: function for function in kernel.source.globals},
+        plans=tuple(plans),
+        kernel_source=kernel.source,
     )
 
 
@@ -168,48 +175,3 @@ def _structs(
         records = kernel.records
         if struct := records.struct(name) if records.defines(name) else host.struct(name):
             yield name, struct
-
-
-def _host_facts(host: HostFiles, spec: OpSpec):
-    files = list(host.files.values())
-    own = [file for file in files if file.is_own]
-    finder = host_reads.ValueReads(host.implementations())
-    reads = [
-        (Reference(spec.inputs[position].name, location), file, infers)
-        for file in own
-        for position, location, infers in finder.in_file(file)
-        if position in range(len(spec.inputs))
-    ]
-    source = HostSource(
-        attribute_reads=tuple(read for file in own for read in host_reads.attribute_reads(file)),
-        accesses=tuple(access for file in own for access in host_reads.accesses(file)),
-        shape_value_reads=tuple(read for read, _, infers in reads if infers),
-        tiling_dependency=host_reads.dependency(
-            files, spec.type, "IMPL_OP(?:_OPTILING)?", "(?:Tiling)?InputsDataDependency"
-        ),
-        shape_dependency=host_reads.dependency(
-            files, spec.type, "IMPL_OP(?:_INFERSHAPE)?", "InputsDataDependency"
-        ),
-    )
-    prints = tuple(each for file in own for each in host_reads.prints(file.text))
-    return source, [(read, file) for read, file, infers in reads if not infers], prints
-
-
-def _for_group(source: HostSource, host: HostFiles, group: Group) -> HostSource:
-    files = host.serving(group.archs)
-    launches = (
-        file.text.location(call.start)
-        for file in files
-        if file.is_own and file.text.mentions("SetBlockDim")
-        for call in calls(file.text.code, "SetBlockDim")
-    )
-    paths = {file.text.path for file in files}
-    setters = [text for text in host.implementations() if text.mentions("SetScheduleMode")]
-    return replace(
-        source,
-        paths=tuple(file.text.path for file in files if file.text.path.suffix != ".h"),
-        launches=tuple(launches),
-        sets_schedule_mode=any(
-            text.path in paths or text.path not in host.files for text in setters
-        ),
-    )

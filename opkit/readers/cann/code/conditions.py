@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 from opkit.readers.cann.code.plain_keys import KEY_TESTS
 from opkit.readers.cann.code.toolchain import TYPE_CODES
 from opkit.readers.cann.cpp.constants import Constants
-from opkit.readers.cann.cpp.expressions import Expression, Operation, evaluate, names_in
+from opkit.readers.cann.cpp.expressions import (
+    TYPE_PREFIX,
+    Expression,
+    Operation,
+    evaluate,
+    names_in,
+)
 from opkit.spec.keys import PLAIN_AXIS, KeySpace, number
 
 Bindings = Mapping[str, Expression]
@@ -24,6 +31,13 @@ class Outcome(NamedTuple):
     fails: int
     is_on_key: bool
 
+    def negated(self) -> Outcome:
+        return Outcome(self.fails, self.holds, self.is_on_key)
+
+    def both(self, other: Outcome) -> Outcome:
+        is_on_key = self.is_on_key or other.is_on_key
+        return Outcome(self.holds & other.holds, self.fails | other.fails, is_on_key)
+
 
 def field(name: str) -> Expression:
     """Stands for a field of the key, and for nothing that C++ could declare."""
@@ -32,20 +46,23 @@ def field(name: str) -> Expression:
 
 def bound(tree: Expression, bindings: Bindings) -> Expression:
     if isinstance(tree, str):
-        return bindings.get(tree, tree)
+        return bindings.get(tree.removeprefix(TYPE_PREFIX), tree)
     if not isinstance(tree, Operation):
         return tree
     operands = tuple(bound(operand, bindings) for operand in tree.operands)
     if tree.symbol == "()" and operands[0] in KEY_TESTS:
         key = bindings.get(PLAIN_AXIS)
         return Operation("||", tuple(Operation("==", (key, each)) for each in operands[1:]))
-    result = Operation(tree.symbol, operands)
-    return (
-        result if sum(1 for _ in names_in(result)) <= _MAX_NAMES or tree.symbol in "&&||" else None
-    )
+    return Operation(tree.symbol, operands)
 
 
-def fields_in(tree: Expression) -> list[str]:
+def bind_constant(tree: Expression, bindings: Bindings) -> Expression:
+    """Constants that each use the last one twice would otherwise double in size for ever."""
+    tree = bound(tree, bindings)
+    return tree if sum(1 for _ in names_in(tree)) <= _MAX_NAMES else None
+
+
+def _fields_in(tree: Expression) -> list[str]:
     return [name for name in dict.fromkeys(names_in(tree)) if name.startswith(_FIELD)]
 
 
@@ -66,18 +83,16 @@ class Conditions:
     def _work_out(self, tree: Expression) -> Outcome:
         if not isinstance(tree, Operation) or tree.symbol not in ("!", "&&", "||"):
             return self._compare(tree)
-        parts = [self.outcome(operand) for operand in tree.operands]
-        if tree.symbol != "&&":
-            parts = [Outcome(part.fails, part.holds, part.is_on_key) for part in parts]
-        every, some = self.everything, 0
-        for part in parts:
-            every, some = every & part.holds, some | part.fails
-        masks = (some, every) if tree.symbol == "||" else (every, some)
-        return Outcome(*masks, any(part.is_on_key for part in parts))
+        parts = (self.outcome(operand) for operand in tree.operands)
+        always = Outcome(self.everything, 0, False)
+        if tree.symbol == "&&":
+            return reduce(Outcome.both, parts, always)
+        none_holds = reduce(Outcome.both, map(Outcome.negated, parts), always)
+        return none_holds.negated() if tree.symbol == "||" else none_holds
 
     def _compare(self, tree: Expression) -> Outcome:
         cases: list[tuple[dict[str, int], int]] = [({}, self.everything)]
-        fields = fields_in(tree)
+        fields = _fields_in(tree)
         for name in fields:
             cases = [
                 ({**values, name: number(value)}, mask & having)
@@ -95,9 +110,7 @@ class Conditions:
 
     def _constant(self, name: str) -> int | None:
         if name not in self._values:
-            is_run_time = "." in name or "->" in name or name.startswith(("DTYPE_", "ORIG_DTYPE_"))
-            known = None if is_run_time else TYPE_CODES.get(name)
-            self._values[name] = (
-                known if is_run_time or known is not None else self._constants.named(name)
-            )
+            is_type = name.startswith(TYPE_PREFIX)
+            look_up = TYPE_CODES.get if is_type else self._constants.named
+            self._values[name] = look_up(name.removeprefix(TYPE_PREFIX))
         return self._values[name]

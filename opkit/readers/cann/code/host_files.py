@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -38,6 +39,11 @@ class HostFile(NamedTuple):
     def value(self, code: str, offset: int) -> int | None:
         return self.constants.value(code, (self.text, offset))
 
+    def serves(self, archs: Iterable[int | None]) -> bool:
+        parts = self.text.path.parts
+        within = parts[parts.index("op_host") :] if "op_host" in parts else parts[-1:]
+        return any(serves("/".join(within), arch) for arch in archs)
+
 
 class HostFiles:
     def __init__(
@@ -46,6 +52,7 @@ class HostFiles:
         """`borrowed` are the files that the operator's kernels include."""
         self.tree, self.folder, self.op_type = includes.tree, includes.folder, op_type
         self.files: dict[Path, HostFile] = {}
+        self.sources: list[Path] = []
         self.units: list[Constants] = []
         self.findings: list[Finding] = []
         self._includes = includes
@@ -55,17 +62,6 @@ class HostFiles:
         if not any(self._implements(file.text, "IMPL_OP_OPTILING") for file in self.files.values()):
             for path in self._shared_sources([*borrowed, *self.files]):
                 self._add(path)
-
-    def serving(self, archs: Iterable[int | None]) -> list[HostFile]:
-        return [
-            file for file in self.files.values() if any(self.serves(file, arch) for arch in archs)
-        ]
-
-    def serves(self, file: HostFile, arch: int | None) -> bool:
-        path = str(file.text.path)
-        return serves(
-            path[path.rfind("op_host") :] if "op_host" in path else file.text.path.name, arch
-        )
 
     def struct(self, name: str) -> Struct | None:
         if name not in self._structs:
@@ -88,18 +84,26 @@ class HostFiles:
                     found.setdefault(key, Reference(bare(arguments[1]), location))
         return found
 
-    def implementations(self) -> Iterator[Text]:
-        """Of the shared headers that the host includes, and of the shared files of no header."""
+    @cached_property
+    def own(self) -> list[HostFile]:
+        return [file for file in self.files.values() if file.is_own]
+
+    @cached_property
+    def implementations(self) -> list[Text]:
+        """Every file, and the sources that go with the shared headers among them."""
+        texts = [file.text for file in self.files.values()]
         for path, file in self.files.items():
-            yield file.text
-            if not file.is_own and self.tree.is_file(source := path.with_suffix(".cpp")):
-                yield from _whole(self.tree, source)
+            source = None if file.is_own else path.with_suffix(".cpp")
+            if source and source not in self.files and self.tree.is_file(source):
+                texts += filter(None, [_whole(self.tree, source)])
+        return texts
 
     def _add(self, path: Path) -> None:
         unit = Unit(path, self._includes, HOST)
         self.findings += unit.findings
+        self.sources.append(path)
         self.units.append(constants := Constants(unit, BUILT_IN))
-        inside = f"{self.folder}/"
+        inside = f"{self.folder}{os.sep}"
         for text in unit.texts:
             if text.path not in self.files:
                 is_own = str(text.path).startswith(inside) and not self._is_anothers(text)
@@ -119,19 +123,16 @@ class HostFiles:
         return bool(types) and [self.op_type] not in types
 
     def _own_sources(self, name: str) -> Iterator[Path]:
-        """Where a folder holds several operators, a file belongs to the one that it is named after."""
+        """In a folder with several operators, a file belongs to the one that it is named after."""
         neighbours = definitions(self.tree, self.folder)
         for path in _sources(self.tree, self.folder):
             if len(neighbours) > 1:
                 namesakes = [each for each in neighbours if path.name.startswith(each)]
                 if max(namesakes, key=len, default=None) != name and path != neighbours[name].file:
                     continue
-            if "op_graph" not in path.parts or "infer" in path.name:
-                if any(
-                    "Context" in text.code or "TILING" in text.code
-                    for text in _whole(self.tree, path)
-                ) or not list(_whole(self.tree, path)):
-                    yield path
+            text = _whole(self.tree, path)
+            if not text or text.mentions("Context") or text.mentions("TILING"):
+                yield path
 
     def _shared_sources(self, included: list[Path]) -> Iterator[Path]:
         """Those that register this operator, in the folders that its code includes from."""
@@ -144,25 +145,26 @@ class HostFiles:
         mention = re.compile(rf"\(\s*{re.escape(self.op_type)}\s*[,)]")
         for home in homes:
             for path in _sources(self.tree, home) if home != self.folder else ():
-                if any(mention.search(text.code) for text in _whole(self.tree, path)):
+                if (text := _whole(self.tree, path)) and mention.search(text.code):
                     yield path
 
 
 def _sources(tree: Tree, folder: Path) -> Iterator[Path]:
-    pending = [folder / name for name in tree.listing(folder)[1] if name in _FOLDERS]
-    for each in pending:
-        files, folders = tree.listing(each)
-        pending += (each / name for name in folders if name not in _NOT_HOST)
-        yield from (
-            each / name
-            for name in files
-            if name.endswith(_SOURCES) and not name.startswith("aclnn_")
-        )
+    """Of op_graph, only inference is host code in this sense."""
+    for part in (name for name in tree.listing(folder)[1] if name in _FOLDERS):
+        pending = [folder / part]
+        for each in pending:
+            files, folders = tree.listing(each)
+            pending += (each / name for name in folders if name not in _NOT_HOST)
+            for name in files:
+                is_wanted = "infer" in name if part == "op_graph" else not name.startswith("aclnn_")
+                if is_wanted and name.endswith(_SOURCES):
+                    yield each / name
 
 
-def _whole(tree: Tree, path: Path) -> Iterator[Text]:
-    """The file with every arm of its `#if`s, or nothing if it cannot be read."""
+def _whole(tree: Tree, path: Path) -> Text | None:
+    """The file with every arm of its `#if`s, if it can be read."""
     try:
-        yield tree.derived(path, Source).without(())
+        return tree.derived(path, Source).without(())
     except KernelError:
-        return
+        return None

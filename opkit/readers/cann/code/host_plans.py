@@ -14,6 +14,7 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 _MAX_DEPTH = 4
+_NO_KEY = re.compile("UNDE?F|INVALID|UNKNOWN|UNSUPPORT|ERROR|FAIL", re.IGNORECASE)
 _WRITE = r"GetTilingData\s*<([^();]*)>\s*\("
 _ENCODE = "GET_TPL_TILING_KEY|ASCENDC_TPL_SEL_PARAM"
 _RETURN = r"return\b([^;]*);"
@@ -72,7 +73,8 @@ def key_settings(file: HostFile, writes: Sequence[StructWrite]) -> Iterator[KeyS
                 and not function.parameter_list.strip()
             ):
                 for match in words(text.code, _RETURN, function.opening, function.end):
-                    yield _setting(file, [match[1]], match.start(), False, writes)
+                    if file.value(match[1], match.start()) != 0:  # as an abstract base does
+                        yield _setting(file, [match[1]], match.start(), False, writes)
 
 
 def _setting(
@@ -82,7 +84,9 @@ def _setting(
     is_template: bool,
     writes: Sequence[StructWrite],
 ) -> KeySetting:
-    found = [list(_values(file, _parsed(file, each), offset, 0)) for each in arguments]
+    found = [
+        list(_values(file, _parsed(file, each), offset, not is_template)) for each in arguments
+    ]
     fields = [[value for value in values if value] for values in found]
     struct = _paired(file, file.text.function_at(offset), writes)
     is_complete = [None not in values for values in found]
@@ -105,18 +109,23 @@ def _parsed(file: HostFile, code: str) -> Expression:
     return expression(file.constants.unit.expand(code))
 
 
-def _values(file: HostFile, tree: Expression, offset: int, depth: int) -> Iterator[Value | None]:
-    """None stands for whatever is computed at run time."""
+def _values(
+    file: HostFile, tree: Expression, offset: int, is_plain: bool, depth: int = 0
+) -> Iterator[Value | None]:
+    """None stands for whatever is computed at run time, and for a plain key that means "none"."""
     text = file.text
     number = evaluate(tree, lambda name: file.constants.named(name, (text, offset)))
     if number is not None:
-        yield Value(number, text.location(offset), depth == 0)
+        is_placeholder = number < 0 or (depth and not number) or _NO_KEY.search(str(tree))
+        yield (
+            None if is_placeholder and is_plain else Value(number, text.location(offset), not depth)
+        )
     elif depth < _MAX_DEPTH and isinstance(tree, Operation) and tree.symbol == "?":
         for arm in tree.operands[1:]:
-            yield from _values(file, arm, offset, depth)
+            yield from _values(file, arm, offset, is_plain, depth)
     elif depth < _MAX_DEPTH and (sources := _sources(file, tree, offset)):
         for code, place in sources:
-            yield from _values(file, _parsed(file, code), place, depth + 1)
+            yield from _values(file, _parsed(file, code), place, is_plain, depth + 1)
     else:
         yield None
 

@@ -15,7 +15,7 @@ from opkit.readers.cann.code.template_keys import (
     read_template_keys,
 )
 from opkit.readers.cann.code.toolchain import BUILT_IN
-from opkit.readers.cann.code.variants import Binding, Registered, bind, variants_of
+from opkit.readers.cann.code.variants import Registered, bind, variants_of
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.outline import Definition
@@ -23,12 +23,18 @@ from opkit.readers.cann.cpp.records import Records
 from opkit.readers.cann.cpp.source import Text
 from opkit.readers.cann.cpp.unit import Unit
 from opkit.readers.cann.registration.model import Target
-from opkit.readers.model import Function, KernelSource, Parameter, StructRead
+from opkit.readers.model import ConditionFault, Function, KernelSource, Parameter, StructRead
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location, Unread
 from opkit.spec.keys import KeySpace, positions
 from opkit.spec.operator import OpSpec, Reference, Variant
+from opkit.spec.words import listing
 
+_FETCHES = (
+    "GET_TILING_DATA_WITH_STRUCT",
+    "GET_TILING_DATA_PTR_WITH_STRUCT",
+    "GET_TILING_DATA_MEMBER",
+)
 _BARRIER = r"SyncAll\s*(?:<[^<>()]*>)?"
 
 
@@ -50,7 +56,7 @@ def read_kernel(
     unit: Unit, target: Target, spec: OpSpec, folder: Path, registered: Registered
 ) -> Kernel:
     path, constants = unit.path, Constants(unit, BUILT_IN)
-    found = list(_globals(unit))
+    found = list(_globals(unit, target.entry.name))
     extra = ("shapes",) * target.shape_depends_on_compute
     arguments = (*(port.name for port in target.ports), *extra, "workspace", "tiling")
     source = KernelSource(path, target.entry, tuple(_described(*each) for each in found), arguments)
@@ -61,7 +67,9 @@ def read_kernel(
             kernel.unread.append(Unread(path, "no __global__ function was found in it"))
         return kernel
     try:
-        _read_dispatch(kernel, constants, *entries[0], spec, registered)
+        # A plain twin of a template entry is there for unit tests.
+        text, entry = max(entries, key=lambda each: bool(each[1].template_parameters))
+        _read_dispatch(kernel, constants, text, entry, spec, registered)
     except ToolkitKeysError as error:
         kernel.source = replace(source, toolkit_keys=Reference(str(error), error.location))
     except UnknownKeysError as error:
@@ -73,13 +81,15 @@ def read_kernel(
     return kernel
 
 
-def _globals(unit: Unit) -> Iterator[tuple[Text, Definition]]:
+def _globals(unit: Unit, entry: str) -> Iterator[tuple[Text, Definition]]:
     """With the macros in their signatures expanded. A macro may also write the whole function."""
     for text in unit.texts:
-        for function in text.functions if text.mentions("__global__") else ():
-            if "__global__" in function.prefix:
-                prefix, listed = map(unit.expand, (function.prefix, function.parameter_list))
-                name = unit.expand(function.name)
+        is_main = text.path == unit.path
+        for function in text.functions if is_main or text.mentions("__global__") else ():
+            prefix, name = unit.expand(function.prefix), unit.expand(function.name)
+            # A macro of the toolkit's may stand for the qualifiers.
+            if "__global__" in prefix or (is_main and name == entry and "__aicore__" not in prefix):
+                listed = unit.expand(function.parameter_list)
                 yield text, function._replace(name=name, prefix=prefix, parameter_list=listed)
     for code, (file, line) in unit.invocations("__global__"):
         text = Text(file, "\n" * (line - 1) + code)
@@ -103,7 +113,7 @@ def _read_dispatch(
 ) -> None:
     unit, place = constants.unit, text.location(entry.start)
     template = read_template_keys(constants, spec)
-    faults = []
+    faults: list[ConditionFault] = []
     if template:
         space = template.space
     elif entry.template_parameters:
@@ -117,6 +127,11 @@ def _read_dispatch(
     paths = follow(text, entry, space, constants)
     if not paths.is_whole:
         kernel.unread.append(Unread(text.path, f"the branches of {entry.name} could not be parsed"))
+    if space.is_plain:
+        faults += (
+            ConditionFault(at, "shadowed", listing(sorted(_keys_in(space, keys))))
+            for at, keys in paths.shadowed
+        )
     binding = bind(constants, space, template.structs if template else None, paths, registered)
     kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place))
     kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
@@ -127,8 +142,8 @@ def _read_dispatch(
         template_parameters=len(entry.template_parameters) if template else None,
         default_struct=binding.default,
         unregistered=binding.unregistered,
-        reads=tuple(_reads(space, paths, binding)),
-        without_read=_without_read(space, paths) if binding.unregistered else {},
+        reads=tuple(_reads(space, paths)),
+        without_read=_without_read(space, paths, unit) if binding.unregistered else {},
         condition_faults=tuple(faults),
     )
 
@@ -137,14 +152,18 @@ def _keys_in(space: KeySpace, mask: int) -> frozenset[int]:
     return frozenset(space.selected[position].key for position in positions(mask))
 
 
-def _reads(space: KeySpace, paths: Paths, binding: Binding) -> Iterator[StructRead]:
-    for (name, location), keys, _, _ in paths.fetches:
-        if name := name or (binding.default.name if binding.default else ""):
-            yield StructRead(Reference(name, location), _keys_in(space, keys))
+def _reads(space: KeySpace, paths: Paths) -> Iterator[StructRead]:
+    """A bare GET_TILING_DATA names no struct, and so cannot name the wrong one."""
+    for step in paths.fetches:
+        if step.reference.name:
+            yield StructRead(step.reference, _keys_in(space, step.keys))
 
 
-def _without_read(space: KeySpace, paths: Paths) -> dict[Location, frozenset[int]]:
-    served = paths.escapes
+def _without_read(space: KeySpace, paths: Paths, unit: Unit) -> dict[Location, frozenset[int]]:
+    """Code that is handed the tiling pointer may fetch it, if any fetch was not met on the way."""
+    met = {fetch.reference.location for fetch in paths.fetches}
+    fetches = (place for name in _FETCHES for _, place in unit.invocations(name))
+    served = paths.escapes if not met or not met.issuperset(fetches) else 0
     for fetch in paths.fetches:
         served |= fetch.keys
     return {place: _keys_in(space, keys & ~served) for place, keys in paths.arms if keys & ~served}

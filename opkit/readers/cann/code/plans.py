@@ -6,7 +6,7 @@ builds that can take it, and is a fault only if none of those that its file may 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.code.host_files import HostFile, HostFiles
@@ -27,25 +27,25 @@ class Group(NamedTuple):
 def share_plans(host: HostFiles, groups: Sequence[Group]) -> list[list[HostPlan]]:
     """For each group."""
     plans: list[list[HostPlan]] = [[] for _ in groups]
-    own = [file for file in host.files.values() if file.is_own]
-    writes = [write for file in own for write in struct_writes(file)]
+    writes = [write for file in host.own for write in struct_writes(file)]
 
     def served(file: HostFile) -> dict[int, Kernel | None]:
         return {
             position: group.kernel
             for position, group in enumerate(groups)
-            if any(host.serves(file, arch) for arch in group.archs)
+            if file.serves(group.archs)
         }
 
     for file, struct, _ in {write.struct.name: write for write in reversed(writes)}.values():
         for position, kernel in served(file).items():
             if kernel and kernel.variants and _knows(kernel, struct.name):
                 plans[position].insert(0, HostPlan(struct.location, struct, None))
-    for setting in (setting for file in own for setting in key_settings(file, writes)):
+    for setting in (setting for file in host.own for setting in key_settings(file, writes)):
         kernels = served(setting.file)
         for choice in _choices(setting):
-            for position, plan in _takers(kernels, lambda kernel: _plan(kernel, setting, choice)):  # noqa: B023
-                plans[position].append(plan)
+            for position, plan in _takers(kernels, setting, choice):
+                if plan not in plans[position]:
+                    plans[position].append(plan)
     return plans
 
 
@@ -85,10 +85,12 @@ def _as_declared(axis: Axis, value: int) -> AxisValue:
 
 
 def _takers(
-    kernels: dict[int, Kernel | None], plan_for: Callable[[Kernel], HostPlan | None]
+    kernels: dict[int, Kernel | None], setting: KeySetting, choice: dict[int, Value]
 ) -> list[tuple[int, HostPlan]]:
     offers = [
-        (p, kernel, plan) for p, kernel in kernels.items() if kernel and (plan := plan_for(kernel))
+        (p, kernel, plan)
+        for p, kernel in kernels.items()
+        if kernel and (plan := _plan(kernel, setting, choice))
     ]
     taken = [
         (position, plan)
@@ -98,5 +100,9 @@ def _takers(
         )
     ]
     # A kernel of another style, or whose keys are not known, may be the one that is meant.
-    is_decided = len(offers) == len(kernels) and all(kernel.names_keys for _, kernel, _ in offers)
+    # So may another value, where one field of a key comes from a variable that many paths set.
+    is_decided = len(offers) == len(kernels) and all(
+        kernel.names_keys and (plan.is_certain or kernel.keys.is_plain)
+        for _, kernel, plan in offers
+    )
     return taken or [(position, plan) for position, _, plan in offers[:1] if is_decided]

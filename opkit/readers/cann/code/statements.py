@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from opkit.readers.cann.cpp.expressions import Expression, expression
+from opkit.readers.cann.cpp.expressions import Expression, expression, opaque
 from opkit.readers.cann.syntax import line_of, parse, text_of
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MAX_DEPTH = 50
 _QUALIFIER = re.compile(r"\b__(?:gm|aicore|ubuf|tiling_data_ptr|restrict)__\b")
 # Macros of the toolkit that the grammar cannot take as they stand.
-_CORE_TEST = re.compile(r"\bif(\s+)(ASCEND_IS_\w+)")
+_BARE_CONDITION = re.compile(r"\bif(\s+)(ASCEND_IS_\w+|TILING_KEY_IS\s*\([^()]*\))")
 _BARE_CALL = re.compile(r"^([ \t]*[A-Z][A-Z_\d]+\s*\([^()]*\))[ \t]*$(?!\s*[;,)|&{])", re.MULTILINE)
 _LOOPS = (
     "for_statement",
@@ -57,7 +57,7 @@ class Body(NamedTuple):
 @lru_cache(maxsize=256)
 def read_body(code: str) -> Body:
     """`code` has its braces, and its macros are expanded."""
-    code = _BARE_CALL.sub(r"\1;", _CORE_TEST.sub(r"if\1(\2)", _QUALIFIER.sub("", code)))
+    code = _BARE_CALL.sub(r"\1;", _BARE_CONDITION.sub(r"if\1(\2)", _QUALIFIER.sub("", code)))
     root = parse(f"void f() {code}")
     body = root.children[0].child_by_field_name("body")
     statements = tuple(_statements(body, 0)) if body else ()
@@ -85,7 +85,12 @@ def _statements(node: Node, depth: int) -> Iterator[Statement]:
 
 def _arms(node: Node, depth: int) -> Iterator[Arm]:
     while node.type == "if_statement":
-        condition = expression(text_of(node.child_by_field_name("condition")))
+        clause = node.child_by_field_name("condition")
+        condition = (
+            expression(text_of(clause))
+            if clause and not clause.has_error
+            else opaque(text_of(clause))
+        )
         consequence = node.child_by_field_name("consequence")
         yield Arm(
             condition,

@@ -47,7 +47,9 @@ RANGE, LIST, MIX = range(3)
 BUILT_IN = {
     **{f"ASCENDC_TPL_{name}": code for name, code in _KERNEL_TYPES.items()},
     **{f"ASCENDC_TPL_{bits}_BW": bits for bits in (1, 2, 4, 8)},
-    **{"ASCENDC_TPL_UI_RANGE": RANGE, "ASCENDC_TPL_UI_LIST": LIST, "ASCENDC_TPL_UI_MIX": MIX},
+    "ASCENDC_TPL_UI_RANGE": RANGE,
+    "ASCENDC_TPL_UI_LIST": LIST,
+    "ASCENDC_TPL_UI_MIX": MIX,
     **{f"{prefix}FORMAT_{layout}": layout.value for layout in Layout for prefix in ("", "C_")},
     **{
         f"{prefix}DT_{spelling.upper()}": dtype.code

@@ -15,6 +15,7 @@ from opkit.spec.findings import Location
 from opkit.spec.keys import PLAIN_AXIS, Axes, AxisValue, KeySpace, Selection, positions
 from opkit.spec.operator import Reference, Variant
 
+_Box = dict[str, tuple[AxisValue, ...]]
 Registered = Mapping[int | None, Reference]
 """The host's REGISTER_TILING_DATA_CLASS structs by key. The default one is under None."""
 
@@ -62,9 +63,9 @@ def bind(
             if each.key in registered
         ]
     structs = [default] * len(space.selected)
-    for keys, struct in reversed(claims):
+    for keys, claimant in reversed(claims):
         for position in positions(keys):
-            structs[position] = struct
+            structs[position] = claimant
     unhandled = positions(space.index.everything & ~paths.handled(space.index.everything))
     reserved += tuple({struct.name: None for p in unhandled if (struct := structs[p])})
     return Binding(structs, default, unregistered, reserved, named, _disjoint(space, constants))
@@ -74,7 +75,8 @@ def _by_expression(
     constants: Constants, space: KeySpace
 ) -> tuple[list[tuple[int, Reference]], dict[int, Location]]:
     tests = conditions.Conditions(space, constants)
-    claims, named = [], {}
+    claims: list[tuple[int, Reference]] = []
+    named: dict[int, Location] = {}
     for arguments, location in constants.unit.uses("REGISTER_TILING_FOR_TILINGKEY"):
         if len(arguments) > 1:
             condition = expression(
@@ -134,9 +136,9 @@ def _kernel(steps: list[Step]) -> Reference | None:
 
 def selections_of(keys: Iterable[Axes], location: Location) -> Iterator[Selection]:
     """Few selections that hold just these keys, each once."""
-    boxes = [{name: (value,) for name, value in axes.items()} for axes in keys]
+    boxes: list[_Box] = [{name: (value,) for name, value in axes.items()} for axes in keys]
     for name in list(boxes[0]) if len(boxes) > 1 else ():
-        merged: dict[tuple[tuple[AxisValue, ...], ...], dict[str, tuple[AxisValue, ...]]] = {}
+        merged: dict[tuple[tuple[AxisValue, ...], ...], _Box] = {}
         for box in boxes:
             rest = tuple(values for other, values in box.items() if other != name)
             if merged.setdefault(rest, box) is not box:

@@ -27,6 +27,8 @@ class Constants:
         return evaluate(expression(self.unit.expand(code)), lambda name: self.named(name, place))
 
     def named(self, name: str, place: Place | None = None) -> int | None:
+        if "." in name or "->" in name:
+            return None
         *scopes, last = name.split("::")
         for spelling in [f"{scopes[-1]}::{last}", last] if scopes else [last]:
             if definitions := self._definitions(spelling, last, place):

@@ -22,9 +22,11 @@ class Operation(NamedTuple):
 
 
 Expression = int | str | Operation | None
-"""A number, a name, an operation, or None for what is none of these."""
+"""A number, a name, an operation, or None for what is not known."""
 Lookup = Callable[[str], int | None]
 
+TYPE_PREFIX = "__type_"
+"""Marks the names in a comparison of types, since `float` is no expression."""
 _MAX_DEPTH = 200
 _NAME = re.compile(r"[A-Za-z_]\w*(::\w+)*")
 _NUMBER = re.compile(r"(-?)(0[xX][\da-fA-F]{1,32}|0[bB][01]{1,64}|\d{1,32})[uUlL]*")
@@ -75,10 +77,17 @@ def expression(text: str) -> Expression:
         return text
     if _NUMBER.fullmatch(text):
         return _number(text)
-    text = _SAME_TYPE.sub(r"(\1 == \2)", _INTEGER_CAST.sub("", text))
+    text = _SAME_TYPE.sub(rf"({TYPE_PREFIX}\1 == {TYPE_PREFIX}\2)", _INTEGER_CAST.sub("", text))
     root = parse(f"int _ = ({text});")
     declarator = None if root.has_error else root.children[0].child_by_field_name("declarator")
-    return _convert(declarator.child_by_field_name("value"), 0) if declarator else None
+    if not declarator:
+        return opaque(text)
+    return _convert(declarator.child_by_field_name("value"), 0)
+
+
+def opaque(text: str) -> Expression:
+    """Has no value, but still shows what it depends on."""
+    return Operation("()", (None, *(match[0] for match in _NAME.finditer(text))))
 
 
 def _number(text: str) -> int | None:
@@ -120,7 +129,7 @@ def _convert(node: Node | None, depth: int) -> Expression:
             if _CAST.fullmatch(bare(name)) and len(arguments) == 1:
                 return arguments[0]
             return Operation("()", (name, *arguments))
-    return None
+    return opaque(text_of(node))
 
 
 def evaluate(tree: Expression, lookup: Lookup) -> int | None:

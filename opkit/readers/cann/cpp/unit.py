@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from opkit.readers.cann.cpp.brackets import call_at, calls, words
-from opkit.readers.cann.cpp.expressions import Expression, Operation, evaluate, expression
+from opkit.readers.cann.cpp.expressions import Expression, evaluate, expression
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import Macro, expand
 from opkit.readers.cann.cpp.source import Directive, Source, Text
@@ -44,8 +44,8 @@ class Guard(NamedTuple):
     first: int
     last: int
     """Lines."""
-    condition: Expression
-    """All that must hold for the arm to be compiled, the failure of earlier arms included."""
+    chain: int
+    """The first line of the earliest undecided arm of its `#if`."""
     test: Expression
     """What its own directive tests."""
     written: str
@@ -66,7 +66,7 @@ class _Chain:
     """Whether no later arm can be compiled."""
     is_dead: bool = False
     """Whether it lies in code that is not compiled."""
-    failed: list[Expression] = field(default_factory=list)
+    first_undecided: int = 0
     arm: Directive | None = None
     is_active: bool = False
     guard: Guard | None = None
@@ -107,9 +107,6 @@ class Unit:
             for name, macro in self.macros.items()
             if name not in self.varying or not _VALUE.fullmatch(macro.body)
         }
-
-    def is_guarded(self, location: Location) -> bool:
-        return any(g.first <= location.line <= g.last for g in self.guards.get(location.file, ()))
 
     def invocations(self, name: str) -> Iterator[tuple[str, Location]]:
         """The expanded text of each call of a name, or of a macro that leads to one."""
@@ -188,10 +185,9 @@ class Unit:
         test = self._test(directive)
         value = evaluate(test, lambda _: None)
         chain.is_active, chain.is_settled = value != 0, bool(value)
-        if chain.is_active and (value is None or chain.failed):
-            condition = Operation("&&", (*chain.failed, test))
-            chain.guard = Guard(directive.line, 0, condition, test, directive.argument)
-            chain.failed.append(Operation("!", (test,)))
+        if chain.is_active and (value is None or chain.first_undecided):
+            chain.first_undecided = chain.first_undecided or directive.line
+            chain.guard = Guard(directive.line, 0, chain.first_undecided, test, directive.argument)
 
     def _close_arm(
         self, chain: _Chain, end: Directive, source: Source, dropped: list[tuple[int, int]]

@@ -1,0 +1,60 @@
+"""What an operator's host code reads, registers and prints, for each of its builds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opkit.readers.cann.code import host_reads
+from opkit.readers.cann.code.host_files import HostFiles
+from opkit.readers.cann.code.value_reads import ValueRead, value_reads
+from opkit.readers.cann.cpp.brackets import calls
+from opkit.readers.model import Code, HostSource
+from opkit.spec.operator import OpSpec, Reference
+
+
+class Host:
+    def __init__(self, files: HostFiles, spec: OpSpec) -> None:
+        self._files = files
+        self._names = [port.name for port in spec.inputs]
+        self._reads = [read for read in value_reads(files) if 0 <= read.position < len(self._names)]
+        self._prints = tuple(each for file in files.own for each in host_reads.prints(file.text))
+        every = files.files.values()
+        self._source = HostSource(
+            attribute_reads=tuple(
+                r for file in files.own for r in host_reads.attribute_reads(file)
+            ),
+            accesses=tuple(access for file in files.own for access in host_reads.accesses(file)),
+            shape_value_reads=tuple(self._named(read) for read in self._reads if read.is_inference),
+            tiling_dependency=host_reads.dependency(every, spec.type, "Tiling"),
+            shape_dependency=host_reads.dependency(every, spec.type, "InferShape"),
+        )
+
+    def code_for(self, archs: Sequence[int | None]) -> Code:
+        """Without the kernel's side, and without the plans, which depend on it."""
+        files = {path: file for path, file in self._files.files.items() if file.serves(archs)}
+        launches = (
+            file.text.location(call.start)
+            for file in files.values()
+            if file.is_own and file.text.mentions("SetBlockDim")
+            for call in calls(file.text.code, "SetBlockDim")
+        )
+        sets_schedule_mode = any(
+            text.mentions("SetScheduleMode")
+            for text in self._files.implementations
+            if text.path in files or text.path not in self._files.files
+        )
+        source = replace(
+            self._source,
+            paths=tuple(path for path in self._files.sources if path in files),
+            accesses=tuple(each for each in self._source.accesses if each.location.file in files),
+            launches=tuple(launches),
+            sets_schedule_mode=sets_schedule_mode,
+        )
+        reads = (r for r in self._reads if not r.is_inference and r.file.serves(archs))
+        return Code(
+            prints=self._prints, value_reads=tuple(map(self._named, reads)), host_source=source
+        )
+
+    def _named(self, read: ValueRead) -> Reference:
+        return Reference(self._names[read.position], read.location)
