@@ -78,7 +78,7 @@ def test(
             min=0,
             max=10_000,
             metavar="N",
-            help="Generated cases for each strategy: 12, or 0 for none.",
+            help="Generated cases for each strategy: 10, or 0 for none.",
         ),
     ] = None,
     cases: Annotated[

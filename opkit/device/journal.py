@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class Halt(BaseException):
     """Ends a launch that cannot go on. A kernel's `except Exception` must not stop it."""
 
 
+@lru_cache(maxsize=1024)
 def located(site: Site) -> Location:
     return Location(Path(site[0]), site[1])
 

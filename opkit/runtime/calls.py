@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from opkit.spec.operator import OpSpec, Port, Presence, Signature
 from opkit.spec.socs import ASCEND910B, MAX_RANK, SOCS, Soc
 from opkit.spec.words import listing, suggest
 
+_dtype_of = lru_cache(maxsize=64)(from_numpy)  # NumPy works out a dtype's name anew each time
 _TYPE_NAMES = DTYPES | LAYOUTS
 
 
@@ -89,7 +91,7 @@ def make_call(
     seen: list[str] = []
     for name, slot in inputs.items():
         for array in each(slot):
-            dtype = from_numpy(array.dtype)
+            dtype = _dtype_of(array.dtype)
             if not (kept := [each for each in signatures if each.types[name].dtype is dtype]):
                 accepted = listing(dict.fromkeys(s.types[name].dtype for s in signatures), "or")
                 context = f" with {listing(seen)}" if seen else ""
@@ -129,11 +131,11 @@ def _array(name: str, given: Any) -> Array:
         array = np.asarray(given)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not an array: {error}") from None
-    if (dtype := from_numpy(array.dtype)) is None:
+    if (dtype := _dtype_of(array.dtype)) is None:
         raise InputError(f"{name} has NumPy dtype {array.dtype}, which no operator can take")
     if array.ndim > MAX_RANK:
         raise InputError(f"{name} has rank {array.ndim}, but the most is {MAX_RANK}")
-    opaque = array.dtype.name.startswith("void")
-    plain = (array if opaque else array.astype(dtype.numpy, copy=False)).view(dtype.numpy)
+    native = array if array.dtype.isnative else array.astype(dtype.numpy)
+    plain = native.view(dtype.numpy)
     plain.flags.writeable = False
     return plain

@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Mapping
-from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from opkit.device.journal import located
 from opkit.runtime.calls import parse_type
 from opkit.spec.dtypes import DTYPES, DType
-from opkit.spec.findings import Location
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import Signature
 
@@ -31,7 +30,7 @@ class Case:
             raise TypeError(f"a case's first argument is its name, not {name!r}")
         caller = sys._getframe(1)
         self.name, self.arguments = name, arguments
-        self.location = Location(Path(caller.f_code.co_filename), caller.f_lineno)
+        self.location = located((caller.f_code.co_filename, caller.f_lineno))
         self.dtypes: frozenset[DType] = frozenset()
         self.types: Mapping[str, frozenset[DType | Layout]] = {}
         self.expected: Mapping[str, Any] = {}
@@ -52,8 +51,8 @@ class Case:
         """A reason not to run it."""
 
     def changed(self, **changes: Any) -> Case:
-        other = copy(self)
-        vars(other).update(changes)
+        other = object.__new__(Case)
+        vars(other).update(vars(self), **changes)
         return other
 
     def only(self, *dtypes: str, **tensors: str) -> Case:

@@ -10,7 +10,7 @@ from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.errors import InputError
 from opkit.spec.socs import SOCS
 
-EXAMPLES = 12
+EXAMPLES = 10
 
 
 @dataclass(frozen=True)

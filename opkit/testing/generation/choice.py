@@ -48,9 +48,12 @@ def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
     essential = {f"key{key}": p.sample for key, p in _typical(search.probes, _key).items()}
     essential |= {f"{name}.special": replace(p.sample, special=True) for name, p in anchors.items()}
     samples = dict(_fixed(search, list(anchors.values()))) | essential
+    samples |= {name: probe.sample for name, probe in search.landmarks.items()}
     for strategy in dict.fromkeys(probe.tiling.strategy for probe in search.probes):
         pool = [
-            p for p in search.probes if p.tiling.strategy == strategy and 0 < p.cost <= MOST_COST
+            p
+            for p in search.probes
+            if p.tiling.strategy == strategy and 0 < p.cost <= MOST_COST and p.sample.cores
         ]
         taken = [probe for probe in pool if probe.sample in samples.values()]
         for number, probe in enumerate(_most_varied(search, pool, taken, examples), 1):
@@ -112,13 +115,12 @@ def _fixed(search: Search, anchors: Sequence[Probe]) -> Iterator[tuple[str, Samp
                 break
     for strategy in (anchor.tiling.strategy for anchor in anchors):
         ours = [p for p in search.probes if p.tiling.strategy == strategy and p.cost <= MOST_COST]
-        largest = heapq.nlargest(6, ours, key=lambda probe: prod(probe.shape))
-        whole = list(search.tiled(replace(probe.sample, cores=None) for probe in largest))
-        if whole:
-            yield (
-                f"{strategy}.all_cores",
-                max(whole, key=lambda p: (p.tiling.cores, -p.cost)).sample,
-            )
+        ours.sort(key=lambda probe: probe.cost)
+        spread = list({probe.cost.bit_length(): probe for probe in ours}.values()) + ours[-4:]
+        if whole := list(search.tiled(replace(probe.sample, cores=None) for probe in spread)):
+            most = search.soc.vector_cores * 3 // 4
+            best = max(whole, key=lambda probe: (min(probe.tiling.cores, most), -probe.cost))
+            yield f"{strategy}.many_cores", best.sample
 
 
 def _most_varied(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from random import Random
@@ -16,14 +16,15 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Signature
 from opkit.spec.socs import BLOCK, Soc
 from opkit.testing.generation import forms
-from opkit.testing.generation.samples import Sample
+from opkit.testing.generation.samples import Part, Sample
 from opkit.testing.inputs import call_for
 
 FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""
 MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
-_GUESSES, _FORMS = 1500, 24
+_GUESSES, _FORMS = 1500, 16
+_STEPS = {"-1": -1, "": 0, "+1": 1}
 _HUGE = (2**31, 2**34)
 
 
@@ -52,6 +53,9 @@ class Search:
         self.faults: dict[tuple[str, Location], Sample] = {}
         """The smallest sample on which the host itself fails, for each way that it does."""
         self.forms: list[Sample] = []
+        self.landmarks: dict[str, Probe] = {}
+        """By name, the probes at and beside a core's share and each of a strategy's limits."""
+        self._limits: dict[tuple[str, int], str] = {}
         self._stuck = False
 
     def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
@@ -91,9 +95,15 @@ class Search:
             for sample in source:
                 if len(self.forms) == enough:
                     break
-                if (text := repr(sample.form)) not in seen and self.probe(sample, tile=False):
+                if (text := repr(sample.form)) not in seen and self._is_sound(sample):
                     self.forms.append(replace(sample, cores=FEW_CORES))
                 seen.add(text)
+
+    def _is_sound(self, form: Sample) -> bool:
+        """An axis that was guessed to be a fraction of a size fits small sizes only by chance."""
+        larger = replace(form, sizes=tuple(64 * size for size in form.sizes))
+        trials = (form, larger) if any(isinstance(p, Part) for p in form.form.values()) else (form,)
+        return all(self.probe(sample, tile=False) for sample in trials)
 
     def explore(self, count: int) -> None:
         """Probe random sizes: some that can be launched, and a few too large for 32-bit offsets."""
@@ -126,38 +136,64 @@ class Search:
 
     def _along(self, base: Sample, axis: int, strategy: str) -> bool:
         """Returns whether the strategy is met anywhere along this axis."""
+
+        def at(*sizes: int) -> list[Probe]:
+            return list(self.tiled(base.resized({axis: n}) for n in sizes if 1 < n <= longest))
+
+        def remember(name: str, probes: list[Probe]) -> None:
+            for probe in probes:
+                if probe.tiling.strategy == strategy:
+                    self.landmarks.setdefault(f"{strategy}.{name}", probe)
+
         unit = math.prod(base.resized({axis: 1}).shape) or 1
         longest = max(MOST_COST // max(unit, cost_of(base.resized({axis: 64}).shape) // 64), 2)
-        sizes = sorted({2, min(base.sizes[axis], longest), longest})
-        marks = list(self.tiled(base.resized({axis: size}) for size in sizes))
+        marks = at(*sorted({2, min(base.sizes[axis], longest), longest * 5 // 7, longest}))
         if not (ours := [mark for mark in marks if mark.tiling.strategy == strategy]):
             return False
         for low, high in pairwise(marks):
-            if low.tiling.entry.key != high.tiling.entry.key:
-                ours += self._bisect(low, high, axis)
-        numbers = {
-            n for mark in ours for n in mark.tiling.fields.values() if type(n) is int and n > 3
-        }
-        numbers -= {mark.sample.sizes[axis] for mark in ours} | {
-            math.prod(mark.shape) for mark in ours
-        }
-        centres = {
-            BLOCK // self.signature.dtype.size,
-            *numbers,
-            *(number // unit for number in numbers),
-        }
-        wanted = sorted({centre + step for centre in centres for step in (-1, 0, 1, centre + 1)})
-        list(self.tiled(base.resized({axis: size}) for size in wanted if 1 < size <= longest))
+            if sides := self._bisect(low, high, axis, lambda probe: probe.tiling.entry.key):
+                keys = sides[0].tiling.entry.key, sides[1].tiling.entry.key
+                self.probes += sides[0]._replace(edge=keys), sides[1]._replace(edge=keys[::-1])
+                ours += (side for side in sides if side.tiling.strategy == strategy)
+        ours.sort(key=lambda probe: probe.cost)
+        if base.cores != 1 and f"{strategy}.share" not in self.landmarks:
+            if sides := self._bisect(
+                marks[0], marks[-1], axis, lambda probe: probe.tiling.cores > 1
+            ):
+                for name, step in _STEPS.items():
+                    remember(f"share{name}", at(sides[0].sample.sizes[axis] + step))
+        # A field that no longer grows with the axis has met a limit, such as a tile's length.
+        if len(marks) > 2 and marks[-2].tiling.strategy == marks[-1].tiling.strategy == strategy:
+            first, before, last = map(_whole_numbers, (ours[0], marks[-2], marks[-1]))
+            for name, limit in last.items():
+                size = limit // unit if limit > longest else limit
+                if (
+                    before.get(name) == limit
+                    and (unit == 1 or first.get(name) != limit)
+                    and size > 8
+                ):
+                    if self._limits.setdefault((strategy, limit), name) == name:
+                        for suffix, step in (*_STEPS.items(), (".thrice+1", 2 * size + 1)):
+                            remember(name + suffix, at(size + step))
+        numbers = {number for mark in ours for number in _whole_numbers(mark).values()}
+        numbers -= {size for mark in ours for size in (*mark.shape, math.prod(mark.shape))}
+        centres = {BLOCK // self.signature.dtype.size, *numbers, *(n // unit for n in numbers)}
+        at(*sorted({centre + step for centre in centres for step in (-1, 0, 1, centre + 1)}))
         return True
 
-    def _bisect(self, low: Probe, high: Probe, axis: int) -> list[Probe]:
-        while (gap := high.sample.sizes[axis] - low.sample.sizes[axis]) > 1:
-            middle = self.probe(low.sample.resized({axis: low.sample.sizes[axis] + gap // 2}))
+    def _bisect(
+        self, low: Probe, high: Probe, axis: int, trait: Callable[[Probe], object]
+    ) -> tuple[Probe, Probe] | None:
+        """Two neighbours between the probes that differ in a trait, if the probes do."""
+        if trait(low) == trait(high):
+            return None
+        while (gap := high.sample.sizes[axis] - (size := low.sample.sizes[axis])) > 1:
+            middle = self.probe(low.sample.resized({axis: size + min(gap // 2, 4 * size)}))
             if not isinstance(middle, Probe):
-                return []
-            low, high = (
-                (middle, high) if middle.tiling.entry.key == low.tiling.entry.key else (low, middle)
-            )
-        keys = low.tiling.entry.key, high.tiling.entry.key
-        self.probes += [low._replace(edge=keys), high._replace(edge=(keys[1], keys[0]))]
-        return self.probes[-2:]
+                return None
+            low, high = (middle, high) if trait(middle) == trait(low) else (low, middle)
+        return low, high
+
+
+def _whole_numbers(probe: Probe) -> dict[str, int]:
+    return {name: n for name, n in probe.tiling.fields.items() if type(n) is int and n > 3}
