@@ -38,12 +38,12 @@ class Cost(NamedTuple):
 
 
 def sources(root: Path) -> list[Path]:
+    """The C++ in any op_host or op_kernel folder. Unit tests have such folders too."""
     return [
         file
         for file in root.rglob("*")
         if file.suffix in (".cpp", ".cc", ".h", ".hpp")
-        and {"op_host", "op_kernel"} & (folders := set(file.relative_to(root).parts))
-        and "tests" not in folders
+        and {"op_host", "op_kernel"} & set(file.relative_to(root).parts)
         and file.is_file()
     ]
 
@@ -68,18 +68,21 @@ def main(root: Path, runs: int) -> None:
     by_folder = {source.path: 0 for source in find([str(root)]) if source.kind == "cann"}
     if not by_folder:
         sys.exit(f"{root} has no CANN operator")
-    for file, size in sizes.items():
+    shipped = [file for file in sizes if "tests" not in file.relative_to(root).parts]
+    for file in shipped:
         if owner := next((folder for folder in file.parents if folder in by_folder), None):
-            by_folder[owner] += size
+            by_folder[owner] += sizes[file]
     ranked = sorted(by_folder, key=by_folder.__getitem__)
     check = ["-m", "opkit", "check"]
     costs: dict[str, list[Cost]] = {}
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as scratch:
-            names = Path(scratch, "sources.txt")
+            names, fewer = Path(scratch, "all.txt"), Path(scratch, "shipped.txt")
             names.write_text("\n".join(map(str, sizes)), encoding="utf-8")
+            fewer.write_text("\n".join(map(str, shipped)), encoding="utf-8")
             commands = {
                 "bare parse, one thread": ["-c", PARSE, str(names)],
+                "the same, without tests": ["-c", PARSE, str(fewer)],
                 "check, empty cache": check,
                 "check again": check,
                 "the median operator": [*check, "--no-cache", str(ranked[len(ranked) // 2])],

@@ -5,7 +5,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -26,21 +27,14 @@ class Accesses(NamedTuple):
 
 def list_folder(folder: Path | str) -> Listing:
     """The names of a folder's files and of its folders. A link to a folder is neither."""
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError:
-        entries = []
-    return (
-        tuple(entry.name for entry in entries if _is_file(entry)),
-        tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
-    )
-
-
-def _is_file(entry: os.DirEntry[str]) -> bool:
-    try:
-        return entry.is_file()
-    except OSError:  # a link loop
-        return False
+    files, folders = [], []
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                folders.append(entry.name)
+            elif os.path.isfile(entry) if entry.is_symlink() else entry.is_file():  # noqa: PTH113
+                files.append(entry.name)
+    return tuple(sorted(files)), tuple(sorted(folders))
 
 
 def read_bytes(path: Path | str) -> bytes:
@@ -61,8 +55,6 @@ def _without_waiting(path: str, flags: int) -> int:
 
 
 def fingerprint(data: bytes) -> str:
-    from hashlib import sha256
-
     return sha256(data).hexdigest()
 
 

@@ -35,8 +35,9 @@ class Cache:
         self._file_state = cache(_file_state)
         self._folder_state = cache(lambda folder: _folder_state(list_folder(folder)))
         self._path = cache(Path)
+        self._entry = cache(self._entry_file)
 
-    def _entry(self, source: Source) -> Path:
+    def _entry_file(self, source: Source) -> Path:
         return self._folder / fingerprint(ascii((source, source.root)).encode())[:32]
 
     def load(self, source: Source) -> Checked | None:
@@ -84,7 +85,7 @@ def _failure(file: Path) -> str:
 
 
 def _folder_state(listing: Listing) -> str:
-    return fingerprint(ascii(listing).encode())
+    return ascii(listing)
 
 
 def _listed_state(tree: Tree, folder: Path) -> str:
