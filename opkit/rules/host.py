@@ -87,7 +87,7 @@ def _words(name: str) -> set[str]:
 
 def _names_no_attribute(op: Subject, constant: str) -> bool:
     """Whether an index is named after something that the operator lacks, as in shared tiling."""
-    words = _words(constant) - _FILLERS
+    words = set() if constant.endswith("++") else _words(constant) - _FILLERS
     known = (_words(attribute.name) for attribute in op.spec.attributes)
     return bool(words) and not any(2 * len(words & each) >= len(words) for each in known)
 
@@ -114,7 +114,7 @@ def io_accessor_mismatch(op: Subject) -> Iterator[Problem]:
 
     Either way the host looks at the wrong tensor. GetInputShape and its like count only the
     tensors that a call has, so an index moves when an optional input is left out. That is a note
-    where no other input can take the place.
+    where no other input can take the place, or the host also tests whether this one is there.
 
     ```diff
     # op_host/soft_cap_tiling.cpp
@@ -122,8 +122,9 @@ def io_accessor_mismatch(op: Subject) -> Iterator[Problem]:
     +    if (context->GetOptionalInputShape(BIAS_INDEX) == nullptr) {
     ```
     """
-    inputs = op.spec.inputs
-    for access in op.code.host_source.accesses:
+    inputs, accesses = op.spec.inputs, op.code.host_source.accesses
+    tested = {access.position for access in accesses if "Optional" in access.accessor}
+    for access in accesses:
         accessor, position, constant, location = access
         if "Input" not in accessor:
             continue
@@ -131,11 +132,12 @@ def io_accessor_mismatch(op: Subject) -> Iterator[Problem]:
         related = [(port.location, f"input {position} is `{port.name}`")] if port else []
         if _names_an_output(op, access):
             message = f"{accessor} is given {constant}, which is the index of an output"
-            yield Problem(location, message, f"use {accessor.replace('Input', 'Output')}", related)
-        elif port and port.presence is Presence.OPTIONAL:
-            moves = port is not inputs[-1] or any(
-                p.presence is not Presence.REQUIRED for p in inputs[:-1]
+            yield Problem(
+                location, message, f"use {re.sub('(Optional)?Input', 'Output', accessor)}", related
             )
+        elif port and port.presence is Presence.OPTIONAL and "Optional" not in accessor:
+            shifts = any(each.presence is not Presence.REQUIRED for each in inputs[:position])
+            moves = shifts or (port is not inputs[-1] and position not in tested)
             yield Problem(
                 location,
                 f"`{port.name}` is optional, but is read with {accessor}",

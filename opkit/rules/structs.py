@@ -188,24 +188,23 @@ def _fetched_and_bound(op: Subject) -> Iterator[Problem]:
         for key in keys
         if _can_be_read_as(op, op.table.entries[key].struct or name, name)
     }
+    faults: dict[tuple[str, Reference], tuple[Location, dict[int, Entry]]] = {}
     for (name, location), keys in source.reads:
         if name in written and name not in op.table.bound_names:
             continue  # that is reported where it is written
-        entries = [op.table.entries[key] for key in sorted(keys - agreed)]
-        for bound in _bound_to(entries):
-            overruns = structs[name].size > structs[bound.name].size
-            if overruns or bound != source.default_struct:
-                group = [e for e in entries if e.variant and e.variant.struct == bound]
-                yield Problem(
-                    location,
-                    f"the kernel reads {_sized(op, name)} for {some_keys(group)}, "
-                    f"but the struct bound there is {_sized(op, bound.name)}",
-                    f"bind {name} instead"
-                    if bound != source.default_struct
-                    else _how_to_bind(op, name),
-                    [(bound.location, "bound here")],
-                    Severity.ERROR if _overflows(op, name) else Severity.WARNING,
-                )
+        for entry in (op.table.entries[key] for key in sorted(keys - agreed)):
+            for bound in _bound_to([entry]):
+                if bound != source.default_struct or structs[name].size > structs[bound.name].size:
+                    faults.setdefault((name, bound), (location, {}))[1][entry.key] = entry
+    for (name, bound), (location, entries) in faults.items():
+        yield Problem(
+            location,
+            f"the kernel reads {_sized(op, name)} for {some_keys(list(entries.values()))}, "
+            f"but the struct bound there is {_sized(op, bound.name)}",
+            _how_to_bind(op, name) if bound == source.default_struct else f"bind {name} instead",
+            [(bound.location, "bound here")],
+            Severity.ERROR if _overflows(op, name) else Severity.WARNING,
+        )
 
 
 def _declared_and_bound(op: Subject) -> Iterator[Problem]:

@@ -53,8 +53,13 @@ class Axis:
     def stored(self, value: AxisValue) -> int:
         """The bits for a value. A uint axis stores the value's position, not the value."""
         if self.kind == "uint":
-            return self.values.index(value)
+            return self.places[value]
         return number(value)
+
+    @cached_property
+    def places(self) -> Mapping[AxisValue, int]:
+        """Of each value in the declared list."""
+        return {value: place for place, value in enumerate(self.values)}
 
 
 def number(value: AxisValue) -> int:

@@ -10,7 +10,7 @@ from opkit.readers.cann.code.host import Host
 from opkit.readers.cann.code.host_files import HostFiles
 from opkit.readers.cann.code.kernel import Kernel, read_kernel
 from opkit.readers.cann.code.plans import Group, share_plans
-from opkit.readers.cann.code.toolchain import architecture, kernel_platform
+from opkit.readers.cann.code.toolchain import architecture, kernel_platform, tests_architecture
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
 from opkit.readers.cann.cpp.unit import Unit
@@ -70,7 +70,12 @@ def _kernel_units(
             key = (path, architecture(soc), target.options)
             if key not in units:
                 units[key] = Unit(path, includes, kernel_platform(*key[1:]))
-            by_soc[soc] = units[key]
+            if architecture(soc) or not tests_architecture(units[key]):
+                by_soc[soc] = units[key]
+            else:
+                unread.append(
+                    Unread(path, f"it depends on the architecture, and that of {soc} is not known")
+                )
         elif any(file.suffix == ".cpp" for file in tree.walk(folder)):
             reason = (
                 f"the kernel for {soc}, op_kernel/{target.kernel_source.name}.cpp, is not there"

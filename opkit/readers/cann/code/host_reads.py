@@ -41,7 +41,7 @@ _POINTEES = {
     "ContinuousVectorVector": "list[list[int]]",
 }
 _ATTRIBUTE = rf"Get(?:AttrPointer\s*<[^();]*>|{'|'.join(name[3:] for name in _GETTERS)})"
-_ACCESSOR = r"Get(?:Input|Output)(?:Shape|Desc|Tensor|DataType|ShapeRange)"
+_ACCESSOR = r"Get(?:Input|OptionalInput|Output)(?:Shape|Desc|Tensor|DataType|ShapeRange)"
 _TYPE_TEST = re.compile(r"strcmp\([^;{]*GetNodeType|GetNodeType\(\)\)?\s*[=!]=")
 _LISTS = {"Tiling": "(?:Tiling)?InputsDataDependency", "InferShape": "InputsDataDependency"}
 _FALLBACK = re.compile(r"if\s*\((\w+)\s*==\s*nullptr\)[\s{]*\1\s*=[^;]*$")
@@ -107,7 +107,7 @@ def _position(file: HostFile, call: Call) -> int | None:
 
 
 def accesses(file: HostFile) -> Iterator[TensorAccess]:
-    """Through the accessors that count the tensors which a call has, not those registered."""
+    """Those whose index is a constant."""
     for call in calls(file.text.code, _ACCESSOR) if file.text.mentions("Get") else ():
         if len(call.arguments) == 1 and file.text.code[call.start - 1] in ">.":
             if (position := file.value(call.arguments[0], call.start)) is not None:
@@ -133,6 +133,8 @@ def dependency(files: Iterable[HostFile], op_type: str, stage: str) -> Dependenc
         for call in calls(code, r"IMPL_OP\w*") if file.text.mentions("IMPL_OP") else ():
             end = code.find(";", call.end)
             if call.arguments == [op_type] and any(calls(code, stage, call.end, end)):
+                if "OutputShapeDependOnCompute" in code[call.end : end]:
+                    return None  # values only sharpen a shape that the kernel settles
                 found = found or Dependency(frozenset(), file.text.location(call.start))
                 for listed in calls(code, _LISTS[stage], call.end, end):
                     items = ",".join(listed.arguments).strip("{} \n").split(",")

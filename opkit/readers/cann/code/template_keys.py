@@ -111,13 +111,11 @@ class _Reader(NamedTuple):
             if kind == "uint":
                 (bits,), listed = self._numbers(listed[:1] or [""], location), listed[1:]
             values = self._values(kind, listed, location)
-            axis = Axis(name, kind, values, bits, location, self._tensor_of(kind, listed))
-            if not 0 < bits <= KEY_BITS or any(
-                axis.stored(value) >> bits for value in values[-1:] if kind == "uint"
-            ):
+
+            if kind == "uint" and len(values) > 1 << min(bits, KEY_BITS):
                 message = f"{name} has {len(values)} values, which do not fit in {bits} bits"
                 raise _refused(location, message, "widen the field")
-            yield axis
+            yield Axis(name, kind, values, bits, location, self._tensor_of(kind, listed))
 
     def selections(
         self, axes: tuple[Axis, ...], code: str, origin: Location
@@ -130,7 +128,7 @@ class _Reader(NamedTuple):
                 if not (axis := declared.get(name)):
                     raise _refused(location, f"{name} is not a field of the key", "declare it")
                 values[name] = self._values(axis.kind, listed, location)
-                if stray := [value for value in values[name] if value not in axis.values]:
+                if stray := [value for value in values[name] if value not in axis.places]:
                     message = f"{name}={number(stray[0])} is selected, but not declared"
                     related = Related(axis.location, "its values are declared here")
                     raise _refused(location, message, "add the value there", related)

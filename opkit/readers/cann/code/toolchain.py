@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from opkit.readers.cann.cpp.macros import Macro, define
-from opkit.readers.cann.cpp.unit import Platform
+from opkit.readers.cann.cpp.unit import Platform, Unit
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import PLAIN_AXIS
 from opkit.spec.layouts import Layout
@@ -66,7 +66,13 @@ HOST = Platform({}, re.compile(r"(?!)"))
 
 
 def architecture(soc: str) -> int | None:
-    return _ARCHITECTURES.get(soc)
+    return _ARCHITECTURES.get(soc.lower())
+
+
+def tests_architecture(unit: Unit) -> bool:
+    """Whether an `#if` was left undecided for want of it."""
+    written = (guard.written for guards in unit.guards.values() for guard in guards)
+    return any("__CCE_AICORE__" in each or "__NPU_ARCH__" in each for each in written)
 
 
 @cache

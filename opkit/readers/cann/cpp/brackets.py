@@ -65,6 +65,8 @@ def calls(text: str, pattern: str, start: int = 0, end: int | None = None) -> It
     """The calls of the functions or macros whose whole name matches."""
     for match in words(text, pattern, start, end):
         if call := call_at(text, *match.span()):
+            if call.end > len(text):
+                return  # it is never closed, and each later one would be searched to the end too
             yield call
 
 

@@ -19,7 +19,7 @@ _PASTE = re.compile(r"\s*##\s*")
 
 
 class ExpansionError(Exception):
-    """Macros that grow without a useful end."""
+    """Macros or includes that grow without a useful end."""
 
 
 class Macro(NamedTuple):

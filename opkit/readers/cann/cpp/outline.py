@@ -10,8 +10,9 @@ from opkit.readers.cann.syntax import STRING
 
 _BRACE = re.compile(rf"[{{}}]|{STRING}|'[{{}}\"]'")
 _RECORD = re.compile(r"\b(?:class|struct)\s+(\w+)\s*(?:final\s*)?(?::[^()]*)?$")
-_NAME = re.compile(r"(?:(\w+)\s*(?:<[^()]*>)?\s*::\s*)?\b(~?\w+)\s*(?:<[^()]*>\s*)?\($")
-_TEMPLATE = re.compile(r"\btemplate\s*<(.*)>", re.DOTALL)
+_ARGUMENTS = r"(?:<(?:[^()<>]|<[^()<>]*>)*>\s*)?"
+_NAME = re.compile(rf"\b(?:(\w+)\s*{_ARGUMENTS}::\s*)?(~?\w+)\s*{_ARGUMENTS}\($")
+_TEMPLATE = re.compile(r"\btemplate\s*<((?:[^<>]|<[^<>]*>)*)>", re.DOTALL)
 _NOT_A_FUNCTION = re.compile(r"\bnamespace\b[\w\s:]*$|\benum\b[\w\s:]*$|[=\"]\s*$")
 _ANNOTATION = re.compile(r"__\w+|[A-Z][A-Z\d_]*|decltype|alignas")
 _ANGLES = re.compile(r"<[^<>]*>")

@@ -16,12 +16,13 @@ from typing import NamedTuple
 from opkit.readers.cann.cpp.brackets import call_at, calls, words
 from opkit.readers.cann.cpp.expressions import Expression, evaluate, expression
 from opkit.readers.cann.cpp.includes import Includes
-from opkit.readers.cann.cpp.macros import Macro, expand
+from opkit.readers.cann.cpp.macros import ExpansionError, Macro, expand
 from opkit.readers.cann.cpp.source import Directive, Source, Text
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location
 
-MAX_NESTING = 100
+_MAX_NESTING = 100
+_MAX_WRAPPERS = 1000
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+\.h\w*)>')
 _VALUE = re.compile(r"[\w:]+")
@@ -112,6 +113,8 @@ class Unit:
         """The expanded text of each call of a name, or of a macro that leads to one."""
         names = [name]
         for each in names:
+            if len(names) > _MAX_WRAPPERS:
+                raise ExpansionError(f"more than {_MAX_WRAPPERS} macros lead to {name}")
             names += (
                 m.name for m in self.macros.values() if each in m.body and m.name not in names
             )
@@ -129,8 +132,10 @@ class Unit:
                 yield Use(call.arguments, Location(file, line + code.count("\n", 0, call.start)))
 
     def _read(self, path: Path, in_doubt: bool, depth: int) -> None:
-        if path in self._seen or depth > MAX_NESTING:
+        if path in self._seen:
             return
+        if depth > _MAX_NESTING:
+            raise ExpansionError(f"includes are nested more than {_MAX_NESTING} deep")
         self._seen.add(path)
         try:
             source = self._includes.tree.derived(path, Source)

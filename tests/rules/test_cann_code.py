@@ -1,0 +1,344 @@
+"""Rules on a CANN operator's host and kernel code: where each fires, and its near misses."""
+
+import pytest
+
+from opkit.rules import RULES
+from tests.cann_kernels import DEFINITION, KERNEL, KEYS, STRUCTS, TILING, Operator
+from tests.editing import line_of, undo_example, write
+
+LIMIT = "GetAttrPointer<float>(LIMIT_INDEX)"
+AXIS = "GetAttrPointer<int64_t>(AXIS_INDEX)"
+LAUNCH = "context->SetBlockDim(1);"
+REGISTRATION = ".Tiling(SoftCapTiling)"
+BINDING = "ASCENDC_TPL_TILING_STRUCT_SEL(cap::RowsTiling),"
+READ = "context->GetInputTensor(X_INDEX)->GetData<float>();"
+
+
+@pytest.fixture
+def op(tmp_path):
+    return Operator(tmp_path)
+
+
+@pytest.fixture
+def templated(op):
+    return op.with_template_keys()
+
+
+def found(op, rule=None):
+    return [(f.rule, f.severity.value, *op.place(f)) for f in op.findings(rule)]
+
+
+def at(op, file, words):
+    return file, line_of(op.folder / file, words)
+
+
+def test_consistent_operators_have_no_findings(op):
+    assert found(op) == found(op.with_template_keys()) == []
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "attr-read-type",
+        "io-accessor-mismatch",
+        "syncall-without-schedule-mode",
+        "tiling-data-not-read",
+        "tiling-key-condition",
+        "tiling-key-external",
+        "tiling-key-invalid",
+    ],
+)
+def test_an_example_gives_its_rule(op, rule):
+    shown = undo_example(op.folder, RULES[rule].example)
+    assert shown & {finding.location for finding in op.findings(rule)}
+
+
+def test_an_unbound_struct_that_overflows_gives_both_sizes_and_the_selection(templated):
+    templated.edit(KEYS, BINDING, "")
+    ignored = 'REGISTER_TILING_FOR_TILINGKEY("Mode == ROWS", cap::RowsTiling);'
+    templated.edit(KERNEL, "CapRows<", f"{ignored} CapRows<")
+    (finding,) = templated.findings()
+    assert found(templated) == [
+        ("tiling-struct-unbound", "error", *at(templated, TILING, "::RowsT"))
+    ]
+    assert finding.message == "the host writes RowsTiling (24 B), but the tiling buffer holds 16 B"
+    assert templated.place(finding.related[0]) == at(templated, KEYS, "UI_LIST, ROWS")
+    assert "ASCENDC_TPL_TILING_STRUCT_SEL(RowsTiling)" in finding.help
+
+
+@pytest.mark.parametrize(
+    ("fields", "severities"), [("int32_t rows;", ["warning"]), ("int64_t total;", [])]
+)
+def test_an_unbound_struct_that_fits_is_a_warning_unless_it_is_a_twin(
+    templated, fields, severities
+):
+    templated.edit(KEYS, BINDING, "")
+    templated.edit(STRUCTS, "int64_t rows, columns, tile;", fields)
+    assert [finding.severity.value for finding in templated.findings()] == severities
+
+
+def test_a_key_bound_to_another_struct_than_the_host_writes(templated):
+    templated.edit(TILING, "(ROWS, 1)", "(FLAT, 1)")
+    assert found(templated) == [
+        ("tiling-struct-mismatch", "error", *at(templated, TILING, "::RowsT"))
+    ]
+
+
+def test_a_key_bound_to_another_struct_than_the_kernel_reads(templated):
+    place = templated.edit(KERNEL, "STRUCT(cap::RowsTiling", "STRUCT(cap::FlatTiling")
+    assert found(templated) == [("tiling-struct-mismatch", "warning", *place)]
+    templated.edit(STRUCTS, "int64_t rows,", "FlatTiling flat; int64_t rows,")
+    assert found(templated) == []
+
+
+@pytest.mark.parametrize(("length", "severities"), [(1, []), (4, ["warning"]), (9, ["error"])])
+def test_a_kernel_that_reads_past_its_default_struct(op, length, severities):
+    op.edit(STRUCTS, "#pragma once", f"struct Rows {{ int64_t rows[{length}]; }};")
+    op.edit(KERNEL, "Cap<true>", "GET_TILING_DATA_WITH_STRUCT(Rows, rows, tiling); Cap<true>")
+    assert [f.severity.value for f in op.findings("tiling-struct-mismatch")] == severities
+
+
+def test_without_registration_every_branch_must_fetch(templated):
+    templated.edit(KERNEL, "REGISTER_TILING_DEFAULT(cap::FlatTiling)", "REGISTER_NONE_TILING")
+    assert found(templated) == []
+    templated.edit(KERNEL, "GET_TILING_DATA_WITH_STRUCT(cap::RowsTiling, data, tiling);", "")
+    place = at(templated, KERNEL, "Mode == ROWS")
+    assert found(templated) == [("tiling-data-not-read", "warning", *place)]
+
+
+def test_a_selected_key_with_no_branch_is_an_error_if_the_host_sets_it(templated):
+    templated.edit(KERNEL, "&& Wide", "&& !Wide")
+    place = at(templated, KEYS, "UI_LIST, ROWS")
+    assert found(templated) == [("tiling-key-unhandled", "error", *place)]
+    templated.edit(TILING, "(ROWS, 1)", "(mode_, wide_)")
+    assert found(templated) == [("tiling-key-unhandled", "warning", *place)]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_handled"),
+    [
+        ("#if TILING_KEY_VAR == 1\nA(x);\n#endif", False),
+        ("if (data.clear) { Zero(y); }\n#if TILING_KEY_VAR == 1\nA(x);\n#endif", False),
+        ("#if TILING_KEY_VAR == 1\nA(x);\n#elif TILING_KEY_VAR == 2\n#endif", True),
+        ("#if TILING_KEY_VAR == 1\nA(x);\n#else\nB(x);\n#endif", True),
+        ("if (TILING_KEY_IS(1)) { A(x); return; }\nB(x);", True),
+        ("if (TILING_KEY_IS(1)) { A(x); } else if (TILING_KEY_IS(2)) {}", True),
+    ],
+)
+def test_a_declared_key_needs_a_branch_even_an_empty_one(op, body, is_handled):
+    op.with_body(f"TILING_KEY_IS(1); TILING_KEY_IS(2);\n{body}")
+    assert bool(op.findings("tiling-key-unhandled")) != is_handled
+
+
+@pytest.mark.parametrize(
+    ("setting", "severities"),
+    [
+        ("context->SetTilingKey(3);", ["error"]),
+        ("context->SetTilingKey(wide ? 2 : AXIS_INDEX + 2);", ["error"]),
+        ("int key = 0; if (wide) { key = 3; } context->SetTilingKey(key);", ["warning"]),
+        ("int key = 7; key = 2; context->SetTilingKey(key);", []),
+        ("int key = 3; key -= wide; context->SetTilingKey(key);", []),
+        ("context->SetTilingKey(10 * rank + 3);", []),
+    ],
+)
+def test_a_plain_key_that_the_kernel_never_names(op, setting, severities):
+    place = op.edit(TILING, "context->SetTilingKey(2);", setting)
+    assert found(op) == [("tiling-key-unhandled", each, *place) for each in severities]
+
+
+def test_a_key_is_no_fault_if_another_architecture_handles_it(op):
+    op.edit(DEFINITION, '"ascend910b");', '"ascend910b"); this->AICore().AddConfig("ascend950");')
+    op.edit(
+        KERNEL,
+        "TILING_KEY_IS(2)",
+        "\n#if __NPU_ARCH__ == 3510\nTILING_KEY_IS(2)\n#else\n0\n#endif\n",
+    )
+    assert found(op, "tiling-key-unhandled") == []
+    op.write({"op_host/arch22/old.cpp": "void f(TilingContext* c) { c->SetTilingKey(2); }"})
+    assert found(op, "tiling-key-unhandled") == [
+        ("tiling-key-unhandled", "error", "op_host/arch22/old.cpp", 1)
+    ]
+
+
+def test_a_struct_registered_for_a_key_that_does_not_exist(op):
+    bound = 'REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 3", SoftCapTilingData);'
+    place = op.edit(KERNEL, "GET_TILING_DATA(", f"{bound} GET_TILING_DATA(")
+    assert found(op) == [("tiling-key-unhandled", "warning", *place)]
+
+
+def test_a_template_key_that_is_not_selected(templated):
+    place = templated.edit(TILING, "(ROWS, 1)", "(ROWS, 0)")
+    assert found(templated) == [("tiling-key-unselected", "error", *place)]
+
+
+def test_selections_may_overlap_only_if_they_are_never_compiled_together(templated):
+    again = "ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_LIST, FLAT)),"
+    templated.edit(KEYS, "ASCENDC_TPL_SEL(", f"ASCENDC_TPL_SEL(\n{again}\n")
+    assert [finding.rule for finding in templated.findings()] == ["tiling-key-ambiguous"]
+    templated.edit(KEYS, again, f"#if ORIG_DTYPE_X == DT_FLOAT\n{again}\n#endif")
+    assert found(templated) == []
+
+
+def test_a_selected_value_must_be_declared(templated):
+    place = templated.edit(KEYS, "UI_LIST, FLAT),", "UI_LIST, FLAT, 4),")
+    assert found(templated) == [("tiling-key-invalid", "error", *place)]
+
+
+@pytest.mark.parametrize(
+    ("test", "severity"),
+    [
+        ("#if TILING_KEY_VAR == 1 || TILING_KEY_VAR == ONE\n#endif", "warning"),
+        ("if (TILING_KEY_IS(1)) { A(x); } else if (TILING_KEY_IS(ONE)) { B(x); }", "warning"),
+        ("#if TILING_KEY_X == ONE\n#endif", "error"),
+        ("#if TILING_KEY_VAR == TWO\n#endif", "error"),
+        ("TILING_KEY_IS(THREE);", "error"),
+        ("if (TILING_KEY_IS(1) || TILING_KEY_IS(2)) { if (TILING_KEY_IS(1)) { A(x); } }", None),
+        ("#if TILING_KEY_VAR == ONE && ORIG_DTYPE_X == DT_FLOAT\n#endif", None),
+    ],
+)
+def test_conditions_on_the_key(op, test, severity):
+    before = "#define ONE 1\nconstexpr int THREE = 3;"
+    op.with_body(f"TILING_KEY_IS(ONE); TILING_KEY_IS(2);\n{test}", before)
+    expected = ("tiling-key-condition", severity, *at(op, KERNEL, test.split("\n")[0]))
+    assert found(op, "tiling-key-condition") == ([expected] if severity else [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "severity"),
+    [
+        (LIMIT, "GetAttrPointer<bool>(LIMIT_INDEX)", "error"),
+        (LIMIT, "GetListInt(0)", "error"),
+        (LIMIT, "GetFloat(AXIS_INDEX - 1)", None),
+        (AXIS, "GetAttrPointer<int32_t>(AXIS_INDEX)", "warning"),
+        (AXIS, "GetAttrPointer<uint64_t>(AXIS_INDEX)", None),
+        (AXIS, "GetAttrPointer<bool>(2)", None),
+        (AXIS, "GetAttrPointer<bool>(position)", None),
+    ],
+)
+def test_attribute_reads(op, old, new, severity):
+    place = op.edit(TILING, old, new)
+    assert found(op) == ([("attr-read-type", severity, *place)] if severity else [])
+
+
+def test_an_attribute_counter_is_followed(op):
+    op.edit(TILING, "auto* data", "size_t next = 0; auto* data")
+    op.edit(TILING, LIMIT, "GetAttrPointer<float>(next++)")
+    place = op.edit(TILING, AXIS, "GetAttrPointer<float>(next++)")
+    assert found(op) == [("attr-read-type", "error", *place)]
+
+
+def test_tiling_for_another_operator_is_not_held_to_this_one(op):
+    other = "void f(TilingContext* c) { c->GetAttrs()->GetBool(0); }\nIMPL_OP_OPTILING(Other);"
+    op.write({"op_host/other_tiling.cpp": other})
+    op.edit(TILING, LAUNCH, 'if (strcmp(context->GetNodeType(), "Other") == 0) attrs->GetBool(0);')
+    assert found(op) == []
+
+
+@pytest.mark.parametrize(("constant", "count"), [("OUTPUT_Y_INDEX", 1), ("INPUT_OUT_INDEX", 0)])
+def test_an_input_accessor_with_the_index_of_an_output(op, constant, count):
+    place = op.edit(TILING, LAUNCH, f"const int {constant} = 0; context->GetInputDesc({constant});")
+    assert found(op) == [("io-accessor-mismatch", "warning", *place)] * count
+
+
+def test_a_plain_read_of_an_optional_input_is_a_warning_only_if_its_index_can_move(op):
+    place = op.edit(TILING, "GetOptionalInputShape", "GetInputShape")
+    assert found(op) == [("io-accessor-mismatch", "note", *place)]
+    op.edit(DEFINITION, '"x").ParamType(REQUIRED)', '"x").ParamType(DYNAMIC)')
+    assert found(op, "io-accessor-mismatch") == [("io-accessor-mismatch", "warning", *place)]
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        READ,
+        "auto tensor = context->GetInputTensor(0); tensor->GetData<float>();",
+        "auto* tensor = context->GetInputTensor(0); First<float>(tensor);",
+        "info.x.tensor = context->GetInputTensor(0);",
+        "Ops::Base::GetConstInt(context, X_INDEX, value);",
+        "FirstOf(context, X_INDEX);",
+        "FirstOfX(context);",
+    ],
+)
+def test_values_that_tiling_reads_are_declared_twice(op, read):
+    helpers = """
+template <class T> T First(const gert::Tensor* t) { return *t->GetData<T>(); }
+int FirstOf(TilingContext* c, size_t i) { auto t = c->GetInputTensor(i); return First<int>(t); }
+int FirstOfX(TilingContext* c) { return FirstOf(c, 0); }
+int Stored() { return *info.x.tensor->GetData<int>(); }"""
+    write(op.root, {"activation/common/op_host/first.h": helpers})
+    op.edit(TILING, "namespace optiling {", '#include "first.h"\nnamespace optiling {')
+    assert found(op) == []
+    fault = ("value-depend-mismatch", "warning", *op.edit(TILING, LAUNCH, read))
+    assert found(op) == [fault, fault]
+    op.edit(DEFINITION, 'Input("x")', 'Input("x").ValueDepend(OPTIONAL)')
+    assert found(op) == [fault]
+    op.edit(TILING, REGISTRATION, f"{REGISTRATION}.TilingInputsDataDependency({{X_INDEX}})")
+    assert found(op) == []
+
+
+def test_a_tensor_that_gives_only_its_shape_is_no_dependency(op):
+    op.edit(TILING, LAUNCH, "auto t = context->GetInputTensor(0); t->GetShapeSize();")
+    assert found(op) == []
+
+
+@pytest.mark.parametrize("listed", ["0", "5"])
+def test_a_dependency_that_the_definition_lacks(op, listed):
+    place = op.edit(
+        TILING, REGISTRATION, f"{REGISTRATION}.TilingInputsDataDependency({{{listed}}})"
+    )
+    assert found(op) == [("value-depend-mismatch", "warning", *place)]
+
+
+@pytest.mark.parametrize(("listed", "count"), [("", 1), (".InputsDataDependency({0})", 0)])
+def test_shape_inference_lists_the_values_that_it_reads(op, listed, count):
+    code = f"""constexpr int X_INDEX = 0; int Infer(InferShapeContext* context) {{ {READ} }}
+IMPL_OP_INFERSHAPE(SoftCap).InferShape(Infer){listed};"""
+    op.write({"op_host/infer.cpp": code})
+    assert found(op) == [("value-depend-mismatch", "warning", "op_host/infer.cpp", 1)] * count
+
+
+def test_a_barrier_is_fine_with_the_schedule_mode_or_in_unused_shared_code(op):
+    write(op.root, {"common/inc/op_kernel/wait.h": "void Wait() { SyncAll<true>(); }"})
+    op.edit(KERNEL, '"kernel_operator.h"', '"../inc/wait.h"')
+    assert found(op) == []
+    op.edit(KERNEL, "Cap<true>(", "SyncAll(); Cap<true>(")
+    op.edit(TILING, LAUNCH, f"{LAUNCH} context->SetScheduleMode(1);")
+    assert found(op) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("void soft_cap(", "void softcap(", "the build calls soft_cap"),
+        ("GM_ADDR workspace, ", "", "takes 4 arguments, but is called with 5"),
+        ("int Mode, bool Wide", "int Mode", "1 template parameter, but its key has 2"),
+    ],
+)
+def test_an_entry_that_the_build_cannot_call(templated, old, new, words):
+    templated.edit(KERNEL, old, new)
+    (finding,) = templated.findings("kernel-entry-mismatch")
+    assert words in finding.message
+    assert templated.place(finding) == at(templated, KERNEL, "__global__")
+
+
+def test_an_entry_may_rename_and_hide_its_parameters_and_have_global_helpers(op):
+    op.edit(KERNEL, "    GM_ADDR x, GM_ADDR bias, GM_ADDR y, GM_ADDR work", "TENSORS, GM_ADDR work")
+    before = "#define TENSORS GM_ADDR a, GM_ADDR b, GM_ADDR c\n__global__ void helper() {}\n"
+    op.edit(KERNEL, "template <", f"{before}template <")
+    assert found(op) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "count"),
+    [
+        ('printf("%d", 1);', 1),
+        ("std::cout << 1;", 1),
+        ('snprintf(text, 4, "%d", 1);', 0),
+        ('// printf("%d", 1);', 0),
+        ('CHECK(failed, printf("no"), return 1);', 0),
+        ('\n#ifdef DEBUG\nprintf("%d", 1);\n#endif', 0),
+    ],
+)
+def test_prints_in_tiling(op, code, count):
+    place = op.edit(TILING, LAUNCH, code)
+    assert found(op) == [("debug-print", "warning", *place)] * count
