@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,7 @@ def show_check(console: Console, verdict: Verdict, strict: bool, full: bool = Fa
     brief = show_findings(console, verdict.findings, full)
     show_unread(console, verdict.unread, full)
     if len(verdict.findings) > 5:
-        _show_by_rule(console, verdict.findings)
+        _show_by_rule(console, verdict)
     outcome = tally(verdict.findings)
     if files := {entry.file for entry in verdict.unread}:
         outcome.append(Text(f"{counted(len(files), 'file')} not fully read", "bold yellow"))
@@ -102,22 +103,18 @@ def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) 
         console.print()
 
 
-def _show_by_rule(console: Console, findings: Sequence[Finding]) -> None:
-    by_rule: dict[str, list[Finding]] = {}
-    for finding in findings:
-        by_rule.setdefault(finding.rule, []).append(finding)
-    severities = [each for each in Severity if any(f.severity is each for f in findings)]
-    rows = {
-        rule: [sum(finding.severity is severity for finding in own) for severity in severities]
-        for rule, own in sorted(by_rule.items())
-    }
+def _show_by_rule(console: Console, verdict: Verdict) -> None:
+    found = Counter((finding.rule, finding.severity) for finding in verdict.findings)
+    operators = Counter(rule for op in verdict.operators for rule in {f.rule for f in op.findings})
+    severities = [each for each in Severity if any(found[rule, each] for rule in operators)]
+    rows = {rule: [found[rule, each] for each in severities] for rule in sorted(operators)}
     table = columns("rule", *(f">{severity.value}s" for severity in severities), ">operators")
     for rule, counts in sorted(rows.items(), key=lambda row: row[1], reverse=True):
         cells = (
             Text(f"{count:,}" if count else "", SEVERITY_STYLES[severity])
             for severity, count in zip(severities, counts, strict=True)
         )
-        table.add_row(plain(rule), *cells, f"{len({f.op for f in by_rule[rule]}):,}")
+        table.add_row(plain(rule), *cells, f"{operators[rule]:,}")
     console.print(table)
     console.print()
 

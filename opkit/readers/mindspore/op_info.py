@@ -176,7 +176,7 @@ class _Reader:
         return replace(info, decorated=decorated, kernel=decorated)
 
     def spec(self, info: OpInfo) -> OpSpec:
-        names = _distinct([tensor.name for tensor in (*info.inputs, *info.outputs)])
+        names = _distinct(info)
         ports = [
             Port(name, tensor.location, _PRESENCES.get(tensor.param_type or "", Presence.REQUIRED))
             for name, tensor in zip(names, (*info.inputs, *info.outputs), strict=True)
@@ -227,8 +227,10 @@ def _build(spec: OpSpec, info: OpInfo) -> Build:
     return Build(replace(spec, variants=(variant,)), Code(kernels={function.name: kernel}))
 
 
-def _distinct(names: Sequence[str]) -> list[str]:
-    """Tensors go by their indexes, so a name may come twice."""
+def _distinct(info: OpInfo) -> list[str]:
+    """A name for each tensor in a signature. They go by their indexes, so one may come twice."""
+    names = [tensor.name for tensor in info.inputs]
+    names += [f"{each.name}.out" if each.name in names else each.name for each in info.outputs]
     return [f"{name}.{i}" if name in names[:i] else name for i, name in enumerate(names)]
 
 

@@ -93,7 +93,7 @@ def _apart(namesakes: Sequence[Reading]) -> Iterator[Path]:
     """Namesakes go under the part of their paths in which they differ."""
     shared = os.path.commonpath([reading.path for reading in namesakes])
     for position, reading in enumerate(namesakes):
-        folder = reading.path.relative_to(shared)
+        folder = Path(str(reading.path.relative_to(shared)).removesuffix(".py"))
         earlier = sum(other.path == reading.path for other in namesakes[:position])
         stem = _stem(reading) if len(namesakes) == 1 else folder / _stem(reading).name
         yield stem.with_name(f"{stem.name}.{earlier + 1}") if earlier else stem
