@@ -103,6 +103,8 @@ def tiling_struct_unbound(op: Subject) -> Iterator[Problem]:
     table, structs = op.table, op.code.structs
     if op.is_package and any(v.struct and v.struct.name not in structs for v in op.spec.variants):
         return  # a binding is misspelt, and that is reported
+    if op.code.kernel_source and op.code.kernel_source.unregistered:
+        return  # nothing is bound, and the buffer is sized in another way
     for plan in op.code.plans:
         if plan.struct is None or (name := plan.struct.name) in table.bound_names:
             continue

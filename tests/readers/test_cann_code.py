@@ -271,6 +271,7 @@ _DOUBLING = "".join(f"#define M{n} M{n + 1} M{n + 1}\n" for n in range(60))
         (KEYS, "2, ASCENDC_TPL_UI_LIST,", "40, ASCENDC_TPL_UI_RANGE, 1, 0, 1 << 39,", "65,536"),
         (KERNEL, '#include "soft_cap_key.h"', "", "key is not declared"),
         (KERNEL, "__global__", "", "no __global__"),
+        (KERNEL, '"soft_cap_tiling_data.h"', '"../gone/data.h"', "../gone/data.h, which it"),
         (DEFINITION, '"ascend910b"', '"ascend999"', "that of ascend999 is not known"),
     ],
 )

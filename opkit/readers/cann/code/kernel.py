@@ -9,12 +9,9 @@ from pathlib import Path
 
 from opkit.readers.cann.code.branches import Paths, follow
 from opkit.readers.cann.code.plain_keys import read_plain_keys, repeated_keys, undefined_macros
-from opkit.readers.cann.code.template_keys import (
-    ToolkitKeysError,
-    UnknownKeysError,
-    read_template_keys,
-)
+from opkit.readers.cann.code.template_keys import read_template_keys
 from opkit.readers.cann.code.toolchain import BUILT_IN
+from opkit.readers.cann.code.unknown_keys import ToolkitKeysError, UnknownKeysError
 from opkit.readers.cann.code.variants import Registered, bind, variants_of
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
@@ -46,7 +43,7 @@ class Kernel:
     """Empty if they could not be told."""
     variants: tuple[Variant, ...] = ()
     names_keys: bool = False
-    """False for a kernel that tests no key, and so is the only one in its binary."""
+    """Whether it takes these keys and no others. One that tests no key runs for any."""
     registered_keys: Mapping[int, Location] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
@@ -61,6 +58,10 @@ def read_kernel(
     arguments = (*(port.name for port in target.ports), *extra, "workspace", "tiling")
     source = KernelSource(path, target.entry, tuple(_described(*each) for each in found), arguments)
     kernel = Kernel(source, Records(constants), findings=list(unit.findings))
+    kernel.unread += (
+        Unread(file, f"{name}, which it includes, is not in the tree")
+        for name, file in unit.lost.items()
+    )
     entries = [each for each in found if each[1].name == target.entry.name] or found
     if not entries:
         if not unit.findings:
@@ -118,12 +119,13 @@ def _read_dispatch(
         space = template.space
     elif entry.template_parameters:
         header = next((name for name in unit.missing if re.search("key|struct", name)), None)
-        if header and not header.startswith("."):
+        if header and not unit.lost:
             raise ToolkitKeysError(header, place)
         raise UnknownKeysError("the entry is a template, but its key is not declared", place)
     else:
         space, faults = read_plain_keys(constants, place)
-        faults += [*repeated_keys(constants), *undefined_macros(unit, space)]
+        faults += repeated_keys(constants)
+        faults += () if unit.lost else undefined_macros(unit, space)
     paths = follow(text, entry, space, constants)
     if not paths.is_whole:
         kernel.unread.append(Unread(text.path, f"the branches of {entry.name} could not be parsed"))
@@ -135,7 +137,7 @@ def _read_dispatch(
     binding = bind(constants, space, template.structs if template else None, paths, registered)
     kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place))
     kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
-    kernel.names_keys = bool(template) or space.selections[0].location != place
+    kernel.names_keys = not unit.lost and (bool(template) or space.selections[0].location != place)
     kernel.registered_keys = binding.registered_keys
     kernel.source = replace(
         kernel.source,

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from opkit.readers.cann.code.unknown_keys import UnknownKeysError
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import (
@@ -33,7 +34,10 @@ def read_plain_keys(constants: Constants, entry: Location) -> tuple[KeySpace, li
         for text in arguments:
             if (key := constants.value(text)) is not None:
                 places.setdefault(key, location)
-            if _WORD.fullmatch(text) and text not in constants.unit.macros:
+            is_bare_name = _WORD.fullmatch(text) and text not in constants.unit.macros
+            if key is None and (not is_bare_name or constants.unit.lost):
+                raise UnknownKeysError(f"the value of the key `{text}` is not known", location)
+            if is_bare_name:
                 faults.append(
                     ConditionFault(location, "undefined" if key is None else "not a macro", text)
                 )

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from opkit.readers.cann.code.toolchain import LIST, MIX
+from opkit.readers.cann.code.unknown_keys import ToolkitKeysError, UnknownKeysError
 from opkit.readers.cann.cpp.brackets import Call, bare, calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.spec.dtypes import DType
@@ -34,18 +35,6 @@ _NAMED: dict[_Kind, dict[int, AxisValue]] = {
     "dtype": {dtype.code: dtype for dtype in DType},
     "layout": {layout.value: layout for layout in Layout},
 }
-
-
-class UnknownKeysError(Exception):
-    """The keys cannot be worked out."""
-
-    def __init__(self, reason: str, location: Location) -> None:
-        super().__init__(reason)
-        self.location = location
-
-
-class ToolkitKeysError(UnknownKeysError):
-    """The keys are declared by a macro or a header of the toolkit's, which the message names."""
 
 
 class TemplateKeys(NamedTuple):

@@ -13,8 +13,14 @@ _SHARED = ("common", "common/inc", "common/include", "common/inc/kernel", "commo
 _SKIPPED = ("tests", "docs", "scripts", "examples", "cmake", "build", "third_party")
 
 
+def may_be_installed(name: str) -> bool:
+    """Whether an include may be the toolkit's, which has `inc` and `common` beside the kernels."""
+    first = next((part for part in name.split("/") if part not in (".", "..")), "")
+    return not name.startswith(".") or first in ("inc", "common") or first.startswith("kernel_")
+
+
 class Includes:
-    """For one operator. What it does not find is taken to be the toolkit's.
+    """For one operator.
 
     Kernels are compiled after each op_kernel folder is installed under its operator's name. So
     `../other/x.h` means `other/op_kernel/x.h` in any family, and `../inc` the repository's own.

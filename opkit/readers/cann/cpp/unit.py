@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from opkit.readers.cann.cpp.brackets import call_at, calls, words
 from opkit.readers.cann.cpp.expressions import Expression, evaluate, expression
-from opkit.readers.cann.cpp.includes import Includes
+from opkit.readers.cann.cpp.includes import Includes, may_be_installed
 from opkit.readers.cann.cpp.macros import ExpansionError, Macro, expand
 from opkit.readers.cann.cpp.source import Directive, Source, Text
 from opkit.spec.errors import KernelError
@@ -86,8 +86,8 @@ class Unit:
         """Every macro that was ever defined, since code is expanded after the whole is read."""
         self.varying: set[str] = set()
         """The macros that undecided arms define in different ways."""
-        self.missing: list[str] = []
-        """Includes that are not in the tree."""
+        self.missing: dict[str, Path] = {}
+        """Includes that are not in the tree, and the file that has each."""
         self.findings: list[Finding] = []
         self.platform = platform
         self._includes = includes
@@ -96,6 +96,11 @@ class Unit:
         self._doubtful: set[str] = set()
         self._seen: set[Path] = set()
         self._read(path, False, 0)
+
+    @cached_property
+    def lost(self) -> dict[str, Path]:
+        """The missing includes that are not the toolkit's."""
+        return {name: file for name, file in self.missing.items() if not may_be_installed(name)}
 
     def expand(self, code: str) -> str:
         """A macro that stands for one of several values is left as it is."""
@@ -181,7 +186,7 @@ class Unit:
             if found := self._includes.find(match[1] or match[2], source.folder):
                 self._read(found, in_doubt, depth + 1)
             else:
-                self.missing.append(match[1] or match[2])
+                self.missing[match[1] or match[2]] = source.path
 
     def _open_arm(self, chain: _Chain, directive: Directive) -> None:
         chain.arm, chain.guard, chain.is_active = directive, None, False

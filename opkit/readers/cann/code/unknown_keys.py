@@ -1,0 +1,17 @@
+"""Why a kernel's keys may not be known."""
+
+from __future__ import annotations
+
+from opkit.spec.findings import Location
+
+
+class UnknownKeysError(Exception):
+    """The keys cannot be worked out."""
+
+    def __init__(self, reason: str, location: Location) -> None:
+        super().__init__(reason)
+        self.location = location
+
+
+class ToolkitKeysError(UnknownKeysError):
+    """The keys are declared by a macro or a header of the toolkit's, which the message names."""
