@@ -38,3 +38,13 @@ def test_an_unrelated_project_imports_nothing_more():
     check = "assert [m for m in sorted(sys.modules) if 'opkit.' in m] == ['opkit.pytest_plugin']"
     Path("test_other.py").write_text(f"import sys\ndef test_it():\n    {check}\n")
     assert pytest_run().returncode == 0
+
+
+def test_generated_cases_run_under_xdist_even_without_a_test_file(new):
+    folder = new()
+    (folder / "test_my_op.py").unlink()
+    edit(folder / "kernel.py", "t.alpha, n)", "t.alpha, n - (n == 17))")
+    done = pytest_run("-n", "2", "--opkit-dtype", "f16", "-k", "block")
+    assert "1 failed, 1 passed" in done.stdout
+    assert "ops/my_op/op.toml::gen.past_a_block-f16" in done.stdout
+    assert 'Case("mismatch", x=(17,)' in done.stdout

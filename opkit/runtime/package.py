@@ -75,8 +75,8 @@ class Package:
             self._codecs = {name: Codec(cls) for name, cls in structs if is_struct(cls)}
         self.table = Table(self.spec, {name: codec.layout for name, codec in self._codecs.items()})
         self._infer = self.function(self._tiling, "infer")
-        self._strategies = _marked(self._tiling, "strategy")
-        if not self._strategies:
+        self.strategies = _marked(self._tiling, "strategy")
+        if not self.strategies:
             raise KernelError(missing(self.folder / "tiling.py", "a function marked @strategy"))
 
     def guard(
@@ -128,7 +128,7 @@ class Package:
         host = Host(call.cores or soc.vector_cores, soc.host_ub_size, soc.gm_gap_limit)
         declined: list[tuple[str, str]] = []
         places = []
-        for name, strategy in self._strategies.items():
+        for name, strategy in self.strategies.items():
             with self.guard(defined_at(strategy), call.time_limit, "tiling-failed"):
                 plan = strategy(host, *arguments)
                 if not isinstance(plan, Plan | Decline):

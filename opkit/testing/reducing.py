@@ -43,7 +43,7 @@ def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
     shrink(case.sample, still_fails)
     types = {name: str(suite.signatures[trial.label].types[name]) for name in suite.telling}
     source = small[0].case.source(fault[0].replace("-", "_"), types, suite.options.seed)
-    result.shrunk = Shrunk(small[1], source, _command(suite, trial))
+    result.shrunk = Shrunk(fault, small[1], source, _command(suite, trial))
     return small
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from opkit.dispatch import Table
 from opkit.readers.discovery import Source
-from opkit.spec.findings import Finding, Location, Severity
+from opkit.spec.findings import Finding, Location, Severity, errors
 from opkit.spec.operator import Signature
 from opkit.testing.compare import Comparison
 
@@ -54,6 +54,8 @@ class Result:
 class Shrunk(NamedTuple):
     """A small case with the same fault as a generated one."""
 
+    fault: tuple[str, Location]
+    """The rule and the line."""
     result: Result
     source: str
     """The line to paste into a test file."""
@@ -69,6 +71,12 @@ class Problem(NamedTuple):
     """The one that the finding is from: a shrunk case if there is one."""
     ids: list[str]
     shrunk: Shrunk | None
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether it is an error that the values do not show."""
+        finding = self.finding
+        return bool(self.result.matched and errors([finding]) and finding.rule != "mismatch")
 
     @property
     def comparison(self) -> Comparison | None:
@@ -113,14 +121,13 @@ class Outcome:
 def problems(results: list[Result]) -> list[Problem]:
     groups: dict[tuple[str, Location, Severity], Problem] = {}
     for result in results:
-        small = result.shrunk.result.findings if result.shrunk else []
         for finding in result.findings:
             key = finding.rule, finding.location, finding.severity
-            problem = groups.setdefault(key, Problem(finding, result, [], None))
-            problem.ids.append(result.id)
-            for twin in (
-                f for f in small if (f.rule, f.location, f.severity) == key and not problem.shrunk
-            ):
-                assert result.shrunk
-                groups[key] = Problem(twin, result.shrunk.result, problem.ids, result.shrunk)
+            ids = groups.setdefault(key, Problem(finding, result, [], None)).ids
+            ids.append(result.id)
+            if (shrunk := result.shrunk) and (*shrunk.fault, Severity.ERROR) == key:
+                twin = next(
+                    f for f in errors(shrunk.result.findings) if (f.rule, f.location) == key[:2]
+                )
+                groups[key] = Problem(twin, shrunk.result, ids, shrunk)
     return list(groups.values())

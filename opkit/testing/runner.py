@@ -17,7 +17,7 @@ from opkit.testing.options import Options
 from opkit.testing.reducing import reduce_once
 from opkit.testing.results import Outcome, Result, Status
 from opkit.testing.saved import Saved, find_saved
-from opkit.testing.selection import matcher
+from opkit.testing.selection import Keywords
 from opkit.testing.suite import Suite, Trial
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class Session:
         return list(find_saved(self.options.replay)) if self.options.replay else []
 
     def collect(self) -> None:
-        wanted, (shard, shards) = matcher(self.options.keyword), self.options.shard
+        wanted, (shard, shards) = Keywords(self.options.keyword), self.options.shard
         for source in self.sources:
             try:
                 suite = Suite(source, self.options)
@@ -87,7 +87,7 @@ class Session:
             self.outcomes[source] = Outcome(
                 name, source, suite.soc.name, suite.package.table, suite.signatures
             )
-            self.trials += (trial for trial in trials if wanted(f"{name}::{trial.id}"))
+            self.trials += (trial for trial in trials if wanted.match(f"{name}::{trial.id}"))
         self.trials = self.trials[shard - 1 :: shards]
 
     def _trials(self, suite: Suite) -> list[Trial]:
@@ -152,7 +152,8 @@ class Session:
         dtypes = dict.fromkeys(dtype for spec in specs for dtype in spec.dtypes)
         stated = dict.fromkeys([row.op for row in self._rows] + [each.op for each in self._saved])
         if self.trials:
-            return "every case was skipped"
+            first = next(r for outcome in self.outcomes.values() for r in outcome.results)
+            return f"every case was skipped; for the first, {first.reason}"
         if options.soc and options.soc not in socs:
             return f"{options.soc} is not a SoC of {names}; choose from {listing(socs, 'or')}"
         if options.dtypes and options.dtypes.isdisjoint(dtypes):

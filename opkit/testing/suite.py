@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import NamedTuple
 
 from opkit.readers.discovery import Source
+from opkit.readers.package.files import is_vendor_style
 from opkit.runtime.calls import choose_soc, require_runnable
 from opkit.runtime.package import Package
 from opkit.spec.dtypes import DType
@@ -18,11 +20,12 @@ from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.operator import Signature
 from opkit.spec.words import listing
 from opkit.testing.cases import Case
-from opkit.testing.generation.choice import PREFIX, Generated, generate
+from opkit.testing.generation.choice import PREFIX, Generated, generate, vocabulary
 from opkit.testing.generation.search import Search
 from opkit.testing.options import Options
 from opkit.testing.reference import Golden, Reference
-from opkit.testing.vendor.plugins import VendorGolden, is_vendor_style
+from opkit.testing.selection import Keywords
+from opkit.testing.vendor.plugins import VendorGolden
 
 
 class Trial(NamedTuple):
@@ -68,7 +71,10 @@ class Suite:
     def reference(self) -> Reference:
         if self.options.golden:
             return VendorGolden(self.spec, *self.options.golden)
-        if is_vendor_style(vars(self.package.golden), self.spec.name):
+        names = [
+            n for n, value in vars(self.package.golden).items() if not isinstance(value, ModuleSpec)
+        ]
+        if is_vendor_style(names, self.spec.name):
             return VendorGolden(self.spec, self.package.folder / "golden.py")
         return Golden(self.package)
 
@@ -105,7 +111,7 @@ class Suite:
     def trials(self) -> list[Trial]:
         """The named cases and the generated ones. Raises UnsupportedError if there can be none."""
         trials = [*self._for_each_signature(self.named), *self._generated()]
-        if not (trials or self.named) and any(
+        if not (trials or self.named or self.options.keyword) and any(
             self._is_wanted(s.dtype) for s in self.signatures.values()
         ):
             name = self.spec.name
@@ -144,7 +150,10 @@ class Suite:
     def _generated(self) -> Iterator[Trial]:
         """Every case for each dtype's first signature, and the essential ones for the rest."""
         options, done = self.options, dict[DType, Generated]()
-        for label, signature in self.signatures.items() if options.examples else ():
+        words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.package)}"
+        # The search is most of the cost of running one named case, so skip it if -k rules it out.
+        wanted = options.examples and Keywords(options.keyword).may_match(words)
+        for label, signature in self.signatures.items() if wanted else ():
             if not self._is_wanted(signature.dtype):
                 continue
             try:

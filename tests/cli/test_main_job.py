@@ -35,7 +35,7 @@ def test_the_report_of_a_broken_operator(new, cli, snapshot):
     edit(folder / "kernel.py", "core.output_queue", "core.input_queue")
     edit(folder / "kernel.py", "t.const_bias, n)", "t.const_bias, n - n % 2)")
     edit(folder / "kernel.py", "right.load(x2", "right.load(x1")
-    reports = cli("check").out + "\n" + cli("test", "--dtype", "f32", "-k", "by_hand or empty").out
+    reports = cli("check").out + "\n" + cli("test", "--dtype", "f32", "-k", "by_hand or key0").out
     assert max(map(len, reports.splitlines())) <= 80
     snapshot("tests/snapshots/broken.txt", steady(reports))
 
@@ -180,7 +180,9 @@ def test_a_broken_operator_fails_at_its_line_and_does_not_stop_the_others(
 ):
     new("sound")
     line = edit(new("broken") / file, old, new_text)
-    done = cli("test", "--dtype", "f32", "-k", "by_hand or empty", "--format", "json")
+    done = cli(
+        "test", "--dtype", "f32", "-k", "by_hand or empty", "--examples", "0", "--format", "json"
+    )
     cases = done.json["cases"]
     assert {case["status"] for case in cases if case["op"] == "sound"} == {"passed"}
     found = {(f["rule"], f["file"], f["line"], f["op"]) for case in cases for f in case["findings"]}
@@ -189,7 +191,7 @@ def test_a_broken_operator_fails_at_its_line_and_does_not_stop_the_others(
 
 def test_an_operator_without_cases_does_not_pass(new, cli):
     (new() / "test_my_op.py").unlink()
-    done = cli("test", "--format", "json")
+    done = cli("test", "--examples", "0", "--format", "json")
     assert (done.code, done.json["cases"][0]["status"]) == (1, "unsupported")
 
 
@@ -263,7 +265,7 @@ def run(cli):
 @pytest.mark.parametrize(
     ("prepare", "changes", "says"),
     [
-        (lambda: Path("x.npy").write_text("1,2,3"), {}, "x.npy (for x) is not a whole .npy file"),
+        (lambda: Path("x.npy").write_text("1,2,3"), {}, "x.npy is not a whole .npy file"),
         (lambda: Path("x.npy").write_bytes(b""), {}, "not a whole .npy file"),
         (
             lambda: Path("x.npy").write_bytes(Path("x.npy").read_bytes()[:-1]),

@@ -119,7 +119,7 @@ def test_a_reverse_sequence_that_only_copies_fails_in_every_mode(new, cli):
     edit(kernel, "seq_lengths.get(start // s.batch_stride % s.batches)", "0")
     edit(kernel, "vec.mins(work, index, 1, n)", "vec.mins(work, index, 0, n)")
     for seed in range(3):
-        done = cli("test", "--dtype", "f16", "--seed", seed, "--format", "json")
+        done = cli("test", "--dtype", "f16", "--seed", seed, "--examples", 0, "--format", "json")
         assert done.code == 1
         passed = {case["id"].partition("-")[0] for case in done.json["cases"] if case["matched"]}
         assert passed == {"empty"}

@@ -1,4 +1,4 @@
-"""The example in each rule's text is planted in a scaffold, and must give that rule at its lines."""
+"""The example in each rule's text is planted in a scaffold, and must give that rule there."""
 
 import re
 from pathlib import Path
@@ -34,6 +34,7 @@ EXAMPLES = [
 def test_an_example_gives_its_rule(rule, example, command, new, cli):
     shown = undo_example(new(), example)
     limit = ["--timeout", "0.2"] if rule == "timeout" else []
+    limit += ["--examples", "0"] if command == "test" else []
     done = cli(command, "--format", "json", "--strict", *limit)
     assert done.code == 1
     findings = done.json.get("findings") or [

@@ -224,8 +224,8 @@ def test_a_signature_can_be_chosen_by_dtype_or_layout(pick):
 def test_a_stored_layout_is_unsupported_and_never_a_pass(pick, cli):
     with pytest.raises(opkit.UnsupportedError, match="FRACTAL_NZ"):
         opkit.load(pick, signature={"total": "NZ"})(XS, [0, 1])
-    done = cli("test", "--format", "json")
-    named = [case for case in done.json["cases"] if case["id"].startswith(("drawn", "by_hand"))]
+    done = cli("test", "--examples", "0", "--format", "json")
+    named = done.json["cases"]
     assert [case["status"] for case in named] == ["passed", "passed", "unsupported"] * 2
     assert (done.code, named[0]["soc"]) == (1, "ascend950")
     assert {f["rule"] for f in cli("check", "--format", "json").json["findings"]} == {

@@ -3,16 +3,16 @@ import pytest
 
 from opkit import InputError
 from opkit.spec.dtypes import DType
-from opkit.testing.compare import PRECISIONS, compare
+from opkit.testing.compare import compare, standard_for
 from opkit.testing.data import as_dtype
-from opkit.testing.selection import matcher
+from opkit.testing.selection import Keywords
 
 nan, inf = np.nan, np.inf
 
 
 def compared(actual, expected, dtype=DType.f16, exact=False, scale=None):
     arrays = (np.array(values, dtype.numpy) for values in (actual, expected))
-    return compare("y", *arrays, dtype, None if exact else PRECISIONS[dtype].tolerance, scale)
+    return compare("y", *arrays, dtype, standard_for(dtype, exact, None, vendor=False), scale)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_values_that_an_integer_dtype_cannot_hold_are_refused(values):
     ],
 )
 def test_keyword_expressions(expression, matches):
-    assert matcher(expression)("add3::odd_tail-f16") == matches
+    assert Keywords(expression).match("add3::odd_tail-f16") == matches
 
 
 @pytest.mark.parametrize(
@@ -91,4 +91,4 @@ def test_keyword_expressions(expression, matches):
 )
 def test_a_broken_expression_is_refused(expression):
     with pytest.raises(InputError, match="cannot read -k"):
-        matcher(expression)
+        Keywords(expression)

@@ -14,7 +14,13 @@ from opkit.portable.modules import Module, Program, Symbol
 from opkit.portable.statements import analyse
 from opkit.portable.types import UNKNOWN, annotated, bind, parameters
 from opkit.readers.model import Code, Function, HostPlan, InstructionUse, Parameter
-from opkit.readers.package.files import FILES, GOLDEN_FUNCTIONS, missing, missing_file
+from opkit.readers.package.files import (
+    FILES,
+    GOLDEN_FUNCTIONS,
+    is_vendor_style,
+    missing,
+    missing_file,
+)
 from opkit.readers.package.structs import StructReader
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Unread
@@ -90,6 +96,9 @@ class _CodeReader:
                 yield self._function(target), first
             elif name in module.names:
                 reason = f"`{name}` is not a plain function, so its parameters were not checked"
+                self.unread.append(Unread(module.path, reason))
+            elif name == "golden" and is_vendor_style(module.names, self.spec.name):
+                reason = "a golden in TTK's conventions has no parameters to check"
                 self.unread.append(Unread(module.path, reason))
             elif name in ("infer", "golden"):
                 self.findings.append(missing(module.path, f"a function named `{name}`"))

@@ -10,7 +10,6 @@ from rich.text import Text
 
 from opkit.report.console import columns, hanging, plain, terminal
 from opkit.report.findings import show_finding
-from opkit.spec.findings import Severity
 from opkit.spec.words import listing
 from opkit.testing.compare import Comparison, Map
 from opkit.testing.results import Result, Status, problems
@@ -25,10 +24,10 @@ VALUES_MATCH = "the values match the golden here, but a device may not be so kin
 
 
 def show_problems(console: Console, results: list[Result]) -> None:
-    for problem in problems(results):
+    for number, problem in enumerate(problems(results)):
         finding, result, ids, shrunk = problem
         notes = [("cases" if ids[1:] else "case", listing(ids, most=3))] if result.label else []
-        if result.matched and finding.severity is Severity.ERROR and finding.rule != "mismatch":
+        if problem.is_silent and not number:
             notes.append(("note", VALUES_MATCH))
         show_finding(
             console, finding, notes, evidence(problem.comparison) if problem.comparison else None

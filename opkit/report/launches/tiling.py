@@ -52,9 +52,7 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
     if anatomy.buffers:
         _show_ub(console, anatomy)
     if anatomy.not_launched:
-        console.print(
-            hanging(Text("\nnothing was counted: ", "yellow"), plain(f"\n{anatomy.not_launched}"))
-        )
+        _heading(console, "Nothing counted", anatomy.not_launched)
     else:
         _show_counts(console, anatomy)
     for finding in anatomy.findings:
@@ -84,23 +82,17 @@ def _show_split(console: Console, anatomy: Anatomy) -> None:
             Text("the output from start to end, by the last digit of the core that writes", "dim"),
         )
         _indented(console, Text.assemble(*strip))
-    runs = [
-        (list(group), work)
-        for work, group in groupby(range(len(anatomy.work)), anatomy.work.__getitem__)
-    ]
-    if len(runs) > _MOST_BARS:  # too uneven for that: show bands of cores, by their busiest
-        band = -(-len(anatomy.work) // _MOST_BARS)
-        bands = (
-            range(first, min(first + band, len(anatomy.work)))
-            for first in range(0, len(anatomy.work), band)
-        )
-        runs = [(list(cores), max(anatomy.work[core] for core in cores)) for cores in bands]
+    work = anatomy.work
+    if len(list(groupby(work))) > _MOST_BARS:  # too uneven: a band of cores counts as its busiest
+        band = -(-len(work) // _MOST_BARS)
+        work = [max(work[core // band * band :][:band]) for core in range(len(work))]
+    runs = [(list(cores), moved) for moved, cores in groupby(range(len(work)), work.__getitem__)]
     table = columns(">cores", ">most bytes moved", "")
-    for cores, work in runs:
-        bar = "█" * -(-work * _BAR // max(*anatomy.work, 1))
+    for cores, moved in runs:
+        bar = "█" * -(-moved * _BAR // max(*work, 1))
         table.add_row(
             Text("-".join(map(str, sorted({cores[0], cores[-1]})))),
-            Text(f"{work:,}"),
+            Text(f"{moved:,}"),
             Text(bar, "cyan"),
         )
     console.print(table)

@@ -11,7 +11,9 @@ from math import prod
 from typing import NamedTuple, TypeVar
 
 from opkit.portable.modules import parse
+from opkit.runtime.package import Package
 from opkit.spec.socs import BLOCK
+from opkit.spec.structs import Struct
 from opkit.testing.cases import Case
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Sample
@@ -19,6 +21,10 @@ from opkit.testing.generation.search import MOST_COST, Probe, Search, cost_of
 
 K = TypeVar("K")
 PREFIX = "gen."
+_WORDS = (
+    "gen all key special host empty outer scalar one fewer_than_cores many_cores under_a_block "
+    "past_a_block share thrice"
+)
 _PROBES_PER_KEY = 30
 _CHEAP = 30_000  # a case of this cost takes about twice the time of an empty one
 
@@ -27,6 +33,17 @@ class Generated(NamedTuple):
     cases: list[Case]
     essential: list[Case]
     """Those that reach each key. They do for signatures that differ only in later tensors."""
+
+
+def vocabulary(package: Package) -> str:
+    """Every word that the name of a generated case can have."""
+
+    def fields(struct: Struct) -> Iterator[str]:
+        for name, type_, _ in struct.fields:
+            yield from (name, *(fields(type_) if isinstance(type_, Struct) else ()))
+
+    own = (name for struct in package.table.structs.values() for name in fields(struct))
+    return " ".join([_WORDS, *package.strategies, *own])
 
 
 def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:

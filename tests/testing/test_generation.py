@@ -1,0 +1,222 @@
+"""Generated cases, shrinking and the debugger, with the named cases removed."""
+
+import math
+import shlex
+import subprocess
+import sys
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from opkit.readers.discovery import Source, library
+from opkit.runtime.protocol import by_label
+from opkit.spec.dtypes import DType
+from opkit.testing.generation.choice import vocabulary
+from opkit.testing.inputs import call_for
+from opkit.testing.judge import judge
+from opkit.testing.options import Options
+from opkit.testing.selection import Keywords
+from opkit.testing.suite import Suite
+from tests.editing import edit, line_of
+
+F16 = frozenset({DType.f16})
+
+
+@pytest.fixture
+def bare(new):
+    def create(name="my_op", template=None):
+        folder = new(name, template)
+        (folder / f"test_{name}.py").unlink()
+        return folder
+
+    return create
+
+
+def generated(folder, **options):
+    suite = Suite(Source("package", folder), Options(**{"dtypes": F16} | options))
+    return suite, [trial for trial in suite.trials() if trial.case.sample]
+
+
+def test_cases_lie_either_side_of_a_block_a_tile_and_a_cores_share(bare):
+    _, trials = generated(bare("add3"))
+    sizes = {math.prod(trial.case.arguments["x1"]) for trial in trials}
+    block, share, tile = 16, 2048, 196_352 // 12 // 256 * 256
+    assert {0, 1, 5, block - 1, block + 1, 3 * tile + 1} <= sizes
+    assert {size + step for size in (share, tile) for step in (-1, 0, 1)} <= sizes
+    assert () in [trial.case.arguments["x1"] for trial in trials]
+
+
+def test_the_boundaries_follow_the_operators_own_tiling(bare):
+    folder = bare("add3")
+    edit(folder / "tiling.py", "min(tile, per_core)", "1000")
+    assert {(999,), (1000,), (1001,)} <= {t.case.arguments["x1"] for t in generated(folder)[1]}
+
+
+def test_optional_inputs_are_present_and_absent_for_every_strategy(bare):
+    suite, trials = generated(bare("scale"))
+    met = {(judge(suite, t).strategy, "bias" in t.case.arguments) for t in trials if "key" in t.id}
+    assert len(met) == 4
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("add3", DType.f16), ("reverse_sequence", DType.i8)])
+def test_special_values_appear(name, dtype, bare):
+    suite, trials = generated(bare(name), dtypes=frozenset({dtype}))
+    trial = next(trial for trial in trials if trial.case.special)
+    call, _ = call_for(suite.spec, suite.soc, suite.signatures[trial.label], trial.case, 0, None)
+    values = {str(value) for value in next(iter(by_label(call.inputs).values())).flat}
+    wanted = (
+        {"nan", "inf", "-inf", "-0.0", str(np.float16(2**-16))}
+        if dtype.is_float
+        else {"-128", "127"}
+    )
+    assert wanted <= values
+
+
+def test_cases_depend_on_the_seed_and_on_nothing_else(bare):
+    folder = bare("scale")
+
+    def cases(**options):
+        return [
+            (t.id, t.case.arguments) for t in generated(folder, **options)[1] if t.label == "f16"
+        ]
+
+    assert cases() == cases(dtypes=frozenset()) != cases(seed=1)
+    assert len(cases(examples=30)) >= len(cases()) + 30
+    with pytest.raises(Exception, match="no named or generated cases"):
+        cases(examples=0)
+
+
+@pytest.mark.parametrize("name", library())
+def test_every_key_of_the_library_is_run_or_tiled(name):
+    suite = Suite(library()[name], Options(examples=1))
+    keyed = [trial for trial in suite.trials() if trial.case.name.startswith("gen.key")]
+    assert {trial.label for trial in keyed} == set(suite.signatures)
+    assert {judge(suite, trial).key for trial in keyed} == set(suite.package.table.entries)
+
+
+def test_64_bit_keys_are_reached_without_allocating_the_tensor(cli):
+    tracemalloc.start()
+    done = cli("test", "reverse_sequence", "--dtype", "f16", "-k", "gen.key", "--format", "json")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    (coverage,) = done.json["coverage"]
+    assert (coverage["run"], coverage["tiled"]) == ([5, 6, 20], [21, 22])
+    assert coverage["signatures_run"] == ["f16-i32", "f16-i64"]
+    assert peak < 100e6
+    assert all(case["matched"] is None for case in done.json["cases"] if case["key"] in (21, 22))
+
+
+def test_a_key_that_the_host_never_gives_is_reported(bare, cli):
+    edit(bare("scale") / "tiling.py", "plane < LARGE_PLANE", "plane >= 0")
+    assert "never reached  keys 0 and 2" in cli("test", "--dtype", "f16").out
+
+
+def test_a_named_case_teaches_the_generator_a_form_that_it_cannot_guess(new, cli):
+    folder = new()
+    edit(
+        folder / "tiling.py",
+        "    return x.shape",
+        "    require(alpha == 0.125, 'no')\n    return x.shape",
+    )
+    edit(folder / "tiling.py", "Tensor, split", "Tensor, require, split")
+    (folder / "test_my_op.py").write_text("")
+    assert [case["status"] for case in cli("test", "--format", "json").json["cases"]] == [
+        "unsupported"
+    ]
+    (folder / "test_my_op.py").write_text(
+        "from opkit.testing import Case\nCASES = [Case('a', x=(4, 9), alpha=0.125)]"
+    )
+    assert len(generated(folder)[1]) > 20
+
+
+def test_values_that_validate_refuses_are_skipped_and_not_passed(bare, cli):
+    edit(bare("reverse_sequence") / "golden.py", "def draw(", "def unused(")
+    done = cli("test", "--dtype", "f16", "-k", "gen.short")
+    assert (done.code, "give golden.py a `draw`" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", library())
+def test_k_never_rules_out_a_generated_case_that_it_matches(name):
+    suite, trials = generated(library()[name].path)
+    words = f"{' '.join(suite.signatures)} {vocabulary(suite.package)}"
+    assert all(Keywords(trial.id).may_match(words) for trial in trials)
+    assert not Keywords("by_hand and not f16").may_match(words)
+    assert Keywords("not by_hand").may_match(words)
+
+
+@pytest.mark.parametrize(
+    ("old", "fault", "rule"),
+    [
+        (
+            "    per_core, cores = split(host, x.size)",
+            "    per_core, cores = split(host, x.size - 1)",
+            "output-unwritten",
+        ),
+        ("min(tile, per_core)", "tile // (x.size % 2048 != 1)", "tiling-failed"),
+        ("    total: int", "    total: Annotated[int, i32]", "narrow-integer"),
+    ],
+)
+def test_host_faults_that_only_some_sizes_show_are_found(old, fault, rule, bare, cli):
+    tiling = bare() / "tiling.py"
+    edit(tiling, "@struct", "from typing import Annotated\nfrom opkit.lang import i32\n@struct")
+    edit(tiling, old, fault)
+    done = cli("test", "--dtype", "f16", "--format", "json")
+    assert rule in {finding["rule"] for case in done.json["cases"] for finding in case["findings"]}
+
+
+@pytest.fixture
+def tail_fault(bare):
+    """Wrong only from the second tile on a core."""
+    folder = bare()
+    edit(folder / "kernel.py", "t.alpha, n)", "t.alpha + (start % t.per_core > 0), n)")
+    return folder
+
+
+def test_a_failure_shrinks_to_a_line_to_paste_and_a_command_that_repeats_it(tail_fault, cli):
+    cases = cli("test", "--dtype", "f16", "--seed", "5", "--format", "json").json["cases"]
+    ((case, shrunk),) = [(case, case["shrunk"]) for case in cases if case["shrunk"]]
+    assert math.prod(shrunk["shape"]) == 196_352 // 8 // 256 * 256 + 1
+    (again,) = cli(*shlex.split(shrunk["command"])[1:], "--format", "json").json["cases"]
+    assert (again["id"], again["mismatches"]) == (case["id"], case["mismatches"])
+    (tail_fault / "test_my_op.py").write_text(
+        f"from opkit.testing import Case\nCASES = [{shrunk['case']}]"
+    )
+    (pasted,) = cli("test", "--examples", "0", "--format", "json").json["cases"]
+    assert (pasted["id"], pasted["mismatches"]) == ("mismatch-f16", case["mismatches"])
+
+
+def test_shrinking_takes_every_axis_down(bare, cli):
+    edit(
+        bare("scale") / "kernel.py",
+        "per_lane, n)\n        weights.free(scales)",
+        "values, n)\n        weights.free(scales)",
+    )
+    cases = cli("test", "--dtype", "f16", "-k", "many_cores", "--format", "json").json["cases"]
+    (case,) = [case for case in cases if case["shrunk"]]
+    assert (math.prod(case["shape"]) > 1000, math.prod(case["shrunk"]["shape"])) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("old", "fault", "stops_at"),
+    [
+        ("t.alpha, n)", "t.alpha + (start % t.per_core > 0), n)", "result.store"),
+        ("out, a, a, n)", "out, a, a, n + 2 * t.tile * (start % t.per_core > 0))", "vec.mul("),
+        ("t.alpha, n)", "t.alpha / (start % t.per_core == 0), n)", "vec.muls("),
+    ],
+    ids=["mismatch", "ub-out-of-bounds", "crash"],
+)
+def test_pdb_stops_in_the_kernel_on_the_turn_that_fails(old, fault, stops_at, bare):
+    kernel = bare() / "kernel.py"
+    edit(kernel, old, fault)
+    command = [sys.executable, "-m", "opkit", "test", "--dtype", "f16", "-k", "thrice", "--pdb"]
+    done = subprocess.run(
+        command,
+        input="p ('at', start == t.tile, n)\nc\n",
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert f"{Path('my_op/kernel.py')}({line_of(kernel, stops_at)})compute()" in done.stdout
+    assert ("('at', True, 1)" in done.stdout, done.returncode, done.stderr) == (True, 1, "")
