@@ -27,7 +27,8 @@ def tiling_key_unhandled(op: Subject) -> Iterator[Problem]:
 
     On a device the kernel is not found, or the output is silently never written. In a C++
     operator this is an error where the host is seen to set the key. A key that is only selected,
-    declared or given a struct is a warning, since the host may never use it.
+    declared or given a struct is a warning, since the host may never use it, and a note if the
+    selection is in a header that other operators share.
 
     ```diff
     # op.toml
@@ -64,13 +65,21 @@ def _without_branch(op: Subject, place: Location, entries: list[Entry]) -> Probl
         for _, chosen in choices(op, plan)
         if chosen and all(entry.key in keys for entry in chosen)
     ]
-    is_set = any(plan.is_certain for plan in setters)
+    entry = op.code.kernels.get(op.code.kernel_source.entry.name if op.code.kernel_source else "")
+    related = [(entry.location, "the entry is here")] if entry else []
+    related += ((plan.location, "the host sets it here") for plan in setters[:1])
+    if any(plan.is_certain for plan in setters):
+        severity = Severity.ERROR
+    elif setters or place.file.is_relative_to(op.reading.path):
+        severity = Severity.WARNING
+    else:
+        severity = Severity.NOTE
     return Problem(
         place,
         f"the kernel has no branch for {some_keys(entries)}, and so computes nothing",
         "add a branch to the entry, or drop the key",
-        [(plan.location, "the host sets it here") for plan in setters[:1]],
-        Severity.ERROR if is_set else Severity.WARNING,
+        related,
+        severity,
     )
 
 

@@ -112,6 +112,9 @@ def test_a_selected_key_with_no_branch_is_an_error_if_the_host_sets_it(templated
     assert found(templated) == [("tiling-key-unhandled", "error", *place)]
     templated.edit(TILING, "(ROWS, 1)", "(mode_, wide_)")
     assert found(templated) == [("tiling-key-unhandled", "warning", *place)]
+    shared = write(templated.root, {"common/inc/soft_cap_key.h": ""}) / "common/inc/soft_cap_key.h"
+    (templated.folder / KEYS).replace(shared)
+    assert [finding.severity.value for finding in templated.findings()] == ["note"]
 
 
 @pytest.mark.parametrize(
