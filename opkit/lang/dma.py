@@ -1,4 +1,4 @@
-"""Copies. Lengths and pitches count elements, and a pitch runs from row start to row start."""
+"""Lengths and pitches count elements, and a pitch runs from row start to row start."""
 
 from __future__ import annotations
 

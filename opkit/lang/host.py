@@ -29,7 +29,9 @@ class Tensor:
     """An input, as tiling sees it."""
 
     shape: Shape
+    """A tuple of extents."""
     dtype: DType
+    """It has `size` in bytes, `bits`, `is_float` and `is_integer`."""
     _name: str = "a tensor"
     _values: tuple[int, ...] | None = None
 
@@ -82,6 +84,7 @@ class Decline:
     """A strategy's answer when the input is not for it. The next strategy is tried."""
 
     reason: str
+    """What `opkit tile` shows."""
 
 
 def require(condition: bool, message: str) -> None:

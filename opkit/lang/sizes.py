@@ -4,8 +4,11 @@ from opkit.lang.host import Host, Shape, require
 from opkit.spec import socs
 
 BLOCK: int = socs.BLOCK
+"""32 bytes: the unit of addresses and lengths in UB."""
 REPEAT: int = socs.REPEAT
+"""256 bytes: what the vector unit handles at once."""
 MAX_ROWS: int = socs.MAX_ROWS
+"""4,095: the rows that one copy can move."""
 
 
 def ceil_div(value: int, divisor: int) -> int:

@@ -1,4 +1,7 @@
-"""A kernel's handles on memory. Each is an address and a dtype, as in Ascend C: it has no shape."""
+"""A kernel's handles on memory. Each is an address and a dtype, as in Ascend C: it has no shape.
+
+`x[k:]` starts `k` elements further on, and `x.dtype` is a compile-time constant.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +28,6 @@ class _Memory(View):
         self.lease = lease
 
     def __getitem__(self: T, elements: slice) -> T:
-        """`x[k:]` starts `k` elements further on."""
         if not isinstance(elements, slice):
             raise TypeError(
                 "write x.get(i) for one element, or x[i:] for a tensor that starts there"

@@ -1,4 +1,4 @@
-"""The vector unit. The destination comes first and the element count `n` last.
+"""The destination comes first and the element count `n` last.
 
 Where `n` may be a `Repeats`, the instruction also has the strided form.
 """

@@ -150,7 +150,7 @@ def compare(
         for index in differing[wrong[np.argsort(-share[wrong], kind="stable")[:WORST]]]
     )
     used = np.inf if standard is None else float(share.max())
-    where = _map(differing[wrong], shape) if wrong.size else None
+    where = _map(differing[wrong], shape) if wrong.size and actual.size > WORST else None
     return Comparison(output, actual.size, standard, agrees, wrong.size, used, worst, where)
 
 

@@ -110,7 +110,7 @@ def _values_of(source: Source, signatures: Sequence[Signature]) -> tuple[AxisVal
     return tuple(sorted(found, key=lambda value: value if isinstance(value, int) else 0))
 
 
-def _value(item: Value, kind: Kind) -> AxisValue:
+def _value(item: Value, kind: str) -> AxisValue:
     if kind == "dtype":
         return item.named(DTYPES)
     if kind == "layout":

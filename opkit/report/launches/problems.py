@@ -56,9 +56,7 @@ def describe_failure(result: Result) -> str:
 
 
 def evidence(comparison: Comparison) -> RenderableType:
-    where = comparison.map
-    worth_a_map = where and comparison.total > len(comparison.worst)
-    return Group(_worst(comparison), *([_map(where)] if where and worth_a_map else []))
+    return Group(_worst(comparison), *([_map(comparison.map)] if comparison.map else []))
 
 
 def _worst(comparison: Comparison) -> Table:

@@ -125,6 +125,9 @@ def _fixed(search: Search, anchors: Sequence[Probe]) -> Iterator[tuple[str, Samp
         "under_a_block": [with_last(form, block - 1, 1) for form in simplest if form.sizes],
         "past_a_block": [with_last(form, block + 1, 1) for form in simplest if form.sizes],
     }
+    for axis in range(4):  # each axis in turn, of a form that has several
+        richer = (form for form in simplest if len(form.sizes) > max(axis, 2))
+        wishes[f"empty.{axis}"] = [form.resized({axis: 0}) for form in richer]
     for name, samples in wishes.items():
         for sample in samples:
             if search.probe(sample, tile=False):
