@@ -81,8 +81,6 @@ class KernelSource:
     """What the entry is called with."""
     template_parameters: int | None = None
     """How many the entry has. None if that cannot be told."""
-    toolkit_keys: Reference | None = None
-    """The toolkit's macro or header that declares the keys, which then are not known."""
     default_struct: Reference | None = None
     unregistered: Location | None = None
     """REGISTER_NONE_TILING: a key's struct is the one that its branch fetches."""

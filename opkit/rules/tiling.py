@@ -209,26 +209,6 @@ def tiling_key_condition(op: Subject) -> Iterator[Problem]:
         yield Problem(location, message.format(subject), advice, severity=severity)
 
 
-@rule(Severity.NOTE, scope="code")
-def tiling_key_external(op: Subject) -> Iterator[Problem]:
-    """A kernel's keys are declared by the toolkit, so they are neither listed nor checked.
-
-    The toolkit's broadcast and reduce templates bring their own key fields, which change with
-    its version. The rest of the operator is checked as usual.
-
-    ```diff
-    # op_kernel/soft_cap.cpp
-    -ASCENDC_TPL_ARGS_DECL(SoftCap, REDUCE_TPL_KEY_DECL());
-     template <bool WithBias>
-    ```
-    """
-    if op.code.kernel_source and (origin := op.code.kernel_source.toolkit_keys):
-        message = (
-            f"the keys come from {origin.name}, which is not in this tree, and are not checked"
-        )
-        yield Problem(origin.location, message)
-
-
 explain(
     "tiling-key-invalid",
     "check",

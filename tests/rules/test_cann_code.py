@@ -44,7 +44,6 @@ def test_consistent_operators_have_no_findings(op):
         "syncall-without-schedule-mode",
         "tiling-data-not-read",
         "tiling-key-condition",
-        "tiling-key-external",
         "tiling-key-invalid",
     ],
 )
@@ -345,3 +344,14 @@ def test_an_entry_may_rename_and_hide_its_parameters_and_have_global_helpers(op)
 def test_prints_in_tiling(op, code, count):
     place = op.edit(TILING, LAUNCH, code)
     assert found(op) == [("debug-print", "warning", *place)] * count
+
+
+def test_the_toolkits_broadcast_keys_are_known_and_its_other_keys_are_unread(op):
+    key = "ASCENDC_TPL_ARGS_DECL(SoftCap, {0}_DECL(MODE));\n"
+    key += "ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL({0}_SEL(MODE)));\n"
+    op.with_template_keys()
+    write(op.folder, {KEYS: key.format("BRC_NDDMA_SCH_MODE_KEY")})
+    space = op.read().builds[0].spec.keys
+    assert (space.axes[0].bits, space.encode({"MODE": 301})) == (16, 4)
+    write(op.folder, {KEYS: key.format("OTHER_KEY")})
+    assert "the keys come from OTHER_KEY_DECL" in op.read().unread[0].reason

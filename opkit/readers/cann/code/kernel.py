@@ -11,7 +11,7 @@ from opkit.readers.cann.code.branches import Paths, follow
 from opkit.readers.cann.code.plain_keys import read_plain_keys, repeated_keys, undefined_macros
 from opkit.readers.cann.code.template_keys import read_template_keys
 from opkit.readers.cann.code.toolchain import BUILT_IN
-from opkit.readers.cann.code.unknown_keys import ToolkitKeysError, UnknownKeysError
+from opkit.readers.cann.code.unknown_keys import UnknownKeysError
 from opkit.readers.cann.code.variants import Registered, bind, variants_of
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
@@ -71,8 +71,6 @@ def read_kernel(
         # A plain twin of a template entry is there for unit tests.
         text, entry = max(entries, key=lambda each: bool(each[1].template_parameters))
         _read_dispatch(kernel, constants, text, entry, spec, registered)
-    except ToolkitKeysError as error:
-        kernel.source = replace(source, toolkit_keys=Reference(str(error), error.location))
     except UnknownKeysError as error:
         kernel.unread.append(Unread(error.location.file, f"line {error.location.line}: {error}"))
     except KernelError as error:
@@ -120,7 +118,7 @@ def _read_dispatch(
     elif entry.template_parameters:
         header = next((name for name in unit.missing if re.search("key|struct", name)), None)
         if header and not unit.lost:
-            raise ToolkitKeysError(header, place)
+            raise UnknownKeysError(f"the keys come from {header}, not in this tree", place)
         raise UnknownKeysError("the entry is a template, but its key is not declared", place)
     else:
         space, faults = read_plain_keys(constants, place)

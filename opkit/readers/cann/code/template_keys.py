@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from opkit.readers.cann.code.toolchain import LIST, MIX
-from opkit.readers.cann.code.unknown_keys import ToolkitKeysError, UnknownKeysError
+from opkit.readers.cann.code.unknown_keys import UnknownKeysError
 from opkit.readers.cann.cpp.brackets import Call, bare, calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.spec.dtypes import DType
@@ -52,7 +52,7 @@ def read_template_keys(constants: Constants, spec: OpSpec) -> TemplateKeys | Non
         return None
     for code, location in declarations + lists:
         if foreign := _FOREIGN.search(code):
-            raise ToolkitKeysError(foreign[1], location)
+            raise UnknownKeysError(f"the keys come from {foreign[1]}, not in this tree", location)
     reader = _Reader(constants, spec)
     axes, *others = (tuple(reader.axes(*declaration)) for declaration in declarations)
     place = declarations[0][1]

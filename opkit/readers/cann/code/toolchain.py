@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from opkit.readers.cann.cpp.macros import Macro, define
@@ -62,6 +63,12 @@ BUILT_IN = {
 TYPE_CODES = {spelling: dtype.code for dtype in DType for spelling in dtype.spellings}
 """For comparing a template's type parameter with a C++ type."""
 
+# The schedules of the toolkit's broadcast template, which a kernel takes as a 16-bit key field.
+_BY_DMA = (1, 2, 201, 202, 301, 303, 304, 305)
+_BY_VECTOR = (101, 102, 103, 104, 109, 201, 202, 301, 302, 303, 304, 305)
+_BROADCASTS = {"NDDMA": _BY_DMA, "VEC": _BY_VECTOR, "TEMP": tuple(sorted({*_BY_DMA, *_BY_VECTOR}))}
+_CUSTOM_SCHEDULE = 999
+
 HOST = Platform({}, re.compile(r"(?!)"))
 
 
@@ -78,7 +85,7 @@ def tests_architecture(unit: Unit) -> bool:
 @cache
 def kernel_platform(arch: int | None, options: tuple[str, ...]) -> Platform:
     """`options` are the compiler's. With no architecture, tests of it stay undecided."""
-    definitions = ["ASCENDC_TPL_KERNEL 1"]
+    definitions = ["ASCENDC_TPL_KERNEL 1", *_broadcast_macros()]
     if arch:
         core = 310 if arch == 3510 else arch // 10
         definitions += [f"__NPU_ARCH__ {arch}", f"__CCE_AICORE__ {core}"]
@@ -89,6 +96,16 @@ def kernel_platform(arch: int | None, options: tuple[str, ...]) -> Platform:
     )
     macros: list[Macro] = [macro for text in definitions if (macro := define(text))]
     return Platform({macro.name: macro for macro in macros}, _FROM_THE_BUILD, _FORMER_NUMBERS)
+
+
+def _broadcast_macros() -> Iterator[str]:
+    for family, schedules in _BROADCASTS.items():
+        listed, custom = ", ".join(map(str, schedules)), _CUSTOM_SCHEDULE
+        declaration = f"ASCENDC_TPL_UINT_DECL(field, 16, {LIST}, {listed}, {custom})"
+        for mode, values in (("MODE", listed), ("CUSTOM_MODE", custom)):
+            macro = f"BRC_{family}_SCH_{mode}_KEY"
+            yield f"{macro}_DECL(field) {declaration}"
+            yield f"{macro}_SEL(field) ASCENDC_TPL_UINT_SEL(field, {LIST}, {values})"
 
 
 def serves(path: str, arch: int | None) -> bool:

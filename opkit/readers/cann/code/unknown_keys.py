@@ -11,7 +11,3 @@ class UnknownKeysError(Exception):
     def __init__(self, reason: str, location: Location) -> None:
         super().__init__(reason)
         self.location = location
-
-
-class ToolkitKeysError(UnknownKeysError):
-    """The keys are declared by a macro or a header of the toolkit's, which the message names."""
