@@ -153,8 +153,7 @@ def _most_varied(
 
     def worth(index: int) -> float:
         return float(
-            -sum(weight for _, weight in traits[index] - seen)
-            / (1 + pool[index].cost / _CHEAP) ** 0.5
+            -sum(weight for _, weight in traits[index] - seen) / (1 + pool[index].cost / _CHEAP)
         )
 
     heap = [(worth(index), index) for index in range(len(pool))]

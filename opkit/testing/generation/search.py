@@ -23,7 +23,7 @@ FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""
 MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
-_GUESSES, _FORMS = 1500, 16
+_GUESSES, _FORMS = 1500, 12
 _STEPS = {"-1": -1, "": 0, "+1": 1}
 _HUGE = (2**31, 2**34)
 
