@@ -101,8 +101,33 @@ def _is_number(node: ast.expr) -> bool:
 
 
 _NUMBERS = frozenset(
-    "n start lanes rows columns count first flipped tile_rows per_core total size steps stride "
-    "row pitch line lines plane channels indexes batches batch_stride here there".split()
+    [
+        "n",
+        "start",
+        "lanes",
+        "rows",
+        "columns",
+        "count",
+        "first",
+        "flipped",
+        "tile_rows",
+        "per_core",
+        "total",
+        "size",
+        "steps",
+        "stride",
+        "row",
+        "pitch",
+        "line",
+        "lines",
+        "plane",
+        "channels",
+        "indexes",
+        "batches",
+        "batch_stride",
+        "here",
+        "there",
+    ]
 )
 
 

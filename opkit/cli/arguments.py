@@ -15,10 +15,10 @@ from opkit.runtime.protocol import Slot, by_label, mapped
 from opkit.spec.attributes import Attribute
 from opkit.spec.dtypes import DTYPES, from_numpy
 from opkit.spec.errors import InputError
-from opkit.spec.files import replacing
 from opkit.spec.findings import shown
 from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.words import dimensions, suggest
+from opkit.system.files import replacing
 from opkit.testing.data import hollow
 
 _BOOLS = {"true": True, "false": False, "1": True, "0": False}

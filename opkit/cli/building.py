@@ -54,7 +54,7 @@ def _write_tables(built: Sequence["Dispatch"], out: Path, form: Format, full: bo
     from opkit.report.dispatch import show_dispatches
     from opkit.rules.checking.tables import files_for
     from opkit.spec.errors import InputError
-    from opkit.spec.files import replacing
+    from opkit.system.files import replacing
 
     files = files_for(built, out)
     for each, path in zip(built, files, strict=True):

@@ -167,7 +167,7 @@ def _run(session: "Session", pdb: bool) -> bool:
         if pdb:
             _debug(session)
         else:
-            with progress("testing", len(session.trials)) as advance:
+            with progress("testing", len(session.trials), "cases") as advance:
                 for _ in session.run():
                     advance()
         session.shrink_failures()
@@ -212,7 +212,7 @@ def _report(
 ) -> None:
     from opkit.report.console import terminal
     from opkit.report.launches.terminal import show_outcome, show_summary
-    from opkit.spec.files import replacing
+    from opkit.system.files import replacing
 
     outcomes, seed = list(session.outcomes.values()), session.options.seed
 

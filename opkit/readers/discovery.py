@@ -13,10 +13,10 @@ from opkit.readers.cann.tree import Tree
 from opkit.readers.mindspore import read_mindspore, registered_in
 from opkit.readers.model import Reading
 from opkit.readers.package import MANIFEST, read_package
-from opkit.spec.bundled import bundled
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import listing, suggest
+from opkit.system.bundled import bundled
 
 
 class Source(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -90,7 +91,7 @@ class Value:
     def load(cls, file: Path) -> Value:
         data = read_source(file)
         try:
-            text = data.decode("utf-8-sig")
+            text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
             return cls(tomli.loads(text), (), file, locate(text))
         except UnicodeDecodeError as error:
             line, message = data.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text"

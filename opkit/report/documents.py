@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,8 @@ if TYPE_CHECKING:
     from opkit.readers.model import Reading
     from opkit.rules import Verdict
     from opkit.rules.checking.tables import Dispatch, Match
-    from opkit.runtime.execution import Run
     from opkit.spec.keys import Axis
     from opkit.spec.operator import Signature
-    from opkit.testing.compare import Comparison
-    from opkit.testing.results import Outcome, Result
 
 TABLE_FORMAT = 1
 Document = dict[str, Any]
@@ -30,7 +27,7 @@ def dumps(document: Document) -> str:
     return json.dumps(document, indent=2, default=str, allow_nan=False) + "\n"
 
 
-def _place(location: Location | None) -> Document:
+def place(location: Location | None) -> Document:
     return {"file": shown(location.file), "line": location.line} if location else {}
 
 
@@ -39,9 +36,9 @@ def finding(found: Finding) -> Document:
         "rule": found.rule,
         "severity": found.severity.value,
         "op": found.op,
-        **_place(found.location),
+        **place(found.location),
         "message": found.message,
-        "related": [{**_place(place), "message": message} for place, message in found.related],
+        "related": [{**place(other), "message": message} for other, message in found.related],
         "help": found.help,
     }
     at_run_time = {"core": found.core, "bytes": found.byte_range, "count": found.count}
@@ -116,7 +113,7 @@ def key(matches: Sequence[Match]) -> Document:
                 "socs": table.spec.socs,
                 "struct_size": struct.size if struct else None,
                 "selected": bool(entry.selected_at),
-                "selected_at": [_place(location) for location in entry.selected_at],
+                "selected_at": [place(location) for location in entry.selected_at],
             }
         )
     return {"format": TABLE_FORMAT, "ops": list(operators.values())}
@@ -193,62 +190,3 @@ def _struct(struct: Struct) -> Document:
         for field, offset in zip(struct.fields, struct.offsets, strict=True)
     ]
     return {"name": struct.name, "size": struct.size, "fields": fields}
-
-
-def test(outcomes: Sequence[Outcome], seed: int) -> Document:
-    return {
-        "seed": seed,
-        "cases": [_case(result, outcome.soc) for outcome in outcomes for result in outcome.results],
-        "coverage": [
-            {
-                "op": outcome.name,
-                **dict(zip(("run", "tiled", "unreached"), outcome.coverage(), strict=True)),
-            }
-            for outcome in outcomes
-        ],
-    }
-
-
-def _case(result: Result, soc: str) -> Document:
-    return {
-        "op": result.op,
-        "id": result.id,
-        "soc": soc or None,
-        "status": result.status.value,
-        "matched": result.matched,
-        "key": result.key,
-        "findings": [finding(each) for each in result.findings],
-        "mismatches": [_mismatch(each) for each in result.comparisons if each.wrong],
-        "reason": result.reason,
-        "seconds": round(result.seconds, 4),
-    }
-
-
-def _mismatch(comparison: Comparison) -> Document:
-    worst = [
-        {
-            "index": index,
-            "actual": str(actual),
-            "expected": str(expected),
-            "ulps": ulps,
-            "core": core,
-        }
-        | _place(location)
-        for index, actual, expected, ulps, core, location in comparison.worst
-    ]
-    return {
-        "output": comparison.output,
-        "wrong": comparison.wrong,
-        "of": comparison.total,
-        "worst": worst,
-    }
-
-
-def run(name: str, soc: str, done: Run, files: Mapping[Path, str]) -> Document:
-    return {
-        "op": name,
-        "soc": soc,
-        "key": done.tiling.entry.key if done.tiling else None,
-        "outputs": [shown(path) for path in files],
-        "findings": [finding(each) for each in done.findings],
-    }

@@ -12,19 +12,23 @@ _REDRAW_SECONDS = 0.1
 
 
 @contextmanager
-def progress(doing: str, operators: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call as each operator is done. The bar is wiped at the end."""
-    if operators < _FEWEST or not sys.stderr.isatty():
+def progress(doing: str, total: int, noun: str = "operators") -> Iterator[Callable[[], None]]:
+    """Gives the function to call as each is done. The bar is wiped at the end."""
+    if total < _FEWEST or not sys.stderr.isatty():
         yield lambda: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     from opkit.report.console import terminal
 
-    parts = (doing, BarColumn(), MofNCompleteColumn(), "operators", TimeRemainingColumn())
-    # It has no thread of its own to redraw it, because the pool forks.
-    bar = Progress(*parts, console=terminal(stderr=True), auto_refresh=False, transient=True)
-    task, drawn = bar.add_task(doing, total=operators), time.monotonic()
+    parts = (doing, BarColumn(), MofNCompleteColumn(), noun, TimeRemainingColumn())
+    # It has no thread of its own to redraw it, because the pool forks. It leaves standard output
+    # and the cursor alone, because a kernel may print or stop at a breakpoint.
+    console = terminal(stderr=True)
+    bar = Progress(
+        *parts, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+    )
+    task, drawn = bar.add_task(doing, total=total), time.monotonic()
 
     def advance() -> None:
         nonlocal drawn
@@ -34,4 +38,5 @@ def progress(doing: str, operators: int) -> Iterator[Callable[[], None]]:
             drawn = time.monotonic()
 
     with bar:
+        console.show_cursor()
         yield advance

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from opkit.readers.mindspore.model import OpInfoReading
 from opkit.readers.model import Function, KernelSource
+from opkit.rules.mindspore.kernels import compare_kernel
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Location, Severity
@@ -92,6 +94,10 @@ def kernel_entry_mismatch(op: Subject) -> Iterator[Problem]:
     template parameter for each field of its key. Its name is the operator's type in snake case,
     unless `opInterface.value` gives another.
 
+    A MindSpore TBE kernel is the function that `kernel_name` names. It takes the inputs, the
+    outputs, the attributes and `kernel_name`, by position, so the names are its own affair unless
+    they are the registered ones in another order. A stub with no parameters is not compared.
+
     ```diff
     # kernel.py
     -def compute(core: Core, y: Global, x: Global, t: Tiling) -> None:
@@ -100,6 +106,8 @@ def kernel_entry_mismatch(op: Subject) -> Iterator[Problem]:
     """
     if op.is_package:
         yield from _compare_kernels(op)
+    elif isinstance(op.reading, OpInfoReading):
+        yield from compare_kernel(op.reading.info)
     elif op.code.kernel_source and op.code.kernel_source.globals:
         yield from _compare_entry(op, op.code.kernel_source)
 

@@ -8,8 +8,8 @@ from itertools import groupby
 from opkit.device.table import INSTRUCTIONS, why_unsupported
 from opkit.dispatch import Entry
 from opkit.readers.model import InstructionUse
+from opkit.rules.cann.soc_names import misnamed_socs
 from opkit.rules.registry import Problem, Subject, rule
-from opkit.rules.soc_names import misnamed_socs
 from opkit.spec.findings import Severity
 from opkit.spec.operator import Signature, TensorType
 from opkit.spec.socs import SOCS, Soc

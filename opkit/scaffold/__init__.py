@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from opkit.readers.discovery import library
 from opkit.readers.package.manifest import OPERATOR_NAME, type_name
-from opkit.spec.bundled import bundled
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import listing, suggest
+from opkit.system.bundled import bundled
 
 DEFAULT_TEMPLATE = "elementwise"
 

@@ -121,7 +121,7 @@ class Session:
         if self.options.jobs == 1 or len(self.trials) < FEWEST_FOR_A_POOL:
             yield from map(worker, self.trials)
         else:
-            from opkit.rules.checking.pool import spread
+            from opkit.system.pool import spread
 
             yield from spread(worker, self.trials, self.options.jobs, self._lost)
 
@@ -154,6 +154,8 @@ class Session:
         if self.trials:
             first = next(r for outcome in self.outcomes.values() for r in outcome.results)
             return f"every case was skipped; for the first, {first.reason}"
+        if options.table and not self._rows:
+            return "the table has no rows"
         if options.soc and options.soc not in socs:
             return f"{options.soc} is not a SoC of {names}; choose from {listing(socs, 'or')}"
         if options.dtypes and options.dtypes.isdisjoint(dtypes):

@@ -153,7 +153,7 @@ def read_saved(folder: Path) -> Saved:
     try:
         manifest = json.loads(file.read_text(encoding="utf-8-sig"))
         if manifest["format"] != FORMAT:
-            raise ValueError(f"it has format {manifest['format']}, and opkit reads {FORMAT}")
+            raise ValueError(f"it has format {manifest['format']!r}, and opkit reads {FORMAT}")
         case = Case(manifest["case"], **manifest["attributes"]).only(**manifest["signature"])
         if manifest["cores"] is not None:
             case = case.on_cores(manifest["cores"])

@@ -63,10 +63,11 @@ def test_the_paths_are_those_that_the_parser_gives():
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("\n", " \t# 注释\n").rstrip().encode(),
         lambda text: text.replace('"', "'").encode(),
     ],
-    ids=["bom", "crlf", "comments", "single quotes"],
+    ids=["bom", "crlf", "cr", "comments", "single quotes"],
 )
 def test_a_manifest_as_editors_save_it_builds_the_same_table(saved, new, cli):
     manifest = new("reverse_sequence") / "op.toml"

@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opkit.report.documents import Document, finding
+from opkit.report.documents import Document, finding, place
 from opkit.runtime.execution import Run
-from opkit.spec.findings import Location, shown
+from opkit.spec.findings import shown
 from opkit.testing.compare import Comparison
 from opkit.testing.results import Outcome, Result
 
 if TYPE_CHECKING:
     from opkit.testing.anatomy import Anatomy
-
-
-def _place(location: Location | None) -> Document:
-    return {"file": shown(location.file), "line": location.line} if location else {}
 
 
 def test(outcomes: Sequence[Outcome], seed: int) -> Document:
@@ -66,7 +62,7 @@ def _comparison(comparison: Comparison) -> Document:
             "ulps": ulps,
             "core": core,
         }
-        | _place(location)
+        | place(location)
         for index, actual, expected, ulps, core, location in comparison.worst
     ]
     return {
@@ -116,8 +112,8 @@ def tile(anatomy: Anatomy) -> Document:
         "workspace": tiling.workspace,
         "not_launched": anatomy.not_launched or None,
         "buffers": [
-            {"name": name, **_place(place), "bytes": sizes}
-            for name, place, sizes in anatomy.buffers
+            {"name": name, **place(location), "bytes": sizes}
+            for name, location, sizes in anatomy.buffers
         ],
         "tensors": [
             {"name": name, "role": role.value, "bytes": size, "least": least, "moved": moved}

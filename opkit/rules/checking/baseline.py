@@ -16,8 +16,8 @@ from opkit.rules.checking.scope import Scope
 from opkit.rules.duplicates import DUPLICATE_OPERATOR
 from opkit.rules.verdict import Checked, Verdict
 from opkit.spec.errors import InputError
-from opkit.spec.files import replacing
 from opkit.spec.findings import Location, shown
+from opkit.system.files import replacing
 
 FORMAT = 1
 _MARK = "opkit_baseline"

@@ -81,6 +81,6 @@ def _run(sources: Sequence[Source], jobs: int | None, entries: bool) -> Generato
     if min(jobs, len(sources)) < 2:
         yield from map(_Checker(entries), sources)
     else:
-        from opkit.rules.checking.pool import spread
+        from opkit.system.pool import spread
 
         yield from spread(_Checker(entries), sources, min(jobs, len(sources)), _lost)

@@ -21,8 +21,8 @@ from opkit.readers.discovery import Source
 from opkit.rules.duplicates import Claim
 from opkit.rules.verdict import Checked
 from opkit.spec.errors import InputError, KernelError
-from opkit.spec.files import replacing
 from opkit.spec.findings import Finding, Location, Related, Severity, Unread
+from opkit.system.files import replacing
 
 
 class Cache:

@@ -9,7 +9,7 @@ import pytest
 
 from opkit.readers.cann import reader
 from opkit.rules.checking import cache
-from opkit.rules.checking.pool import spread
+from opkit.system.pool import spread
 from tests.editing import edit, write
 from tests.repositories import add_operator, add_print, misread_attribute, rules_of, tiling_of
 
@@ -115,7 +115,7 @@ def test_a_worker_that_dies_loses_only_its_own_item():
 
 
 SLOW_POOL = """
-from opkit.rules.checking.pool import spread
+from opkit.system.pool import spread
 code = "print('busy', flush=True) or __import__('time').sleep(60)"
 try:
     list(spread(eval, [code] * 16, 2, str))

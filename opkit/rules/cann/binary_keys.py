@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from opkit.rules.binaries import configs_of
+from opkit.rules.cann.binaries import configs_of
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Severity

@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from opkit.readers.mindspore.model import KERNEL_NAME, Implementation, OpInfo, OpInfoReading
-from opkit.rules.code import kernel_entry_mismatch
-from opkit.rules.registry import RULES, Problem, Subject
+from opkit.readers.mindspore.model import KERNEL_NAME, Implementation, OpInfo
+from opkit.rules.registry import Problem
 from opkit.spec.findings import Severity
 from opkit.spec.words import counted
 
-_TEXT = """\
-A MindSpore TBE kernel is the function that `kernel_name` names. It takes the inputs, the outputs,
-the attributes and `kernel_name`, by position, so the names are its own affair unless they are the
-registered ones in another order. A stub with no parameters is not compared.
 
-"""
-
-
-def _either_kind(op: Subject) -> Iterator[Problem]:
-    if not isinstance(op.reading, OpInfoReading):
-        yield from kernel_entry_mismatch(op)
-    elif kernel := (info := op.reading.info).kernel:
+def compare_kernel(info: OpInfo) -> Iterator[Problem]:
+    if kernel := info.kernel:
         yield from _compare_names(info, kernel)
         if not info.moves_inputs and not kernel.is_variadic:
             yield from _compare_parameters(info, kernel)
@@ -89,9 +78,3 @@ def _compare_parameters(info: OpInfo, kernel: Implementation) -> Iterator[Proble
             message = f"the input `{name}` arrives as `{parameter.name}`, which is never read"
             advice = "if that is a misspelling, rename it"
             yield Problem(parameter.location, message, advice, related, Severity.NOTE)
-
-
-_RULE = RULES["kernel-entry-mismatch"]
-RULES[_RULE.name] = replace(
-    _RULE, check=_either_kind, text=_RULE.text.replace("```diff", _TEXT + "```diff", 1)
-)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from opkit.rules.binaries import Fault, Faults, configs_of, once_a_file, paired
+from opkit.rules.cann.binaries import Fault, Faults, configs_of, once_a_file, paired
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Severity

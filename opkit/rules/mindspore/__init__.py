@@ -1,0 +1,1 @@
+"""Rules on MindSpore's op-info files."""
