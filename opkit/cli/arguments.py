@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -104,6 +104,13 @@ def _parse(attribute: Attribute, text: str) -> Any:
         raise InputError(
             f"attribute {attribute.name} has type {attribute.type}, but got {text!r}"
         ) from None
+
+
+def left_over(spec: OpSpec, folder: Path, written: Collection[Path]) -> list[Path]:
+    """Files that are named like an output, but that this launch did not write."""
+    names = {port.name for port in spec.outputs}
+    alike = (path for path in folder.glob("*.npy") if re.sub(r"\.\d+$", "", path.stem) in names)
+    return sorted(path for path in alike if path not in written)
 
 
 def save(

@@ -47,7 +47,7 @@ def run(
     from opkit.runtime.execution import Run
     from opkit.runtime.function import load_source
     from opkit.spec.errors import KernelError
-    from opkit.spec.findings import errors
+    from opkit.spec.findings import errors, shown
 
     source, chip, files = find_one(op), "", {}
     with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
@@ -65,6 +65,8 @@ def run(
             )
     if done.outputs is not None and not errors(done.findings):
         files = arguments.save(done.outputs, out, inputs)
+        for path in arguments.left_over(spec, out, files):
+            print(f"warning: {shown(path)} is not from this launch", file=sys.stderr)
     label = f"{name} (the library's)" if source.is_shipped else name
     report(
         form,

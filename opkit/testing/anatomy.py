@@ -16,6 +16,7 @@ from opkit.device.pipes import Pipe
 from opkit.device.traffic import Access
 from opkit.runtime.execution import execute
 from opkit.runtime.protocol import Call, Tiling, by_label
+from opkit.spec.errors import InputError
 from opkit.spec.findings import Finding, Location
 from opkit.spec.operator import Signature
 from opkit.spec.structs import Struct
@@ -97,7 +98,14 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
             not_launched=f"the inputs would take {size:,} B, and the limit is {MAX_CASE_BYTES:,} B",
         )
     recorder = _Recorder()
-    run = execute(package, redrawn(suite, *prepared(case), case.name, options.seed), recorder)
+    call, drawn = prepared(case)
+    try:
+        run = execute(package, redrawn(suite, call, drawn, case.name, options.seed), recorder)
+    except InputError as error:
+        if not drawn:
+            raise
+        reason = f"the drawn values are refused ({error}); give .npy files, or golden.py a `draw`"
+        return replace(anatomy, not_launched=reason)
     anatomy.findings, anatomy.tiling = run.findings, run.tiling or tiling
     largest = max(
         recorder.buffers.values(), key=lambda each: sum(size for *_, size in each), default=[]

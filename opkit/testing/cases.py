@@ -37,7 +37,7 @@ class Case:
         self.refusal: str | None = None
         self.cores: int | None = None
         self.seed: int | None = None
-        self.special = False
+        self.special = self.large = False
         self.launches = True
         # The rest is for cases that do not come from a test file.
         self.sample: Sample | None = None
@@ -78,6 +78,10 @@ class Case:
         """Mix NaN, infinities, signed zeros, subnormals or integer limits into what is drawn."""
         return self.changed(special=True)
 
+    def with_large_values(self) -> Case:
+        """Draw floats of about ±120, whose exponentials overflow."""
+        return self.changed(large=True)
+
     def with_seed(self, seed: int) -> Case:
         """Draw the same values whatever `--seed` is."""
         if type(seed) is not int or seed < 0:
@@ -103,6 +107,7 @@ class Case:
             f"only({wishes})",
             self.cores and f"on_cores({self.cores})",
             self.special and "with_special_values()",
+            self.large and "with_large_values()",
             seed and f"with_seed({seed})",
             not self.launches and "tiling_only()",
         )

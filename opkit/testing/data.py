@@ -46,6 +46,14 @@ def draw(rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, exact: 
     return np.asarray(rng.integers(least, greatest, shape, dtype.numpy, endpoint=True))
 
 
+def draw_large(rng: np.random.Generator, shape: tuple[int, ...], dtype: DType) -> Array:
+    """Whole numbers whose exponentials overflow f32 or vanish in it, and whose products fit f16.
+
+    Their differences are exact in every float type, so a stable formula loses no accuracy on them.
+    """
+    return np.asarray(rng.integers(112, 128, shape) * rng.choice((-1, 1), shape), dtype.numpy)
+
+
 def draw_between(
     rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, bounds: Sequence[float | None]
 ) -> Array:

@@ -58,6 +58,8 @@ def call_for(
         rng, dtype = data.generator(seed, label), call.dtype(label)
         if label in case.ranges:
             values = data.draw_between(rng, array.shape, dtype, case.ranges[label])
+        elif case.large and dtype.is_float:
+            values = data.draw_large(rng, array.shape, dtype)
         else:
             values = data.draw(rng, array.shape, dtype, spec.exact)
         if case.special:

@@ -120,11 +120,14 @@ class _Hearing:
     def _refused(self, error: InputError) -> None:
         case, result = self.case, self.result
         result.reason = f"refused: {error}"
-        if case.sample:
-            result.status, result.reason = (
-                Status.SKIPPED,
-                "validate refuses the drawn values; give golden.py a `draw`",
-            )
+        if sample := case.sample:
+            # Beside an empty tensor, as an index into it, there may be no valid value at all.
+            if not (sample.special or sample.large or 0 in sample.sizes):
+                raise UnsupportedError(
+                    f"validate refuses the drawn values ({error}); "
+                    "a `draw` in golden.py must give values that it accepts"
+                )
+            result.status, result.reason = Status.SKIPPED, f"validate refuses the values: {error}"
         elif case.refusal is None:
             related = (Related(case.location, "the case is here"),) if error.location else ()
             place, message = error.location or case.location, f"the input is refused: {error}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -83,11 +83,7 @@ class Suite:
         """The CASES of its test files."""
         cases: dict[str, Case] = {}
         for file in case_files(self.package.folder):
-            listed = getattr(self.package.module(file.name), "CASES", [])
-            if not isinstance(listed, list | tuple) or not all(isinstance(c, Case) for c in listed):
-                raise KernelError(
-                    Finding("invalid-case", Location(file), "CASES must be a list of Case")
-                )
+            listed = _listed(file, vars(self.package.module(file.name)))
             for case in listed:
                 if (first := cases.setdefault(case.name, case)) is not case:
                     related = (Related(first.location, "the other is here"),)
@@ -148,8 +144,8 @@ class Suite:
                 yield Trial(self.source, case, label)
 
     def _generated(self) -> Iterator[Trial]:
-        """Every case for each dtype's first signature, and the essential ones for the rest."""
-        options, done = self.options, dict[DType, Generated]()
+        """Every case, but only the essential ones where just a later input's type is new."""
+        options, done = self.options, dict[tuple[DType, ...], Generated]()
         words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.package)}"
         # The search is most of the cost of running one named case, so skip it if -k rules it out.
         wanted = options.examples and Keywords(options.keyword).may_match(words)
@@ -164,13 +160,25 @@ class Suite:
                 )
                 yield Trial(self.source, case, label)
                 continue
-            if signature.dtype in done:
-                cases = done[signature.dtype].essential
+            kind = signature.dtype, *(signature.types[p.name].dtype for p in self.spec.outputs)
+            if kind in done:
+                cases = done[kind].essential
             else:
                 search = Search(self.package, self.soc, signature, options.seed, options.timeout)
-                done[signature.dtype] = generate(search, self.named, options.examples)
-                cases = done[signature.dtype].cases
+                done[kind] = generate(search, self.named, options.examples)
+                cases = done[kind].cases
             yield from (Trial(self.source, case, label) for case in cases)
+
+
+def _listed(file: Path, names: Mapping[str, object]) -> Sequence[Case]:
+    listed = names.get("CASES", [])
+    if not isinstance(listed, list | tuple) or not all(isinstance(c, Case) for c in listed):
+        raise KernelError(Finding("invalid-case", Location(file), "CASES must be a list of Case"))
+    for name, value in () if "CASES" in names else names.items():
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Case):
+            message = f"cases run only from a list named CASES, and this one is named {name}"
+            raise KernelError(Finding("invalid-case", value[0].location, message))
+    return listed
 
 
 def _labelled(signatures: Sequence[Signature]) -> tuple[list[str], dict[str, Signature]]:

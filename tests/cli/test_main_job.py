@@ -299,6 +299,13 @@ def test_run_refuses_bad_input_and_writes_nothing(prepare, changes, says, run):
     assert says in done.err
 
 
+def test_run_names_an_output_file_that_it_did_not_write(run):
+    assert run().err == ""
+    (written,) = Path().glob("*/y.npy")
+    written.with_name("y.1.npy").touch()
+    assert "y.1.npy is not from this launch" in run().err
+
+
 def test_run_takes_an_empty_tensor(run):
     np.save("x.npy", np.empty((2, 3, 0), np.float16))
     assert run().code == 0

@@ -114,13 +114,7 @@ def test_a_key_that_the_host_never_gives_is_reported(bare, cli):
 
 
 def test_a_named_case_teaches_the_generator_a_form_that_it_cannot_guess(new, cli):
-    folder = new()
-    edit(
-        folder / "tiling.py",
-        "    return x.shape",
-        "    require(alpha == 0.125, 'no')\n    return x.shape",
-    )
-    edit(folder / "tiling.py", "Tensor, split", "Tensor, require, split")
+    folder = requiring(new(), "alpha == 0.125")
     (folder / "test_my_op.py").write_text("")
     assert [case["status"] for case in cli("test", "--format", "json").json["cases"]] == [
         "unsupported"
@@ -131,10 +125,66 @@ def test_a_named_case_teaches_the_generator_a_form_that_it_cannot_guess(new, cli
     assert len(generated(folder)[1]) > 20
 
 
-def test_values_that_validate_refuses_are_skipped_and_not_passed(bare, cli):
+def test_values_that_validate_refuses_are_not_a_pass(bare, cli):
     edit(bare("reverse_sequence") / "golden.py", "def draw(", "def unused(")
-    done = cli("test", "--dtype", "f16", "-k", "gen.short")
-    assert (done.code, "give golden.py a `draw`" in done.err) == (2, True)
+    done = cli("test", "--dtype", "f16", "-k", "gen.short or gen.empty", "--format", "json")
+    statuses = {case["id"]: case["status"] for case in done.json["cases"]}
+    assert done.code == 1
+    assert statuses["gen.short.1-f16-i32"] == "unsupported"
+    assert statuses["gen.short.special-f16-i32"] == "skipped"
+
+
+def test_tile_explains_a_shape_whose_drawn_values_are_refused(bare, cli):
+    edit(bare("reverse_sequence") / "golden.py", "def draw(", "def unused(")
+    shapes = "--input", "x=f16:9,4", "--input", "seq_lengths=i32:9", "--attr", "seq_dim=1"
+    done = cli("tile", "reverse_sequence", *shapes)
+    assert (done.code, "Strategy" in done.out, "drawn values are" in done.out) == (0, True, True)
+
+
+def requiring(folder, condition):
+    edit(
+        folder / "tiling.py",
+        "    return x.shape",
+        f"    require({condition}, 'no')\n    return x.shape",
+    )
+    edit(folder / "tiling.py", "Tensor, split", "Tensor, require, split")
+    return folder
+
+
+def test_the_last_size_that_infer_accepts_is_run(bare):
+    _, trials = generated(requiring(bare(), "x.rank == 2 and x.shape[1] <= 20000"))
+    assert max(t.case.arguments["x"][1] for t in trials) == 20000
+
+
+def test_a_tile_length_that_only_the_kernel_knows_is_crossed(bare, cli):
+    folder = bare()
+    edit(folder / "tiling.py", "min(tile, per_core)", "per_core")
+    done = cli("test", "--dtype", "f16", "-k", "longest", "--format", "json")
+    assert {f["rule"] for c in done.json["cases"] for f in c["findings"]} == {"ub-capacity"}
+
+
+def test_a_case_is_kept_small_by_its_outputs_too(bare):
+    folder = bare()
+    edit(folder / "tiling.py", "    return x.shape", "    return (x.size, x.size)")
+    launched = [t.case for t in generated(folder)[1] if t.case.launches]
+    assert 500 < max(math.prod(case.arguments["x"]) for case in launched) < 3000
+
+
+def test_large_values_overflow_an_exponential_but_not_a_product(bare):
+    suite, trials = generated(bare())
+    (trial,) = (trial for trial in trials if trial.id.endswith(".large-f16"))
+    x = call_for(suite.spec, suite.soc, suite.signatures["f16"], trial.case, 0, None)[0].inputs["x"]
+    with np.errstate(over="ignore"):
+        assert set(np.exp(x.astype(np.float32)).flat) == {0, np.inf}
+    assert np.isfinite(x * x).all()
+    assert trial.case.source("a", {}, 0).endswith(".with_large_values()")
+
+
+def test_cases_under_another_name_are_not_dropped_in_silence(new, cli):
+    edit(new() / "test_my_op.py", "CASES = ", "cases = ")
+    done = cli("test", "--format", "json")
+    (finding,) = done.json["cases"][0]["findings"]
+    assert (done.code, finding["rule"]) == (1, "invalid-case")
 
 
 @pytest.mark.parametrize("name", library())
@@ -220,3 +270,19 @@ def test_pdb_stops_in_the_kernel_on_the_turn_that_fails(old, fault, stops_at, ba
     )
     assert f"{Path('my_op/kernel.py')}({line_of(kernel, stops_at)})compute()" in done.stdout
     assert ("('at', True, 1)" in done.stdout, done.returncode, done.stderr) == (True, 1, "")
+
+
+def test_a_string_attribute_takes_each_string_that_the_host_knows(bare):
+    folder = requiring(bare(), "mode in ('up', 'back-to-front')")
+    edit(folder / "op.toml", "attrs = [", 'attrs = [{ name = "mode", type = "str" }, ')
+    for file in (folder / "tiling.py", folder / "golden.py"):
+        file.write_text(file.read_text().replace(", alpha: float", ", mode: str, alpha: float"))
+    assert {t.case.arguments["mode"] for t in generated(folder)[1]} == {"up", "back-to-front"}
+
+
+def test_a_signature_with_another_output_type_gets_its_own_boundaries(bare):
+    folder = bare()
+    manifest = folder / "op.toml"
+    manifest.write_text(manifest.read_text() + '\n[[signatures]]\nx = "f16"\ny = "f32"\n')
+    names = {trial.id for trial in generated(folder)[1]}
+    assert {f"gen.past_a_block-f16-{y}" for y in ("f16", "f32")} <= names

@@ -17,13 +17,13 @@ from opkit.spec.structs import Struct
 from opkit.testing.cases import Case
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Sample
-from opkit.testing.generation.search import MOST_COST, Probe, Search, cost_of
+from opkit.testing.generation.search import FULL, MOST_COST, Probe, Search
 
 K = TypeVar("K")
 PREFIX = "gen."
 _WORDS = (
     "gen all key special host empty outer scalar one fewer_than_cores many_cores under_a_block "
-    "past_a_block share thrice"
+    "past_a_block share thrice large longest"
 )
 _PROBES_PER_KEY = 30
 _CHEAP = 30_000  # a case of this cost takes about twice the time of an empty one
@@ -32,7 +32,7 @@ _CHEAP = 30_000  # a case of this cost takes about twice the time of an empty on
 class Generated(NamedTuple):
     cases: list[Case]
     essential: list[Case]
-    """Those that reach each key. They do for signatures that differ only in later tensors."""
+    """Those that reach each key or fill a tile. They do where only later inputs' types differ."""
 
 
 def vocabulary(package: Package) -> str:
@@ -49,13 +49,7 @@ def vocabulary(package: Package) -> str:
 def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
     """The fixed cases, and `examples` more for each strategy."""
     package = search.package
-    strings = (
-        node.value
-        for node in ast.walk(parse(package.folder / "tiling.py"))
-        if isinstance(node, ast.Constant)
-    )
-    words = sorted({text for text in strings if isinstance(text, str) and text.isidentifier()})
-    search.find_forms(forms.from_cases(package.spec, named), words)
+    search.find_forms(forms.from_cases(package.spec, named), _words(package))
     keys = min(len(package.table.entries_for(search.signature)), 20)
     search.explore(_PROBES_PER_KEY * (keys + 1) + 4 * examples)
     anchors = _typical(search.probes, lambda probe: probe.tiling.strategy)
@@ -64,8 +58,11 @@ def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
 
     essential = {f"key{key}": p.sample for key, p in _typical(search.probes, _key).items()}
     essential |= {f"{name}.special": replace(p.sample, special=True) for name, p in anchors.items()}
+    if search.signature.dtype.is_float and not package.spec.exact:
+        essential |= {f"{name}.large": replace(p.sample, large=True) for name, p in anchors.items()}
     samples = dict(_fixed(search, list(anchors.values()))) | essential
     samples |= {name: probe.sample for name, probe in search.landmarks.items()}
+    essential |= {name: p.sample for name, p in search.landmarks.items() if name.endswith(FULL)}
     for strategy in dict.fromkeys(probe.tiling.strategy for probe in search.probes):
         pool = [
             p
@@ -82,12 +79,20 @@ def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
             launched.add(_key(probe))
             samples[f"key{_key(probe)}"] = essential[f"key{_key(probe)}"] = probe.sample
     cases = {
-        name: sample.case(
-            PREFIX + name, package.spec.location, cost_of(sample.shape) <= 16 * MOST_COST
-        )
+        name: sample.case(PREFIX + name, package.spec.location, search.can_launch(sample))
         for name, sample in samples.items()
     }
     return Generated(list(cases.values()), [cases[name] for name in essential])
+
+
+def _words(package: Package) -> list[str]:
+    """The strings in the host's code and the golden that could be an attribute's value."""
+    if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
+        return []
+    files = (package.folder / name for name in ("tiling.py", "golden.py"))
+    nodes = (node for file in files if file.is_file() for node in ast.walk(parse(file)))
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return sorted({text for text in constants if isinstance(text, str) and not text.split()[3:]})
 
 
 def _key(probe: Probe) -> int:

@@ -31,6 +31,7 @@ class Sample:
     sizes: tuple[int, ...]
     cores: int | None = None
     special: bool = False
+    large: bool = False
 
     def resized(self, changes: Mapping[int, int]) -> Sample:
         return replace(self, sizes=tuple(changes.get(n, size) for n, size in enumerate(self.sizes)))
@@ -63,6 +64,7 @@ class Sample:
             location=location,
             cores=self.cores,
             special=self.special,
+            large=self.large,
             launches=launches,
             sample=self,
         )

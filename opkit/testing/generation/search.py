@@ -10,7 +10,7 @@ from random import Random
 from typing import NamedTuple
 
 from opkit.runtime.package import Package
-from opkit.runtime.protocol import Tiling
+from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Location
 from opkit.spec.operator import Signature
@@ -25,6 +25,8 @@ MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
 _GUESSES, _FORMS = 1500, 12
 _STEPS = {"-1": -1, "": 0, "+1": 1}
+FULL = ".thrice+1"
+"""Ends the name of a landmark that fills three tiles and starts a fourth."""
 _HUGE = (2**31, 2**34)
 
 
@@ -60,13 +62,10 @@ class Search:
 
     def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
         """Tile a sample. Gives False if it is refused or the host fails, and True if not tiled."""
-        spec = self.package.spec
         if self._stuck:
             return False
         try:
-            case = sample.case("probe", spec.location, launches=False)
-            call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
-            self.package.infer(call)
+            call, cost = self._inferred(sample)
             if not tile:
                 return True
             tiling = self.package.tile(call)
@@ -80,9 +79,25 @@ class Search:
             ):
                 self.faults[fault] = sample
             return False
-        shape = sample.shape
-        self.probes.append(Probe(sample, tiling, shape, cost_of(shape)))
+        self.probes.append(Probe(sample, tiling, sample.shape, cost))
         return self.probes[-1]
+
+    def _inferred(self, sample: Sample) -> tuple[Call, int]:
+        """Its call, and the cost of its largest input or output."""
+        spec = self.package.spec
+        case = sample.case("probe", spec.location, launches=False)
+        call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
+        shapes = dict(zip((p.name for p in spec.outputs), self.package.infer(call), strict=True))
+        return call, max(map(cost_of, (sample.shape, *by_label(shapes).values())))
+
+    def can_launch(self, sample: Sample) -> bool:
+        """Whether it is small enough. One on which infer fails never gets as far as a launch."""
+        if cost_of(sample.shape) > 16 * MOST_COST:
+            return False
+        try:
+            return self._stuck or self._inferred(sample)[1] <= 16 * MOST_COST
+        except KernelError:
+            return True
 
     def tiled(self, samples: Iterable[Sample]) -> Iterator[Probe]:
         return (probe for probe in map(self.probe, samples) if isinstance(probe, Probe))
@@ -146,7 +161,7 @@ class Search:
                     self.landmarks.setdefault(f"{strategy}.{name}", probe)
 
         unit = math.prod(base.resized({axis: 1}).shape) or 1
-        longest = max(MOST_COST // max(unit, cost_of(base.resized({axis: 64}).shape) // 64), 2)
+        longest, capped = self._longest(base, axis)
         marks = at(*sorted({2, min(base.sizes[axis], longest), longest * 5 // 7, longest}))
         if not (ours := [mark for mark in marks if mark.tiling.strategy == strategy]):
             return False
@@ -162,6 +177,7 @@ class Search:
             ):
                 for name, step in _STEPS.items():
                     remember(f"share{name}", at(sides[0].sample.sizes[axis] + step))
+        tiled = False
         # A field that no longer grows with the axis has met a limit, such as a tile's length.
         if len(marks) > 2 and marks[-2].tiling.strategy == marks[-1].tiling.strategy == strategy:
             first, before, last = map(_whole_numbers, (ours[0], marks[-2], marks[-1]))
@@ -172,14 +188,36 @@ class Search:
                     and (unit == 1 or first.get(name) != limit)
                     and size > 8
                 ):
+                    tiled = True
                     if self._limits.setdefault((strategy, limit), name) == name:
-                        for suffix, step in (*_STEPS.items(), (".thrice+1", 2 * size + 1)):
+                        for suffix, step in (*_STEPS.items(), (FULL, 2 * size + 1)):
                             remember(name + suffix, at(size + step))
+        # Or the limit is in the kernel, or is what the strategy accepts.
+        if capped or ours[-1].sample.sizes != marks[-1].sample.sizes or not tiled:
+            remember(f"longest.{axis}", ours[-1:])
         numbers = {number for mark in ours for number in _whole_numbers(mark).values()}
         numbers -= {size for mark in ours for size in (*mark.shape, math.prod(mark.shape))}
         centres = {BLOCK // self.signature.dtype.size, *numbers, *(n // unit for n in numbers)}
         at(*sorted({centre + step for centre in centres for step in (-1, 0, 1, centre + 1)}))
         return True
+
+    def _longest(self, base: Sample, axis: int) -> tuple[int, bool]:
+        """How long an axis can be for a launch, and whether the operator sets that limit."""
+
+        def fits(size: int) -> bool:
+            probe = self.probe(base.resized({axis: size}))
+            return isinstance(probe, Probe) and probe.cost <= 2 * MOST_COST
+
+        unit = max(cost_of(base.resized({axis: 64}).shape) // 64, 1)
+        low, high = base.sizes[axis], max(MOST_COST // unit, 2)
+        if low >= high or fits(high) or not fits(low):
+            return high, False
+        if fits(multiple := high // low * low) and multiple > low:  # the size must be aligned
+            return multiple, False
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if fits(middle) else (low, middle)
+        return low, True
 
     def _bisect(
         self, low: Probe, high: Probe, axis: int, trait: Callable[[Probe], object]

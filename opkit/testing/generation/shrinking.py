@@ -24,7 +24,7 @@ def shrink(sample: Sample, still_fails: Callable[[Sample], bool]) -> Sample:
             sample = candidate
         return fails
 
-    accept(replace(sample, special=False))
+    accept(replace(sample, special=False, large=False))
     for _ in range(2):
         before = sample
         for axis in sorted(range(len(sample.sizes)), key=lambda n: -before.sizes[n]):
