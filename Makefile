@@ -26,6 +26,7 @@ docs: .venv/.dev
 bench: .venv/.runtime
 	$(BIN)/python benchmarks/launches.py
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/mutations.py
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv
