@@ -87,9 +87,10 @@ def copy_pad(
     limit = core.soc.ub_gap_limit
     if dst.region.in_gm:
         source = _block_rows(core, src, rows, length, src_pitch, limit)
-        _deliver(core, dst, _gm_rows(core, rows, length, dst_pitch, 0), *core.read(src, source))
+        target = _gm_rows(core, dst, rows, length, dst_pitch, 0)
+        _deliver(core, dst, target, *core.read(src, source))
         return
-    source = _gm_rows(core, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
+    source = _gm_rows(core, src, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
     left, right = _pad_sizes(core, dst.dtype, padding) if padding else (0, 0)
     padded = align_up(left + length + right, BLOCK)
     target = _block_rows(core, dst, rows, padded, dst_pitch, limit)
@@ -115,6 +116,7 @@ def _block_rows(
     """Rows whose gaps the hardware counts in blocks."""
     core.require_aligned(view, view.dtype.size if view.region.in_gm else BLOCK)
     if rows > 1:
+        _require_pitch(core, view, rows, pitch)
         if pitch % BLOCK:
             core.report(
                 "misaligned-address",
@@ -129,11 +131,27 @@ def _block_rows(
     return footprints.rows(rows, length, pitch)
 
 
-def _gm_rows(core: AiCore, rows: int, length: int, pitch: int, least_gap: int) -> Footprint:
+def _gm_rows(
+    core: AiCore, view: View, rows: int, length: int, pitch: int, least_gap: int
+) -> Footprint:
     if rows > 1:
+        if least_gap == 0:  # otherwise a stride of 0 reads one row over and over
+            _require_pitch(core, view, rows, pitch)
         gap = pitch - length
         core.require_range("the gap between rows, in bytes,", gap, least_gap, core.soc.gm_gap_limit)
     return footprints.rows(rows, length, pitch)
+
+
+def _require_pitch(core: AiCore, view: View, rows: int, pitch: int) -> None:
+    if pitch == 0:
+        name = "stride" if view.region.in_gm else "pitch"
+        core.halt(
+            "narrow-integer",
+            f"{core.instruction.name} moves {rows:,} rows, but their {name} in "
+            f"{view.region.name} is missing or 0",
+            help=f"give the elements from one row's start to the next: a queue takes `{name}`, "
+            "and dma takes `dst_pitch` and `src_pitch`",
+        )
 
 
 def _pad_sizes(core: AiCore, dtype: DType, padding: Padding) -> tuple[int, int]:
@@ -183,13 +201,23 @@ def _deliver(
         core.write(dst, target, values, undefined)
         return
     _require_flushed(core, dst, target)
-    if core.atomic and 0 <= dst.offset <= len(region.data) - target.extent:
-        mode, dtype, _ = core.atomic
+    if not core.atomic:
+        core.write(dst, target, values, undefined)
+        return
+    mode, dtype, site = core.atomic
+    if dtype is not dst.dtype:
+        core.halt(
+            "unsupported-dtype",
+            f"{core.instruction.name} moves {dst.dtype}, but atomic {mode} is set for {dtype}",
+            help=f"give core.atomic_{mode} the copy's dtype, or call core.atomic_off() first",
+            related=[(site, "the atomic mode is set here")],
+        )
+    if 0 <= dst.offset <= len(region.data) - target.extent:
         old, old_undefined = region.load(dst.offset, target)
         merged = formula(ATOMICS[mode])(old.view(dtype.numpy), values.view(dtype.numpy))
         lanes = by_lane((old_undefined, dtype.size), (undefined, dtype.size))
         values, undefined = merged.view(np.uint8), to_bits(lanes, dtype.size)
-    core.write(dst, target, values, undefined, Use.ATOMIC if core.atomic else Use.WRITE)
+    core.write(dst, target, values, undefined, Use[mode.upper()])
 
 
 def _require_flushed(core: AiCore, view: View, footprint: Footprint) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from operator import index
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,6 +23,15 @@ from opkit.spec.structs import align_up
 MAX_BUFFERS = 64
 _WILD = 1 << 22  # an access of more bytes than this that overruns is not worth carrying out
 _READ, _WRITE, _INPUT = Use.READ, Use.WRITE, Role.INPUT
+
+
+def whole(value: int, what: str) -> int:
+    """A count, an index or a stride, which must be an integer."""
+    try:
+        return index(value)
+    except TypeError:
+        advice = "; divide with //, not /" if isinstance(value, float) else ""
+        raise TypeError(f"{what} must be an int, not {value!r}{advice}") from None
 
 
 class AiCore:
@@ -77,6 +87,8 @@ class AiCore:
 
     def require_range(self, field: str, value: int, least: int, greatest: int) -> None:
         """Check a value against the width of the hardware field that holds it."""
+        if type(value) is not int:
+            value = whole(value, field)
         if not least <= value <= greatest:
             message = f"{field} is {value:,}, but its field holds {least:,} to {greatest:,}"
             self.halt("narrow-integer", message, help="split the work so that every part fits")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opkit.device.arithmetic import UNSIGNED, Array
-from opkit.device.core import AiCore
+from opkit.device.core import AiCore, whole
 from opkit.device.footprints import Footprint, Lanes, first_shared, run
 from opkit.device.memory import Origin, Undefined, View
 from opkit.spec.dtypes import DType
@@ -47,6 +47,8 @@ class UndefinedLanes(NamedTuple):
 
 def has_work(core: AiCore, count: int) -> bool:
     """Check an element count, and say whether it is more than none."""
+    if type(count) is not int:
+        count = whole(count, "the count")
     if count > 0:
         return True
     core.require_range("the count", count, 0, 2**31 - 1)
@@ -89,31 +91,50 @@ def footprint_of(view: View, count: int | Repeats, operand: int) -> Footprint:
 
 
 def require_apart(
-    core: AiCore, dst: View, target: Footprint, src: View, source: Footprint, lanes: int
+    core: AiCore,
+    dst: View,
+    target: Footprint,
+    src: View,
+    source: Footprint,
+    writes: int,
+    reads: int,
 ) -> None:
-    """Check a source against a destination in the same buffer, with `lanes` to a repeat.
+    """Check a source against a destination. A repeat `writes` and `reads` so many bytes.
 
-    A repeat may overwrite exactly the lanes that it reads, but none that a later repeat reads.
+    A repeat may overwrite exactly what it reads, or the start of that if its result is narrower.
+    It may overwrite nothing that a later repeat reads.
     """
-    shared = first_shared(target, dst.offset, source, src.offset)
-    if shared is None or (dst.offset == src.offset and target.solid and source.solid
-                          and dst.dtype.size <= src.dtype.size):  # fmt: skip
+    if dst.region is not src.region:
         return
-    written = (target.addresses() + dst.offset).reshape(-1, dst.dtype.size)[:, 0] // BLOCK
-    read = (source.addresses() + src.offset).reshape(-1, src.dtype.size)[:, 0] // BLOCK
-    earlier: set[int] = set()
-    for start in range(0, len(written), lanes):
-        ours, theirs = written[start : start + lanes], read[start : start + lanes]
-        writes, reads = set(ours.tolist()), set(theirs.tolist())
-        if reads & earlier or (reads & writes and not np.array_equal(ours, theirs)):
-            core.report(
-                "operand-overlap",
-                f"{core.instruction.name} overwrites part of a source that it has yet to read",
-                help="let dst and the source coincide exactly, or write to another buffer",
-                byte_range=shared,
-            )
-            return
-        earlier |= writes
+    if dst.offset == src.offset and target.solid and source.solid and writes <= reads:
+        return
+    shared = first_shared(target, dst.offset, source, src.offset)
+    if shared and _clobbers(target, source, src.offset - dst.offset, writes, reads):
+        core.report(
+            "operand-overlap",
+            f"{core.instruction.name} overwrites part of a source that it has yet to read",
+            help="write each repeat's result where no later repeat reads"
+            if (dst.offset, writes) == (src.offset, reads)
+            else "let dst and the source coincide exactly, or write to another buffer",
+            byte_range=shared,
+        )
+
+
+@lru_cache(maxsize=512)
+def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, reads: int) -> bool:
+    written, read = target.addresses(), source.addresses() + distance
+    places, first = np.unique(written, return_index=True)
+    found = np.searchsorted(places, read).clip(max=len(places) - 1)
+    common = np.flatnonzero(places[found] == read)
+    # For each byte that is both read and written: the repeat that reads it, and the first to write.
+    reader, writer = common // reads, first[found[common]] // writes
+    if (writer < reader).any():
+        return True
+    for repeat in np.unique(reader[writer == reader]):
+        ours, theirs = written[repeat * writes :][:writes], read[repeat * reads :][:reads]
+        if not np.array_equal(ours, theirs[: len(ours)]):
+            return True
+    return False
 
 
 def scalar(core: AiCore, value: Any, dtype: DType) -> Any:

@@ -22,7 +22,10 @@ _S, _V = Pipe.S, Pipe.V
 class Use(Enum):
     READ = "reads"
     WRITE = "writes"
-    ATOMIC = "updates"
+    # Atomic copies. Those of one kind give the same result in any order.
+    ADD = "adds to"
+    MAX = "takes the maximum with"
+    MIN = "takes the minimum with"
 
 
 _WRITE = Use.WRITE
@@ -115,6 +118,15 @@ class Ordering:
         own.accesses.pop((start, footprint), None)
         own.accesses[start, footprint] = own.last, site
         return hazard
+
+    def unfinished(
+        self, region: Region, start: int, footprint: Footprint, other: Pipe, pipe: Pipe
+    ) -> Hazard | None:
+        """An access to some bytes by the `other` pipe that `pipe` has not waited for."""
+        for trail in self._trails.get(region, ()):
+            if trail.pipe is other and (hazard := self._search(trail, start, footprint, pipe)):
+                return hazard
+        return None
 
     def _search(self, trail: _Trail, start: int, footprint: Footprint, pipe: Pipe) -> Hazard | None:
         complete = self._known[pipe][trail.pipe]

@@ -28,7 +28,8 @@ def reduce_all(
     core.issue(row, dtype)
     if not has_work(core, count):
         return
-    values, undefined = load(core, src, run(count * dtype.size))
+    source = run(count * dtype.size)
+    values, undefined = load(core, src, source)
     lanes, is_sum = REPEAT // dtype.size, row.name == "reduce_sum"
     whole = count // lanes * lanes
     pieces = [values[:whole].reshape(-1, lanes), values[whole:].reshape(1, -1)]
@@ -39,10 +40,14 @@ def reduce_all(
         result = _tree(core, parts.reshape(1, -1), dtype)
     if soc.sums_as_tree if is_sum else soc.extremes_need_work:
         # A maximum or minimum keeps an index beside each partial result.
-        size = align_up(parts.nbytes * (1 if is_sum else 2), BLOCK)
+        each = dtype.size * (1 if is_sum else 2)
+        operands.require_apart(core, work, run(len(parts) * each), src, source, each, REPEAT)
+        size = align_up(len(parts) * each, BLOCK)
         junk = np.full(size, POISON, np.uint8)
         origin = Origin(core.site, f"{row.name} leaves junk in its work buffer")
         store(core, work, run(size), junk, Undefined(junk, origin))
+    else:
+        require_local(core, work)  # it goes unused, so it may have any size
     _finish(core, dst, run(dtype.size), result, undefined)
 
 
@@ -65,9 +70,12 @@ def reduce_repeats(
     core.require_range("src_stride", src_stride, 0, _U16)
     core.require_range("dst_stride", dst_stride, 0, _U16)
     if has_work(core, lanes * times):
-        values, undefined = load(core, src, operands.strided(lanes, times, src_stride, 1, width))
+        source = operands.strided(lanes, times, src_stride, 1, width)
+        target = footprints.rows(times, width, dst_stride * width)
+        values, undefined = load(core, src, source)
+        operands.require_apart(core, dst, target, src, source, width, lanes * width)
         result = _tree(core, values.reshape(times, lanes), src.dtype)
-        _finish(core, dst, footprints.rows(times, width, dst_stride * width), result, undefined)
+        _finish(core, dst, target, result, undefined)
 
 
 def _tree(core: AiCore, rows: Array, dtype: DType) -> Array:

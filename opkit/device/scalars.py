@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,42 @@ from opkit.device.core import AiCore
 from opkit.device.footprints import run
 from opkit.device.journal import Halt, span
 from opkit.device.memory import View
+from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
+from opkit.device.traffic import LINE
 from opkit.spec.socs import BLOCK
 from opkit.spec.structs import align_up
 
 _GET, _SET = INSTRUCTIONS["get"], INSTRUCTIONS["set"]
+
+
+def _ieee(name: str) -> Callable[..., Any]:
+    ordinary, by_zero = getattr(float, name), getattr(np.float64, name)
+
+    def method(self: float, *other: float) -> Any:
+        try:
+            result = ordinary(self, *other)
+        except ZeroDivisionError:
+            result = by_zero(np.float64(self), *other)
+        return Real(result) if isinstance(result, float) else result
+
+    return method
+
+
+class Real(float):
+    """A float from a tensor, or computed from one. Division by zero gives infinity or NaN.
+
+    NumPy's floats divide that way too, but they compare to bools that do not add up as ints do.
+    """
+
+    __slots__ = ()
+    __add__, __radd__ = _ieee("__add__"), _ieee("__radd__")
+    __sub__, __rsub__ = _ieee("__sub__"), _ieee("__rsub__")
+    __mul__, __rmul__ = _ieee("__mul__"), _ieee("__rmul__")
+    __truediv__, __rtruediv__ = _ieee("__truediv__"), _ieee("__rtruediv__")
+    __floordiv__, __rfloordiv__ = _ieee("__floordiv__"), _ieee("__rfloordiv__")
+    __mod__, __rmod__ = _ieee("__mod__"), _ieee("__rmod__")
+    __neg__, __pos__, __abs__ = _ieee("__neg__"), _ieee("__pos__"), _ieee("__abs__")
 
 
 def get_value(core: AiCore, view: View) -> Any:
@@ -34,7 +66,8 @@ def get_value(core: AiCore, view: View) -> Any:
             related=[undefined.origin],
             byte_range=byte_range,
         )
-    return values.view(dtype.numpy).item()
+    value = values.view(dtype.numpy).item()
+    return Real(value) if isinstance(value, float) else value
 
 
 def set_value(core: AiCore, view: View, value: float) -> None:
@@ -42,6 +75,24 @@ def set_value(core: AiCore, view: View, value: float) -> None:
     core.require_aligned(view, view.dtype.size)
     values = np.array([operands.scalar(core, value, view.dtype)])
     core.write(view, run(view.dtype.size), values.view(np.uint8), None)
+    if view.region.in_gm and not core.ordering.auto_sync:
+        _require_line_delivered(core, view)
+
+
+def _require_line_delivered(core: AiCore, view: View) -> None:
+    """A scalar store writes back its whole line, so no copy may still be on its way into it."""
+    region, start = view.region, view.offset
+    hazard = core.ordering.unfinished(region, start // LINE * LINE, run(LINE), Pipe.MTE3, Pipe.S)
+    # If the copy covers the element itself, the write has reported it.
+    if hazard and start not in range(*hazard.byte_range):
+        core.report(
+            "missing-sync",
+            f"set writes back a whole {LINE}-byte line of {region.name}, but nothing makes it "
+            f"wait for MTE3, which {hazard.use.value} {span(hazard.byte_range)} in that line",
+            help="put core.sync(Pipe.MTE3, Pipe.S) between the two",
+            related=[(hazard.site, "the copy is here")],
+            byte_range=hazard.byte_range,
+        )
 
 
 def flush(core: AiCore) -> None:

@@ -9,7 +9,7 @@ from opkit.device.core import AiCore
 from opkit.device.footprints import Footprint, first_shared, run
 from opkit.device.journal import Halt
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import has_work
+from opkit.device.operands import has_work, require_apart
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.vector import load, require_same_dtype, store
 from opkit.spec.dtypes import DType
@@ -26,6 +26,8 @@ def gather(core: AiCore, dst: View, src: View, offsets: View, count: int) -> Non
     if not has_work(core, count):
         return
     places, undefined = load(core, offsets, run(count * 4))
+    target, reads = run(count * width), REPEAT // width * 4
+    require_apart(core, dst, target, offsets, run(count * 4), REPEAT, reads)
     if undefined:
         first = offsets.offset + int(undefined.bits.nonzero()[0][0]) // 4 * 4
         core.halt(

@@ -18,9 +18,13 @@ LINE = 64
 """Bytes in a line of the scalar unit's cache, which no other core or pipe can see into."""
 
 # Marks that earlier cores leave on a byte, and the marks that each kind of access must not meet.
-_MARK = {Use.READ: 1, Use.WRITE: 2, Use.ATOMIC: 4}
-_CLASH = {Use.READ: 2 | 4, Use.WRITE: 1 | 2 | 4 | 8, Use.ATOMIC: 1 | 2 | 8}
-_LINE_MARK, _LINE_CLASH = 8, 2 | 4 | 8
+_MARK = {use: 1 << bit for bit, use in enumerate(Use)}
+_LINE_MARK = 1 << len(Use)
+_ANY_MARK = 2 * _LINE_MARK - 1
+_CLASH = {use: _ANY_MARK - mark for use, mark in _MARK.items()}
+_CLASH[Use.WRITE] = _ANY_MARK
+_CLASH[Use.READ] -= _LINE_MARK
+_LINE_CLASH = _ANY_MARK - _MARK[Use.READ]
 
 
 class Access(NamedTuple):

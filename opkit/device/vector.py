@@ -11,7 +11,7 @@ import numpy as np
 from opkit.device import operands
 from opkit.device.arithmetic import Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
-from opkit.device.footprints import Footprint, run
+from opkit.device.footprints import Footprint, first_shared, run
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import Repeats, UndefinedLanes, by_lane, footprint_of, has_work, to_bits
 from opkit.device.table import (
@@ -79,22 +79,45 @@ def elementwise(
     scalars = () if value is None else (operands.scalar(core, value, dst.dtype),)
     if _reads_destination(row.meaning):
         _lanewise(core, dst, sources, count, lambda *a: function(*a[:-1], *scalars, a[-1]), True)
-    elif row.accumulates and isinstance(count, Repeats) and _accumulating(dst, sources[1], count):
-        for step in range(operands.checked(core, count, dst.dtype.size, 2).times):
-            target, a, b = (
-                View(v.region, v.offset + step * count.strides(i)[0] * BLOCK, v.dtype, v.lease)
-                for i, v in enumerate((dst, *sources))
-            )
-            _lanewise(core, target, (a, b), count._replace(times=1), function)
+    elif row.accumulates and isinstance(count, Repeats) and _feeds_back(core, dst, sources, count):
+        _accumulate(core, dst, sources, count, function)
     else:
         _lanewise(
             core, dst, sources, count, (lambda *a: function(*a, *scalars)) if scalars else function
         )
 
 
-def _accumulating(dst: View, b: View, repeats: Repeats) -> bool:
-    allowed = dst.dtype in (DType.f16, DType.f32, DType.i32)
-    return allowed and dst.region is b.region and 0 in (repeats.dst_stride, repeats.b_stride)
+def _feeds_back(core: AiCore, dst: View, sources: Sequence[View], repeats: Repeats) -> bool:
+    """Whether dst lies over the second source in the way that lets repeats build on each other."""
+    b = sources[1]
+    if (
+        dst.dtype not in (DType.f16, DType.f32, DType.i32)
+        or dst.region is not b.region
+        or 0 not in (repeats.dst_stride, repeats.b_stride)
+    ):
+        return False
+    operands.checked(core, repeats, dst.dtype.size, 2)
+    target, source = footprint_of(dst, repeats, 0), footprint_of(b, repeats, 2)
+    return first_shared(target, dst.offset, source, b.offset) is not None
+
+
+def _accumulate(
+    core: AiCore,
+    dst: View,
+    sources: Sequence[View],
+    repeats: Repeats,
+    function: Callable[..., Array],
+) -> None:
+    """Run the repeats one by one. The first source may still not see an earlier one's result."""
+    a, size = sources[0], repeats.lanes * dst.dtype.size
+    written, read = footprint_of(dst, repeats, 0), footprint_of(a, repeats, 1)
+    operands.require_apart(core, dst, written, a, read, size, size)
+    for step in range(repeats.times):
+        target, *others = (
+            View(v.region, v.offset + step * repeats.strides(i)[0] * BLOCK, v.dtype, v.lease)
+            for i, v in enumerate((dst, *sources))
+        )
+        _lanewise(core, target, others, repeats._replace(times=1), function)
 
 
 def cast(core: AiCore, dst: View, src: View, rounding: str, count: int | Repeats) -> None:
@@ -133,15 +156,18 @@ def _lanewise(
         return
     target = footprint_of(dst, count, 0)
     reads = [(src, footprint_of(src, count, operand)) for operand, src in enumerate(sources, 1)]
+    if reads_destination:
+        reads.append((dst, target))
     arrays, unknown = [], []
-    for src, source in [*reads, (dst, target)] if reads_destination else reads:
+    for src, source in reads:
         values, undefined = load(core, src, source)
         arrays.append(values)
         if undefined:
             unknown.append((undefined, src.dtype.size))
     for src, source in reads:
         if src.region is dst.region:
-            operands.require_apart(core, dst, target, src, source, lanes)
+            sizes = lanes * dtype.size, lanes * src.dtype.size
+            operands.require_apart(core, dst, target, src, source, *sizes)
     result = function(*arrays)
     if not sources:
         core.require_range("the count", total, 0, 2**24)
@@ -188,12 +214,16 @@ def compare(core: AiCore, mask: View, a: View, b: View | float, relation: str, c
         )
         if not (count := count - skipped):
             return
-    left, left_undefined = load(core, a, run(count * dtype.size))
+    target, source = run(count // 8), run(count * dtype.size)
+    left, left_undefined = load(core, a, source)
     right, right_undefined = _tensor_or_scalar(core, a, b, count)
+    for src in (a, b):
+        if isinstance(src, View):
+            operands.require_apart(core, mask, target, src, source, _mask_bytes(dtype), REPEAT)
     flags = formula(f"a {relation} b")(left, right)
     lanes = by_lane((left_undefined, dtype.size), (right_undefined, dtype.size))
     undefined = lanes and Undefined(np.packbits(lanes.flags, bitorder="little"), lanes.origin)
-    store(core, mask, run(count // 8), np.packbits(flags, bitorder="little"), undefined or None)
+    store(core, mask, target, np.packbits(flags, bitorder="little"), undefined or None)
 
 
 def select(core: AiCore, dst: View, mask: View, a: View, b: View | float, count: int) -> None:
@@ -207,14 +237,16 @@ def select(core: AiCore, dst: View, mask: View, a: View, b: View | float, count:
     if not has_work(core, count):
         return
     require_local(core, mask)
-    packed, mask_undefined = core.read(mask, run(-(-count // 8)))
+    bits = run(-(-count // 8))
+    packed, mask_undefined = core.read(mask, bits)
     picks = np.unpackbits(packed, count=count, bitorder="little").view(np.bool_)
     footprint = run(count * width)
     left, left_undefined = load(core, a, footprint)
     right, right_undefined = _tensor_or_scalar(core, a, b, count)
     for src in (a, b):
-        if isinstance(src, View) and src.region is dst.region:
-            operands.require_apart(core, dst, footprint, src, footprint, REPEAT // width)
+        if isinstance(src, View):
+            operands.require_apart(core, dst, footprint, src, footprint, REPEAT, REPEAT)
+    operands.require_apart(core, dst, footprint, mask, bits, REPEAT, _mask_bytes(dst.dtype))
     unknown = []
     if mask_undefined:
         flags = np.unpackbits(mask_undefined.bits, count=count, bitorder="little").view(np.bool_)
@@ -227,6 +259,11 @@ def select(core: AiCore, dst: View, mask: View, a: View, b: View | float, count:
     if unknown:
         lanes = UndefinedLanes(reduce(np.logical_or, (u.flags for u in unknown)), unknown[0].origin)
     store(core, dst, footprint, np.where(picks, left, right), to_bits(lanes, width))
+
+
+def _mask_bytes(dtype: DType) -> int:
+    """The bytes of a mask that go with one repeat."""
+    return REPEAT // dtype.size // 8
 
 
 def _tensor_or_scalar(

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from operator import index
 
 from opkit.device import copies, scalars, sync
-from opkit.device.core import AiCore
+from opkit.device.core import AiCore, whole
 from opkit.device.launch import Launch
 from opkit.device.pipes import Pipe
 from opkit.lang import dma
@@ -113,21 +112,25 @@ class Core:
     def _queue(
         self, name: str, producer: Pipe, consumer: Pipe, dtype: DType, n: int, buffers: int
     ) -> Queue:
-        size = index(n) * dtype.size
+        size = whole(n, "the length") * dtype.size
         return Queue(sync.BufferQueue(self._core, name, producer, consumer, size, buffers), dtype)
 
     def buffer(self, dtype: DType, n: int) -> Local:
         """Scratch space of `n` elements, for the rest of the kernel. It orders nothing."""
         core = self._core
         core.step()
-        region = core.allocate("a buffer", index(n) * dtype.size)
+        region = core.allocate("a buffer", whole(n, "the length") * dtype.size)
         core.require_capacity()
         return Local(core, region, 0, dtype, region.lease)
 
     def tiles(self, total: int, per_core: int, tile: int) -> Iterator[tuple[int, int]]:
         """The start and length of each tile in this core's `per_core` of `total` elements."""
-        stop = min(total, (self.index + 1) * per_core)
-        for start in range(self.index * per_core, stop, tile):
+        first, stop = self.index * per_core, min(total, (self.index + 1) * per_core)
+        if first >= stop:
+            return
+        if tile <= 0:
+            raise ValueError(f"tiles needs a tile of at least 1 element, but got {tile}")
+        for start in range(first, stop, tile):
             yield start, min(tile, stop - start)
 
     def share(self, items: int) -> Iterator[int]:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from operator import index
-
 from opkit.device import copies
+from opkit.device.core import whole
 from opkit.lang.tensors import Global, Local
 
 
@@ -18,7 +17,8 @@ def copy(
 ) -> None:
     """Copy rows of whole 32-byte blocks between GM and UB, or within UB."""
     size = src.dtype.size
-    copies.copy(dst._core, dst, src, rows, index(n) * size, dst_pitch * size, src_pitch * size)
+    length = whole(n, "the count") * size
+    copies.copy(dst._core, dst, src, rows, length, dst_pitch * size, src_pitch * size)
 
 
 def copy_pad(
@@ -39,5 +39,5 @@ def copy_pad(
     """
     size = src.dtype.size
     padding = copies.Padding(left, right, value) if left or right else None
-    length = index(n) * size
+    length = whole(n, "the count") * size
     copies.copy_pad(dst._core, dst, src, rows, length, dst_pitch * size, src_pitch * size, padding)

@@ -5,11 +5,10 @@
 
 from __future__ import annotations
 
-from operator import index
 from typing import Any, TypeVar
 
 from opkit.device import scalars
-from opkit.device.core import AiCore
+from opkit.device.core import AiCore, whole
 from opkit.device.memory import Region, View
 from opkit.spec.dtypes import DType
 
@@ -37,7 +36,9 @@ class _Memory(View):
         return self._at(elements.start or 0)
 
     def _at(self: T, element: int) -> T:
-        offset = self.offset + index(element) * self.dtype.size
+        if type(element) is not int:
+            element = whole(element, "an index")
+        offset = self.offset + element * self.dtype.size
         return type(self)(self._core, self.region, offset, self.dtype, self.lease)
 
     def view(self: T, dtype: DType) -> T:

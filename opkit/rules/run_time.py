@@ -88,7 +88,8 @@ explain(
     "run",
     """An instruction's destination overlaps a source in a way that the hardware does not define.
 
-    They may coincide exactly. A gather, and a cast to a wider dtype, cannot work in place at all.
+    They may coincide exactly, but no repeat may read what an earlier one wrote. A gather cannot
+    write over its data, a select over its mask, nor a cast to a wider dtype over its source.
 
     ```diff
     # kernel.py
@@ -166,7 +167,7 @@ explain(
     """Two cores write the same bytes, or one reads what another writes, with no barrier between.
 
     Scalar stores write back whole 64-byte lines, so they race when they share a line. Atomic
-    copies do not race with one another.
+    copies of one kind do not race with one another, but an add races with a max or a min.
 
     ```diff
     # kernel.py

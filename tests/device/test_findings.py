@@ -199,6 +199,62 @@ def a_gather_is_in_place(core, x, y, fault):
     vec.gather(buffer if fault else buffer[8:], buffer, offsets, 8)  # here
 
 
+@planted("operand-overlap")
+def mul_add_reads_the_destination_of_an_earlier_repeat(core, x, y, fault):
+    total, ones = filled(core, 256), filled(core, 256)
+    vec.mul_add(total, ones, ones, Repeats(8, 4, dst_stride=0 if fault else 2))  # here
+
+
+@planted("operand-overlap")
+def axpy_reads_the_destination_of_an_earlier_repeat(core, x, y, fault):
+    total, ones = filled(core, 256), filled(core, 256)
+    vec.axpy(total, ones, 2.0, Repeats(64, 4, dst_stride=7 if fault else 8))  # here
+
+
+@planted("operand-overlap")
+def only_the_second_source_accumulates(core, x, y, fault):
+    total = filled(core, 256)
+    a, b, strides = (total, total[64:], (0, 8)) if fault else (total[64:], total, (8, 0))
+    vec.add(total, a, b, Repeats(64, 3, 0, *strides))  # here
+
+
+@planted("operand-overlap")
+def the_first_source_follows_the_destination_beside_an_accumulator(core, x, y, fault):
+    buffer = filled(core, 256)
+    vec.add(buffer[64:], buffer[0 if fault else 64 :], buffer[64:], Repeats(64, 2, 8, 8, 0))  # here
+
+
+@planted("operand-overlap")
+def row_sums_land_on_a_later_row(core, x, y, fault):
+    buffer = filled(core, 256)
+    vec.repeat_sum(buffer[64 if fault else 0 :], buffer, 64, 4)  # here
+
+
+@planted("operand-overlap")
+def partial_maxima_land_on_a_later_repeat(core, x, y, fault):
+    buffer = filled(core, 256)
+    vec.reduce_max(core.buffer(f32, 8), buffer, buffer[64 if fault else 0 :], 256)  # here
+
+
+@planted("operand-overlap")
+def a_mask_lands_on_lanes_that_are_yet_to_be_compared(core, x, y, fault):
+    a, b = filled(core, 256), filled(core, 256)
+    vec.compare(b[64 if fault else 0 :].view(u8), a, b, "<", 256)  # here
+
+
+@planted("operand-overlap")
+def a_select_writes_over_its_mask(core, x, y, fault):
+    buffer, ones = filled(core, 264), filled(core, 256)
+    vec.select(buffer, buffer[0 if fault else 256 :].view(u8), ones, 0.0, 256)  # here
+
+
+@planted("operand-overlap")
+def a_gather_writes_over_later_offsets(core, x, y, fault):
+    buffer = core.buffer(f32, 136)
+    vec.fill(buffer, 0, 128)
+    vec.gather(buffer[8 if fault else 0 :], filled(core), buffer.view(u32), 128)  # here
+
+
 # Undefined bytes
 
 
@@ -391,6 +447,47 @@ def atomics_race_with_the_clearing_of_their_target(core, x, y, fault):
     core.atomic_off()
 
 
+@planted("core-race", y=8, cores=2)
+def cores_use_atomics_of_two_kinds(core, x, y, fault):
+    ones = filled(core)
+    if core.index == 0:
+        dma.copy(y, ones, 8)
+    core.sync_all()
+    (core.atomic_max if fault and core.index else core.atomic_add)(f32)
+    dma.copy(y, ones, 8)  # here
+    core.atomic_off()
+
+
+@planted("missing-sync", y=8)
+def one_core_uses_atomics_of_two_kinds(core, x, y, fault):
+    ones = filled(core)
+    dma.copy(y, ones, 8)
+    core.barrier()
+    core.atomic_add(f32)
+    dma.copy(y, ones, 8)  # there
+    if not fault:
+        core.barrier(Pipe.MTE3)
+    core.atomic_min(f32)
+    dma.copy(y, ones, 8)  # here
+    core.atomic_off()
+
+
+@planted("unsupported-dtype")
+def an_atomic_is_set_for_another_dtype(core, x, y, fault):
+    ones = filled(core, dtype=f16)
+    core.atomic_add(f32 if fault else f16)  # there
+    dma.copy_pad(core.workspace.view(f16), ones, 3)  # here
+    core.atomic_off()
+
+
+@planted("missing-sync", y=9, auto_sync=False)
+def a_scalar_store_shares_a_line_with_a_running_copy(core, x, y, fault):
+    dma.copy(y, filled(core), 8)  # there
+    if not fault:
+        core.sync(Pipe.MTE3, Pipe.S)
+    y.set(8, 9.0)  # here
+
+
 # Waits, queues and state
 
 
@@ -549,3 +646,76 @@ def test_950_does_not_promise_that_a_count_of_zero_does_nothing():
 
     assert launch(kernel, X).findings == []
     assert [f.severity for f in launch(kernel, X, soc="950").findings] == [Severity.WARNING]
+
+
+def test_atomics_of_one_kind_need_no_order():
+    def kernel(core, x, y):
+        ones = filled(core)
+        if core.index == 0:
+            dma.copy(y, ones, 8)
+        core.sync_all()
+        core.atomic_add(f32)
+        dma.copy(y, ones, 8)
+        dma.copy(y, ones, 8)
+        core.atomic_off()
+
+    ran = launch(kernel, X, y=X[:8], cores=3)
+    assert (ran.findings, ran.y.tolist()) == ([], [7] * 8)
+
+
+@pytest.mark.parametrize(("auto_sync", "element"), [(True, 8), (False, 16)])
+def test_a_scalar_store_may_follow_a_copy_with_auto_sync_or_in_another_line(auto_sync, element):
+    def kernel(core, x, y):
+        dma.copy(y, filled(core), element)
+        y.set(element, 9.0)
+
+    ran = launch(kernel, X, y=X[: element + 1], auto_sync=auto_sync)
+    assert (ran.findings, ran.y.tolist()) == ([], [1] * element + [9])
+
+
+@pytest.mark.parametrize("soc", ["910b", "950"])
+@pytest.mark.parametrize("reduce", [vec.reduce_sum, vec.reduce_max])
+def test_a_work_buffer_is_in_ub_and_aligned_even_where_it_goes_unused(reduce, soc):
+    def kernel(core, x, y, in_gm):
+        reduce(core.buffer(f32, 8), filled(core), x if in_gm else core.buffer(f32, 64)[3:], 64)
+
+    assert launch(kernel, X, soc=soc, in_gm=False).rules == ["misaligned-address"]
+    with pytest.raises(TypeError, match="works on UB"):
+        launch(kernel, X, soc=soc, in_gm=True)
+
+
+@pytest.mark.parametrize("soc", ["910b", "950"])
+@pytest.mark.parametrize(("given", "missing"), [("pitch", "stride"), ("stride", "pitch")])
+def test_rows_say_which_distance_is_missing(given, missing, soc):
+    def kernel(core, x, y):
+        core.copy_queue(f32, 32).move(y, x, 8, rows=4, **{given: 8})
+
+    (finding,) = launch(kernel, X, y=X[:32], soc=soc).findings
+    assert f"4 rows, but their {missing} in" in finding.message
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda x, b: vec.abs(b, b, 8.0),
+        lambda x, b: vec.abs(b, b, Repeats(8, 1, 8.0)),
+        lambda x, b: vec.reduce_sum(b, b, b, 8.0),
+        lambda x, b: vec.repeat_sum(b, b, 8.0, 1),
+        lambda x, b: dma.copy(b, x, 8.0),
+        lambda x, b: dma.copy_pad(b, x, 8, rows=8.0),
+        lambda x, b: x[8.0:],
+    ],
+)
+def test_a_float_is_refused_where_an_int_belongs(step):
+    with pytest.raises(TypeError, match=r"must be an int, not 8\.0; divide with //"):
+        launch(lambda core, x, y: step(x, filled(core)), X)
+
+
+def test_a_tile_must_be_positive_unless_there_is_no_work():
+    def kernel(core, x, y, total, tile):
+        assert list(core.tiles(total, total, tile)) == []
+
+    assert launch(kernel, X, total=0, tile=0).findings == []
+    for tile in (0, -1):
+        with pytest.raises(ValueError, match="a tile of at least 1 element"):
+            launch(kernel, X, total=8, tile=tile)

@@ -285,3 +285,51 @@ def test_division_on_the_vector_unit_is_exact_over_its_whole_range(divisor):
     ):
         result = computed(lambda y, a, f=function: f(y, a, divisor, x.size), x, y=x)
         np.testing.assert_array_equal(result, expected)
+
+
+def test_narrower_results_can_be_made_in_place():
+    x = np.arange(256, dtype=np.float32)
+
+    def sums(out, a):
+        vec.repeat_sum(a, a, 64, 4)
+        vec.adds(out, a, 0, 4)
+
+    def below(out, a):
+        vec.compare(a.view(u8), a, 100.0, "<", 256)
+        vec.fill(out, 1, 256)
+        vec.select(out, a.view(u8), out, 0.0, 256)
+
+    np.testing.assert_array_equal(computed(sums, x.copy(), y=x[:4]), x.reshape(4, 64).sum(axis=1))
+    np.testing.assert_array_equal(computed(below, x.copy(), y=x), x < 100)
+
+
+def test_an_accumulator_can_share_a_buffer_with_what_it_adds_up():
+    def step(out, a):
+        vec.add(a, a[8:], a, Repeats(8, 3, dst_stride=0, a_stride=1, b_stride=0))
+        vec.adds(out, a, 0, 8)
+
+    x = np.arange(32, dtype=np.float32)
+    np.testing.assert_array_equal(computed(step, x, y=x[:8]), x.reshape(4, 8).sum(axis=0))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        (lambda zero: 1.0 / zero, math.inf),
+        (lambda zero: 1 / -zero, -math.inf),
+        (lambda zero: zero / 0, math.nan),
+        (lambda zero: 1.0 / abs(2 * (1 - zero) - 2.0), math.inf),
+        (lambda zero: (zero - 1) // zero, -math.inf),
+        (lambda zero: 1.0 % zero, math.nan),
+        (lambda zero: (zero < 1) + (zero < 2), 2),
+        (lambda zero: 3 / (zero + 2), 1.5),
+    ],
+)
+def test_scalar_floats_divide_by_zero_as_ieee_does(expression, expected, dtype):
+    def kernel(core, x, y):
+        y.set(0, expression(x.get(0)))
+
+    ran = launch(kernel, np.zeros(1, dtype), y=np.empty(1, dtype))
+    assert ran.findings == []
+    np.testing.assert_array_equal(ran.y.astype(np.float32), [expected])
