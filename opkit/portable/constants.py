@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opkit.portable.expressions import Analysis
@@ -253,8 +254,10 @@ def assigned_to(function: ast.FunctionDef, name: str) -> list[ast.expr]:
     return values if stores == len(values) and not is_parameter else []
 
 
-def _stores(node: ast.AST) -> Iterable[ast.Name]:
-    return (n for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+@lru_cache(maxsize=1024)  # by identity: a file that is read again has new nodes
+def _stores(node: ast.AST) -> tuple[ast.Name, ...]:
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    return tuple(name for name in names if isinstance(name.ctx, ast.Store))
 
 
 def _assign(target: ast.expr, value: Any, scope: Scope) -> None:

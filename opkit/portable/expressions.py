@@ -122,7 +122,7 @@ class Expressions:
                 return BOOL
             case ast.IfExp(test, body, orelse):
                 self.type_of(test)
-                return self._common(node, [self.type_of(body), self.type_of(orelse)])
+                return self._choice(node, self.type_of(body), self.type_of(orelse))
             case ast.Tuple(elts=items):
                 return Type("tuple", tuple(map(self.type_of, items)))
             case ast.List(elts=[]):
@@ -132,6 +132,21 @@ class Expressions:
             case ast.List(elts=items):
                 return array_of(self._common(node, list(map(self.type_of, items))))
         return self.reject(node)
+
+    def _choice(self, node: ast.expr, first: Type, second: Type) -> Type:
+        """The type of a conditional. Either side, or an item of it, may be None."""
+        if first == second:
+            return first
+        if NONE in (first, second):
+            other = second if first == NONE else first
+            return other if other.accepts(NONE) else Type("union", (other, NONE))
+        if first.kind == second.kind == "tuple":
+            if len(first.args) == len(second.args):
+                pairs = zip(first.args, second.args, strict=True)
+                return Type("tuple", tuple(self._choice(node, *pair) for pair in pairs))
+            if {*first.args, *second.args} == {INT}:
+                return array_of(INT)  # shapes of two ranks
+        return self._common(node, [first, second])
 
     def _common(self, node: ast.expr, types: list[Type]) -> Type:
         if UNKNOWN in types:

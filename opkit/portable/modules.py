@@ -125,11 +125,16 @@ def _own_module(path: Path) -> Module:
 
 
 class Program:
-    """The Python files of one operator, read as they are needed."""
+    """The Python files of one operator, read as they are needed.
+
+    It remembers what it has read and looked for, so it takes a new one to see an edit.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.modules: dict[Path, Module] = {}
+        self._imported: dict[tuple[Module, str], Target | None] = {}
+        self._file_of = cache(_file_of)
 
     def module(self, path: Path) -> Module:
         if path not in self.modules:
@@ -143,6 +148,11 @@ class Program:
             return Foreign(name) if module.open_ended or entry else None
         if not isinstance(entry, Import):
             return Symbol(module, name, entry)
+        if (module, name) not in self._imported:
+            self._imported[module, name] = self._follow(module, name, entry, depth)
+        return self._imported[module, name]
+
+    def _follow(self, module: Module, name: str, entry: Import, depth: int) -> Target | None:
         parts = [part for part in entry.module.split(".") if part]
         if entry.level and entry.level <= len(module.path.parents):
             base, load = module.path.parents[entry.level - 1].joinpath(*parts), self.module
@@ -152,9 +162,9 @@ class Program:
             base, load = _OPKIT.joinpath(*parts[1:]), _own_module
         else:
             return Foreign(".".join([*parts, entry.name] if entry.name else parts))
-        if entry.name and (file := _file_of(base / entry.name)):
+        if entry.name and (file := self._file_of(base / entry.name)):
             return load(file)
-        if (file := _file_of(base)) is None:
+        if (file := self._file_of(base)) is None:
             return None
         return self.lookup(load(file), entry.name, depth + 1) if entry.name else load(file)
 

@@ -142,3 +142,27 @@ def test_the_shared_helpers_are_portable_themselves(name):
     file = Path(opkit.lang.__file__).with_name(name)
     module = Module(file, ast.parse(file.read_bytes()), trusted=True)
     assert analyse(Program(file.parent), [module])[0].findings == []
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "(n,), (1,) if n > 0 else None",
+        "(n,), None if n > 0 else (1, n) if n < 0 else None",
+        "((n,), None) if n > 0 else ((n, 1), (1,))",
+    ],
+)
+def test_an_optional_output_may_be_chosen_by_a_conditional(result):
+    infer = f"def infer(n: int) -> tuple[Shape, Shape | None]:\n    return {result}"
+    assert analysed("pass", f"from opkit.lang import Shape\n{infer}").findings == []
+
+
+def test_a_second_analysis_sees_edited_and_new_files():
+    def messages():
+        return [f.message for f in analysed("pass", "from .extra import SIZE").findings]
+
+    assert messages() == ["there is no module .extra"]
+    Path("extra.py").write_text("OTHER = 1\n", encoding="utf-8")
+    assert messages() == [".extra has no `SIZE`"]
+    Path("extra.py").write_text("SIZE = 1\n", encoding="utf-8")
+    assert messages() == []
