@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 
 from opkit.spec.dtypes import DType
+from opkit.spec.errors import InputError
 from opkit.spec.names import Names
+from opkit.spec.words import listing
 
 BLOCK = 32
 """Bytes in a block: the unit of on-chip addresses and lengths."""
@@ -84,7 +87,18 @@ ASCEND950 = Soc(
 )
 
 PROFILES = (ASCEND910B, ASCEND910_93, ASCEND950)
-SOCS = Names(
+_UNMODELLED = r"(ascend)?(03[15]|310([bp]\d?)?|350|610(lite)?|910(a|_55)?)|kirin(9030|x90)|mc62\w*"
+
+
+class _SocNames(Names[Soc]):
+    def parse(self, name: str) -> Soc:
+        if re.fullmatch(_UNMODELLED, name.strip().lower()):
+            choices = listing(PROFILES, "or")
+            raise InputError(f"opkit has no model of the SoC {name.strip()}; choose from {choices}")
+        return super().parse(name)
+
+
+SOCS: Names[Soc] = _SocNames(
     "SoC",
     {soc: (soc.name.removeprefix("ascend"), soc.part, f"ascend{soc.part}") for soc in PROFILES},
 )

@@ -117,3 +117,10 @@ def test_commands_do_not_import_what_they_do_not_need(command, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
     assert "typer" in imported
     assert not imported & unwanted
+
+
+@pytest.mark.parametrize("name", ["ascend310p", "Ascend310P3", "310b", "ascend910"])
+def test_a_real_soc_without_a_model_is_not_called_unknown(name):
+    assert SOCS.get(name) is None
+    with pytest.raises(InputError, match=f"no model of the SoC {name}; choose from ascend910b"):
+        SOCS.parse(name)
