@@ -18,6 +18,7 @@ _COMMENT = re.compile(
     rf"(?:{'|'.join(map(re.escape, _MARKERS))})\s*opkit:\s*ignore(?P<file>-file)?"
     r"(?:\s*\[(?P<rules>[^\]]*)\]|(?=\s*(?:$|\*/|-->)))"
 )
+_CLOSED = re.compile(r"^(?:\s*(?:/\*.*?\*/|<!--.*?-->))+")
 
 
 class _Comment(NamedTuple):
@@ -61,7 +62,7 @@ def _comments_in(file: Path) -> Iterator[_Comment]:
     for number, line in enumerate(lines, 1):
         if match := _COMMENT.search(line):
             last = number
-            if match.start() == 0:  # on a line of its own, it is about the next line of code
+            if _is_comment(line):  # on a line of its own, it is about the next line of code
                 while last < len(lines) and _is_comment(lines[last - 1]):
                     last += 1
             span = range(len(lines) + 2) if match["file"] else range(number, last + 1)
@@ -74,4 +75,6 @@ def _comments_in(file: Path) -> Iterator[_Comment]:
 
 
 def _is_comment(line: str) -> bool:
-    return line.startswith(("//", "# ")) or bool(_COMMENT.match(line))
+    """Whether it holds comments and nothing else."""
+    rest = _CLOSED.sub("", line).lstrip()
+    return rest.startswith(("//", "# ")) or bool(_COMMENT.match(rest) or (line and not rest))

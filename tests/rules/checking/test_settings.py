@@ -139,6 +139,24 @@ def test_a_comment_on_its_own_line_is_about_the_next_line_of_code(tmp_path, cli)
     assert rules_of(cli("check", "--format", "json")) == [("soft_cap", "debug-print")]
 
 
+@pytest.mark.parametrize(
+    ("before", "silenced"),
+    [
+        ('/* opkit: ignore[debug-print] */ printf("z");', False),
+        ('/* opkit: ignore */ printf("z"); /* why */', False),
+        ('// opkit: ignore\n/* opkit: ignore[soc-mismatch] */ printf("z");', False),
+        ("/* opkit: ignore[debug-print] */", True),
+        ("/* why */ /* opkit: ignore */ // and more\n/* and more */", True),
+    ],
+)
+def test_a_comment_before_code_is_about_that_line_alone(before, silenced, tmp_path, cli):
+    operator = add_operator(tmp_path)
+    add_print(operator)
+    line = edit(tiling_of(operator), "    printf", f"{before}\n    printf") + before.count("\n")
+    found = cli("check", "--format", "json").json["findings"]
+    assert [finding["line"] for finding in found] == ([] if silenced else [line + 1])
+
+
 def test_a_misspelt_comment_is_pointed_out(tmp_path, cli):
     add_print(add_operator(tmp_path), " // opkit: ignore[debug-prnt]")
     (finding,) = cli("check", "--format", "json").json["findings"]
