@@ -46,7 +46,7 @@ explain(
 explain(
     "invalid-field",
     "check and run",
-    """A field of op.toml is missing, or has a value that it cannot have.
+    """A field of op.toml or of a binary config is missing, or has a value that it cannot have.
 
     ```diff
     # op.toml

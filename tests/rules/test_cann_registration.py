@@ -15,11 +15,14 @@ DEF = "op_host/soft_cap_def.cpp"
 PROTO = "op_graph/soft_cap_proto.h"
 BINARY = "op_host/config/ascend910b/soft_cap_binary.json"
 INI = "op_host/config/ascend910b/soft_cap_simplified_key.ini"
+TILING = "op_host/soft_cap_tiling.cpp"
 CMAKE = "CMakeLists.txt"
 README = "README.md"
 BUILD = "../../scripts/kernel/binary_config/ascendc_config.json"
 
 ADD = 'AddConfig("ascend910b")'
+IMPL = "IMPL_OP_OPTILING(SoftCap)"
+STRUCT = "REGISTER_TILING_DATA_CLASS"
 LIMIT = 'this->Attr("limit").AttrType(OPTIONAL).Float(30.0);'
 LAST_ATTRS = """{"name": "limit", "dtype": "float", "value": null},
         {"name": "axis", "dtype": "int", "value": null}"""
@@ -101,12 +104,15 @@ FAULTS = {
     "binary-attr-mismatch": [
         (BINARY, LAST_ATTRS, '{"name": "axis"}, {"name": "limit"}', "warning", "axis out of order"),
         (BINARY, LAST_ATTRS, '{"name": "axis"}', "warning", "lacks the attribute limit"),
+        (BINARY, '"int", "value"', '"string", "value"', "warning", "axis the type string"),
     ],
     "binary-param-type": [
         (BINARY, SINGLE_X, SINGLE_X.replace("paramType", "paramtype"), "warning", "x no paramType"),
         (BINARY, SINGLE_X, SINGLE_X.replace("required", "requierd"), "warning", "marks x requierd"),
         (BINARY, SINGLE_X, SINGLE_X.replace('"x"', '"self"'), "note", "has self where"),
         (BINARY, SINGLE_X, SINGLE_X.replace(": 0", ": 1"), "note", "an index"),
+        (BINARY, SINGLE_X, SINGLE_X.replace("ND", "NCHW"), "warning", "x the format NCHW"),
+        (BINARY, SINGLE_X, SINGLE_X.replace("ND", "DN"), "warning", "x the format DN"),
         (BINARY, f"[\n        {SINGLE_X},", "[", "warning", "has 1 input,"),
     ],
     "binary-dtype-mismatch": [
@@ -129,6 +135,10 @@ FAULTS = {
         (CMAKE, "OPTYPE soft_cap", "OPTYPE SOFT_CAP", "error", "does not select"),
         (INI, "[SoftCap]", "[HardCap]", "warning", "is for HardCap"),
         (PROTO, "FACTORY_REG(SoftCap)", "FACTORY_REG(HardCap)", "error", "ends with"),
+        (TILING, IMPL, "IMPL_OP_OPTILING(Softcap)", "error", "is for Softcap"),
+        (TILING, IMPL, "IMPL_OP_OPTILING(Soft)", "warning", "is for Soft,"),
+        (TILING, IMPL, f"IMPL_OP_INFERSHAPE(SoftCapV2); {IMPL}", "warning", "is for SoftCapV2"),
+        (TILING, IMPL, f"{STRUCT}(SoftCapV3_1, Data) {IMPL}", "warning", "is for SoftCapV3"),
     ],
     "proto-attr-mismatch": [
         (DEF, LIMIT, 'this->Attr("limit").Float(30.0);', "warning", "makes limit required"),
@@ -176,6 +186,12 @@ def test_a_fault_is_one_finding_at_its_line(operator, file, old, new, rule, seve
     [
         (BINARY, LAST_ATTRS, "null, null"),
         (BINARY, SINGLE_BIAS, "null"),
+        (BINARY, '"int", "value"', '"int32", "value"'),
+        (BINARY, SINGLE_X, SINGLE_X.replace('ND"', 'NCHW", "format_match_mode": "FormatAgnostic"')),
+        (DEF, "{ge::FORMAT_ND}", "{ge::FORMAT_NCHW}"),
+        (TILING, IMPL, f"IMPL_OP_OPTILING(HardCap); {STRUCT}(HardCap, Data) {IMPL}"),
+        (TILING, IMPL, f"{STRUCT}(PartOp, Part) {STRUCT}(SoftCap_1, Data) {IMPL}"),
+        (TILING, IMPL, "#define TYPE SoftCap\nIMPL_OP_OPTILING(TYPE)"),
         (BUILD, "[\n", '[\n  {"name": "SoftCap", "compute_units": ["ascend950"]},\n'),
         (CMAKE, "aclnn)", "aclnn COMPUTE_UNIT ascend910b ascend310p ${MORE})"),
         (DEF, "FormatList({ge::FORMAT_ND})", "Format({ge::FORMAT_ND, ge::FORMAT_ND})"),
@@ -234,6 +250,59 @@ def test_keys_of_another_layout_are_not_taken_for_slips(operator):
     entries = [entry(dtype, key=f"diy,2/{n}/{CODES[dtype]}") for n, dtype in enumerate(CODES)]
     configure(operator, *entries)
     assert findings(operator, "binary-key-mismatch") == []
+
+
+def test_a_slip_in_a_key_is_not_hidden_by_a_tensor_that_is_left_out(operator):
+    entries = keyed(CODES)
+    for dtype, code in CODES.items():
+        entries.append(entry(dtype, key=f"diy,{code}/-1/{code}", name=dtype))
+        entries[-1]["inputs"][1] = None
+    configure(operator, *entries)
+    assert findings(operator, "binary-key-mismatch") == []
+    edit(operator / BINARY, "diy,1/-1/1", "diy,1/-1/27")
+    edit(operator / BINARY, "diy,0/0/0", "diy,0/27/0")
+    first, second = findings(operator, "binary-key-mismatch")
+    assert "bias is bf16" in first.message
+    assert "y is bf16" in second.message
+
+
+def test_an_entry_needs_a_file_name(operator):
+    line = edit(operator / BINARY, '"bin_filename": "SoftCap_half"', '"bin_name": "SoftCap_half"')
+    (finding,) = findings(operator)
+    assert (finding.rule, finding.location.line) == ("invalid-field", line - 1)
+
+
+def test_a_file_named_for_another_operator_may_register_it(operator):
+    write(operator, {"op_host/soft_cap_grad_infershape.cpp": "IMPL_OP_INFERSHAPE(SoftCapGrad);"})
+    assert findings(operator) == []
+
+
+@pytest.mark.parametrize(
+    ("file", "encoding"),
+    [(README, "gb18030"), (TILING, "utf-16-le")]
+    + [(file, "utf-16") for file in (README, TILING, DEF, BINARY, "op_kernel/soft_cap.cpp")],
+)
+def test_a_file_in_another_encoding_is_unread(operator, cli, file, encoding):
+    (operator / file).write_text((operator / file).read_text("utf-8"), encoding)
+    report = cli("check", "--format", "json").json
+    (unread,) = report["unread"]
+    assert (report["findings"], unread["file"]) == ([], f"{FOLDER}/{file}")
+    assert "UTF-8" in unread["reason"]
+
+
+def test_a_missing_kernel_is_unread_unless_nothing_would_build_one(operator, cli):
+    def reasons():
+        return [each["reason"] for each in cli("check", "--format", "json").json["unread"]]
+
+    missing = ["the kernel for ascend910b, op_kernel/soft_cap.cpp, is not there"]
+    (operator / "op_kernel/soft_cap.cpp").unlink()
+    assert reasons() == missing
+    (operator / "op_kernel/soft_cap_tiling_data.h").unlink()
+    (operator / TILING).unlink()
+    assert reasons() == missing
+    (operator / BINARY).unlink()
+    write(operator, {BUILD: "[]"})
+    assert reasons() == []
 
 
 def test_a_misnamed_op_def_is_one_finding(operator):

@@ -16,6 +16,7 @@ from opkit.spec.findings import Finding, Location
 T = TypeVar("T")
 Listing = tuple[tuple[str, ...], tuple[str, ...]]
 MAX_FILE_BYTES = 16 << 20
+SAVE_AS_UTF8 = "save the file as UTF-8"
 
 
 class Accesses(NamedTuple):
@@ -52,6 +53,10 @@ def read_bytes(path: Path | str) -> bytes:
 
 def _without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def _undecoded(path: Path, cause: str) -> KernelError:
+    return KernelError(Finding("unreadable-file", Location(path), cause, help=SAVE_AS_UTF8))
 
 
 def fingerprint(data: bytes) -> str:
@@ -104,13 +109,22 @@ class Tree:
             file for name in folders for file in self.walk(folder / name)
         ]
 
-    def text(self, path: Path) -> str:
-        """A file with `\\n` line ends. Raises KernelError with a finding if it cannot be read."""
+    def text(self, path: Path, is_prose: bool = False) -> str:
+        """A file with `\\n` line ends. Raises KernelError with a finding if it cannot be read.
+
+        Code may have bytes that are not UTF-8 in its comments and strings, where they do no harm.
+        """
         self.files_read.add(path)
         data = read_bytes(path)
         if self.fingerprints.setdefault(path, seen := fingerprint(data)) != seen:
             self.fingerprints[path] = ""
-        text = data.decode("utf-8-sig", "replace")
+        try:
+            text = data.decode("utf-8-sig", "strict" if is_prose else "replace")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise _undecoded(path, f"line {line} is not UTF-8") from None
+        if "\0" in text:
+            raise _undecoded(path, "it has zero bytes, as UTF-16 does")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def derived(self, path: Path, function: Callable[[Path, str], T]) -> T:

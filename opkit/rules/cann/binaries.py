@@ -5,14 +5,17 @@ A config repeats itself in every entry, so one fault is reported once for each f
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from operator import eq
 from typing import TYPE_CHECKING, NamedTuple
 
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.findings import Location, Severity
+from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import Port
 from opkit.spec.words import counted, listing
 
@@ -62,7 +65,7 @@ def once_a_file(op: Subject, check: Callable[[BinaryEntry, Target], Faults]) -> 
 
 @rule(Severity.WARNING)
 def binary_attr_mismatch(op: Subject) -> Iterator[Problem]:
-    """A binary config's attributes are not the OpDef's, or are in another order.
+    """A binary config's attributes are not the OpDef's, or have another order or type.
 
     Some versions of the kernel compiler take them by position, and the build for that SoC fails.
     Others go by name and drop a value whose name they do not know. None can make up a required
@@ -78,6 +81,12 @@ def binary_attr_mismatch(op: Subject) -> Iterator[Problem]:
     names = list(declared)
 
     def check(entry: BinaryEntry, target: Target) -> Faults:
+        for at, each in enumerate(entry.attributes):
+            if each and each.type and (own := declared.get(each.name or "")):
+                if _kind(each.type) != _kind(own.type):
+                    message = f"gives {own.name} the type {each.type}, but the OpDef {own.type}"
+                    fault = Fault(message, "give the OpDef's type", (own.location, "declared here"))
+                    yield entry.place / "attrs" / at / "dtype", fault
         nameless = dict(enumerate(names))  # null stands for the attribute at its position
         given = [a.name if a else nameless.get(n) for n, a in enumerate(entry.attributes)]
         if given == names:
@@ -102,6 +111,12 @@ def binary_attr_mismatch(op: Subject) -> Iterator[Problem]:
     return once_a_file(op, check)
 
 
+def _kind(attribute_type: str) -> str:
+    """Without width, sign or punctuation: `list_int64` and `list[int]` are one."""
+    letters = re.sub("[^a-z]", "", attribute_type.lower())
+    return letters.replace("uint", "int").replace("string", "str").replace("double", "float")
+
+
 def paired(entry: BinaryEntry, target: Target) -> Iterator[tuple[str, int, BinaryTensor, Port]]:
     """Each tensor with its list and position, where the entry has as many as the OpDef."""
     sides = ("inputs", entry.inputs, target.inputs), ("outputs", entry.outputs, target.outputs)
@@ -118,7 +133,8 @@ def binary_param_type(op: Subject) -> Iterator[Problem]:
 
     A prebuilt kernel is looked up by a key that leaves out optional tensors. If `paramType` is
     missing or differs, the build and the launch can work out different keys, and the kernel is
-    not found. Tensors are matched by position, so a different name or index is only a note.
+    not found. So it is with a format that the OpDef does not give the tensor, though ND stands for
+    any plain one. Tensors are matched by position, so a different name or index is only a note.
 
     ```diff
     # op_host/config/ascend910b/soft_cap_binary.json
@@ -150,7 +166,31 @@ def binary_param_type(op: Subject) -> Iterator[Problem]:
         for (field, _), found in wrong.items():
             yield found[0][0], _tensor_fault(field, [(t, port) for _, t, port in found])
 
-    return once_a_file(op, check)
+    yield from once_a_file(op, check)
+    yield from once_a_file(op, partial(_foreign_formats, {}))
+
+
+def _foreign_formats(
+    by_soc: dict[str, list[set[Layout]]], entry: BinaryEntry, target: Target
+) -> Faults:
+    """`by_soc` keeps each tensor's formats in the OpDef from one entry to the next."""
+    if target.soc not in by_soc:
+        columns = (signature.types.values() for signature in target.signatures)
+        by_soc[target.soc] = [{t.layout for t in types} for types in zip(*columns, strict=True)]
+    for side, position, tensor, port in paired(entry, target) if target.signatures else ():
+        declared = by_soc[target.soc][position + len(target.inputs) * (side == "outputs")]
+        layout = LAYOUTS.get(tensor.format or "")
+        if not tensor.format or tensor.any_format or layout in declared:
+            continue
+        if layout is Layout.ND and any(each.is_plain for each in declared):
+            continue
+        # An API that works out its own keys may launch tiled formats that a graph never sees.
+        if not (entry.key and layout and not layout.is_plain):
+            wanted = listing(sorted(map(str, declared)), "or")
+            message = f"gives {port.name} the format {tensor.format}, but the OpDef {wanted}"
+            related = port.location, "its formats are declared here"
+            fault = Fault(message, "name one of the OpDef's", related)
+            yield entry.place / side / position / "format", fault
 
 
 def _tensor_fault(field: str, found: Sequence[tuple[BinaryTensor, Port]]) -> Fault:

@@ -120,12 +120,14 @@ def _slips(
     dtypes = [[_dtype_code(tensor) for tensor in each] for each in tensors]
     layouts = [[_layout_code(tensor) for tensor in each] for each in tensors]
     slips = defaultdict(list)
-    for field in zip(*keys, strict=True) if tensors else ():
+    for position, field in enumerate(zip(*keys, strict=True) if tensors else ()):
         fits = [_fit(codes, field) for codes in dtypes + layouts]
-        if any(not fit.misses and set(fit.hits) >= set(field) - {_ABSENT} for fit in fits):
+        if any(fit.explains(field) for fit in fits):
             continue
-        best = max(range(len(dtypes)), key=[len(fit.hits) for fit in fits].__getitem__)
-        hits, misses = fits[best]
+        # Tensors often share a dtype. Of those that fit as well, the nearest is likely meant.
+        ranks = [(len(f.hits), -len(f.misses), -abs(n - position)) for n, f in enumerate(fits)]
+        best = max(range(len(dtypes)), key=ranks.__getitem__)
+        hits, misses, _ = fits[best]
         if len(set(hits)) > 1 and len(hits) >= _AGREEMENT * (len(hits) + len(misses)):
             for index in misses:
                 # With neither code right elsewhere, the keys may number dtypes their own way.
@@ -141,11 +143,19 @@ class _Fit(NamedTuple):
     """The codes on which a tensor and a field of the keys agree."""
     misses: list[int]
     """The entries in which they do not."""
+    fillers: set[int]
+    """What the field holds where the tensor is left out."""
+
+    def explains(self, field: Sequence[int]) -> bool:
+        """A field that varies where a tensor is left out is not that tensor's."""
+        is_whole = set(self.hits) >= set(field) - {_ABSENT}
+        return is_whole and not self.misses and len(self.fillers - {_ABSENT}) < 2
 
 
 def _fit(codes: Sequence[int | None], field: Sequence[int]) -> _Fit:
     hits = [given for code, given in zip(codes, field, strict=True) if code == given]
-    return _Fit(hits, [n for n, code in enumerate(codes) if code not in (None, field[n])])
+    misses = [n for n, code in enumerate(codes) if code not in (None, field[n])]
+    return _Fit(hits, misses, {field[n] for n, code in enumerate(codes) if code is None})
 
 
 def _dtype_code(tensor: BinaryTensor | None) -> int | None:

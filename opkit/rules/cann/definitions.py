@@ -59,11 +59,11 @@ def build_config_duplicate(op: Subject) -> Iterator[Problem]:
 
 @rule()
 def op_name_mismatch(op: Subject) -> Iterator[Problem]:
-    """A prototype, a config or a build file calls the operator by another name than its OpDef.
+    """A prototype, host code, a config or a build file names another operator than the OpDef.
 
-    The build joins these files by name, so the one that differs is left out: binaries or the
-    prototype go missing. It usually comes of copying another operator's file. It is a warning
-    where the build has a default to fall back on.
+    The build joins these files by name, so the one that differs is left out: binaries, tiling,
+    inference or the prototype go missing. It usually comes of copying another operator's file. It
+    is a warning where the build has a default to fall back on, or the other operator may be meant.
 
     ```diff
     # op_host/config/ascend910b/soft_cap_binary.json
@@ -114,6 +114,28 @@ def _other_names(spec: OpSpec, registration: Registration) -> Iterator[_Claim]:
     for soc, (name, location), _ in sections:
         if soc not in served:
             yield _Claim("simplified-key section", name, location, Severity.WARNING)
+    yield from _host_names(spec, registration)
+
+
+def _host_names(spec: OpSpec, registration: Registration) -> Iterator[_Claim]:
+    """A folder may serve other operators too, so only what this one lacks is taken for a slip."""
+    uses = registration.host_names
+    served = {(use.macro, use.key) for use in uses if use.type.name == spec.type}
+    if ("IMPL_OP", "") in served:
+        served |= {("IMPL_OP_OPTILING", ""), ("IMPL_OP_INFERSHAPE", "")}
+    if any(macro.startswith("IMPL_OP") for macro, _ in served):
+        served.add(("IMPL_OP", ""))
+    tiled = {use.type.name for use in uses if use.macro in ("IMPL_OP", "IMPL_OP_OPTILING")}
+    reported = set()
+    for macro, (name, location), key in uses:
+        if (macro, key) in served or name in reported or registration.prototype_of(name):
+            continue
+        ours, theirs, stem = map(_letters, (spec.type, name, location.file.stem))
+        namesakes = [each for each in (ours, theirs) if stem.startswith(each)]
+        is_theirs = max(namesakes, key=len, default=ours) != ours
+        if not is_theirs and (macro.startswith("IMPL_OP") or name not in tiled):
+            reported.add(name)
+            yield _Claim("host code", name, location, None if ours == theirs else Severity.WARNING)
 
 
 def _unclosed_prototypes(registration: Registration) -> Iterator[Problem]:

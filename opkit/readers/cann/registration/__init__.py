@@ -10,8 +10,13 @@ from typing import TypeVar
 
 from opkit.readers.cann import layout
 from opkit.readers.cann.registration import settings
-from opkit.readers.cann.registration.binary import read_binary_config, read_key_sections
+from opkit.readers.cann.registration.binary import (
+    read_binary_config,
+    read_key_sections,
+    unnamed_entries,
+)
 from opkit.readers.cann.registration.cmake import read_commands
+from opkit.readers.cann.registration.host_names import read_host_names
 from opkit.readers.cann.registration.model import Readme, Registration
 from opkit.readers.cann.registration.op_def import read_op_def
 from opkit.readers.cann.registration.prototype import read_prototypes
@@ -100,7 +105,11 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
         by_type = files.attempt(lambda: tree.derived(build_config, settings.read_build_entries))
         entries = (by_type or {}).get(spec.type, [])
     own_sections = [section for section in sections if section.type.name == spec.type]
-    readmes = files.read([folder / "README.md"] if is_alone else [], read_readme)
+    readme = None
+    if is_alone and tree.is_file(page := folder / "README.md"):
+        readme = files.attempt(lambda: read_readme(page, tree.text(page, is_prose=True)))
+    binary_configs = files.read(binaries, read_binary_config)
+    files.findings += filter(None, map(unnamed_entries, binary_configs))
     return Registration(
         spec.location.file,
         {
@@ -109,12 +118,13 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
         },
         tuple(dict.fromkeys(resolved.faults)),
         tuple(files.understood(prototypes)),
-        tuple(files.read(binaries, read_binary_config)),
+        tuple(binary_configs),
         tuple(sections),
         tuple(entries),
         tuple(word for command in commands for word in command.after("OPTYPE")),
         any(w.name.endswith(spec.location.file.name) for c in commands for w in c.words),
         settings.literal(w for c in commands for w in c.after("COMPUTE_UNIT", "COMPUTE_UNITS")),
         files.attempt(lambda: tree.shared(settings.soc_lists)) or (),
-        readmes[0] if readmes else Readme(),
+        readme or Readme(),
+        tuple(read_host_names(tree, own(tree.walk(host), ".h", ".cpp", ".cc"))),
     )

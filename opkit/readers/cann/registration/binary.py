@@ -15,7 +15,7 @@ from opkit.readers.cann.registration.model import (
     KeySection,
 )
 from opkit.readers.cann.syntax import Lines
-from opkit.spec.findings import Location, Unread
+from opkit.spec.findings import Finding, Location, Unread
 from opkit.spec.operator import Reference
 
 _SECTION = re.compile(r"^[ \t]*\[([^\]\n]*)\]([^\[]*)", re.MULTILINE)
@@ -30,6 +30,18 @@ def read_binary_config(file: Path, text: str) -> BinaryConfig | Unread:
     except (AttributeError, LookupError, TypeError):
         return Unread(file, "its op_list is not a list of entries with inputs and outputs")
     return BinaryConfig(file.parent.name, place, _text(document.get("op_type")), entries)
+
+
+def unnamed_entries(config: BinaryConfig) -> Finding | None:
+    if not (unnamed := [entry for entry in config.entries if not entry.filename]):
+        return None
+    share = f"{len(unnamed)} of {len(config.entries)} entries"
+    return Finding(
+        "invalid-field",
+        unnamed[0].place.location,
+        f"the {config.soc} config has an entry with no bin_filename ({share})",
+        help="give each one: the build names the kernel's files after it",
+    )
 
 
 def _entry(entry: dict[str, Any], place: JsonPlace) -> BinaryEntry:
@@ -56,6 +68,7 @@ def _tensor(tensor: Any) -> BinaryTensor | None:
         _text(tensor.get("index")),
         tensor.get("dtype_match_mode") == "DtypeByte",
         tuple(map(str, tensor.get("dtypeForBinQuery") or ())),
+        tensor.get("format_match_mode") == "FormatAgnostic",
     )
 
 

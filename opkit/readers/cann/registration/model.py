@@ -83,6 +83,8 @@ class BinaryTensor(NamedTuple):
     """Whether it serves every dtype of the same size."""
     also_serves: tuple[str, ...]
     """Its dtype in each of the further keys that find the same kernel."""
+    any_format: bool
+    """Whether it serves every format."""
 
 
 class BinaryAttribute(NamedTuple):
@@ -131,6 +133,15 @@ class BuildEntry(NamedTuple):
     settings: Mapping[str, object]
 
 
+class HostName(NamedTuple):
+    """A use of IMPL_OP, its kin or REGISTER_TILING_DATA_CLASS."""
+
+    macro: str
+    type: Reference
+    key: str
+    """What follows the type where a struct serves one key, such as `_101`."""
+
+
 class ReadmeRow(NamedTuple):
     name: str
     location: Location
@@ -176,6 +187,8 @@ class Registration:
     soc_lists: tuple[tuple[Reference, ...], ...] = ()
     """Of the SoCs that the repository can be built for, from each file that says."""
     readme: Readme = Readme()
+    host_names: tuple[HostName, ...] = ()
+    """All that op_host holds, of other operators too."""
 
     def prototype_of(self, op_type: str) -> Prototype | None:
         return next((each for each in self.prototypes if each.type.name == op_type), None)
