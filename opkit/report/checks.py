@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from opkit.scaffold import Scaffold
 
 MOST_IN_FULL = 40
-"""Past this many findings, each takes a line: nobody reads more, and they are slow to draw."""
+"""Past this many findings, each is only a place and a message: more is slow to draw and to read."""
 _MOST_UNREAD = 20
 _HIDDEN = {
     "baseline": "in the baseline",
@@ -74,22 +76,27 @@ def _remarks(verdict: Verdict, brief: bool) -> Iterator[str]:
 
 
 def show_findings(console: Console, findings: Sequence[Finding], full: bool = False) -> bool:
-    """Returns whether they were cut to a line each. Then errors come last, nearest the prompt."""
+    """Returns whether they were cut short. Then errors come last, nearest the prompt."""
     if full or len(findings) <= MOST_IN_FULL:
         for finding in findings:
             show_finding(console, finding)
         return False
-    place, segments = Style.parse("cyan"), []
-    for severity in reversed(Severity):
-        style = Style.parse(f"bold {SEVERITY_STYLES[severity]}")
-        for finding in (each for each in findings if each.severity is severity):
-            segments += [
-                Segment(plain(finding.location).plain, place),
-                Segment(f": {severity.value}[{finding.rule}]", style),
-                Segment(f": {plain(finding.message).plain}\n"),
-            ]
+    ordered = (f for severity in reversed(Severity) for f in findings if f.severity is severity)
+    segments = [segment for finding in ordered for segment in _in_brief(finding, console.width)]
     console.print(Segments([*segments, Segment.line()]), crop=False)
     return True
+
+
+def _in_brief(finding: Finding, width: int) -> Iterator[Segment]:
+    """One line if it fits. Otherwise the path, which must stay whole, stands above the rest."""
+    place, title = plain(finding.location).plain, f"{finding.severity.value}[{finding.rule}]"
+    body = f"{title}: {plain(finding.message).plain}"
+    fits = cell_len(f"{place}: {body}") <= width
+    lines = [body] if fits else wrap(body, max(width - 2, 40), break_on_hyphens=False)
+    yield Segment(place, Style.parse("cyan"))
+    yield Segment(": " if fits else "\n  ")
+    yield Segment(title, Style.parse(f"bold {SEVERITY_STYLES[finding.severity]}"))
+    yield Segment("\n  ".join(lines).removeprefix(title) + "\n")
 
 
 def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) -> None:

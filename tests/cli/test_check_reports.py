@@ -7,13 +7,16 @@ from pathlib import Path
 import pytest
 
 from tests import mindspore_operator
-from tests.editing import write
-from tests.repositories import add_operator, add_print, misread_attribute
+from tests.editing import edit, write
+from tests.repositories import add_operator, add_print, misread_attribute, tiling_of
 
 OPKIT = [sys.executable, "-m", "opkit"]
 
 
-def test_a_long_report_has_a_line_for_each_finding_and_a_summary_by_rule(tmp_path, cli):
+def test_a_long_report_has_a_line_for_each_finding_and_a_summary_by_rule(
+    tmp_path, cli, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "200")
     operator = add_operator(tmp_path)
     line = misread_attribute(operator)
     for _ in range(50):
@@ -24,6 +27,46 @@ def test_a_long_report_has_a_line_for_each_finding_and_a_summary_by_rule(tmp_pat
     assert lines[50].startswith(f"activation/soft_cap/op_host/soft_cap_tiling.cpp:{line}: error[")
     assert re.search(r"attr-read-type +1 +1\n +debug-print +50 +1\n", out)
     assert cli("check", "--full").out.count("= help:") == 51
+
+
+@pytest.mark.parametrize("prints", [1, 50], ids=["long form", "short form"])
+def test_a_report_is_wrapped_to_the_terminal(prints, tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "60")
+    operator = add_operator(tmp_path)
+    misread_attribute(operator)
+    for _ in range(prints):
+        add_print(operator)
+    out = cli("check").out
+    lines = [line for line in out.split("\n\n  rule")[0].splitlines() if "op_host/" not in line]
+    assert all(len(line) <= 60 and line == line.rstrip() for line in lines)
+    assert all(re.match(r"$| |✗|error\[|warning\[", line) for line in lines)
+    (message,) = (f["message"] for f in cli("check", "--format", "json").json["findings"][:1])
+    assert message in " ".join(out.split())
+
+
+@pytest.mark.parametrize(
+    ("row", "quoted"),
+    [
+        (
+            f"| y | 输出 | {'很长的说明' * 20} | INT8 | ND |",
+            r"\| y \| 输出 \| 很长.*… \| INT8 \| ND",
+        ),
+        (f'| <span style="{"color:red;" * 9}">y</span> | 输出 | - | INT8 | ND |', r"\| y \| 输出"),
+    ],
+    ids=["prose", "markup"],
+)
+def test_a_long_row_is_quoted_by_its_content(row, quoted, tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    old = "| y | 输出 | capped values | FLOAT16、FLOAT | ND |"
+    edit(add_operator(tmp_path) / "README.md", old, row)
+    assert re.search(quoted, cli("check").out)
+
+
+def test_a_long_line_is_quoted_where_the_finding_is(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    old = "IMPL_OP_OPTILING(SoftCap)"
+    edit(tiling_of(add_operator(tmp_path)), old, f"/* {'-' * 90} */ IMPL_OP_OPTILING(HardCap)")
+    assert re.search(r"│ +….*OPTILING\(HardCap\)", cli("check").out)
 
 
 def test_sarif_has_rules_results_places_and_what_was_unread(tmp_path, cli):
