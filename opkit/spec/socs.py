@@ -87,12 +87,20 @@ ASCEND950 = Soc(
 )
 
 PROFILES = (ASCEND910B, ASCEND910_93, ASCEND950)
-_UNMODELLED = r"(ascend)?(03[15]|310([bp]\d?)?|350|610(lite)?|910(a|_55)?)|kirin(9030|x90)|mc62\w*"
+RENAMES = {"ascend910_95": "ascend950", "mc62cm12a": "mc62"}
+VENDOR_SOCS = {
+    *(f"ascend{model}" for model in ("031", "035", "310", "310b", "310p", "350", "610", "610lite")),
+    *("ascend910", "ascend910b", "ascend910_55", "ascend910_93", "kirin9030", "kirinx90"),
+    *RENAMES,
+    *RENAMES.values(),
+}
+"""The names that operator repositories use, whether or not opkit has a model."""
 
 
 class _SocNames(Names[Soc]):
     def parse(self, name: str) -> Soc:
-        if re.fullmatch(_UNMODELLED, name.strip().lower()):
+        family = re.sub(r"(?<=[a-z])\d$", "", name.strip().lower())  # 310P3 is a 310p
+        if self.get(name) is None and VENDOR_SOCS & {family, f"ascend{family}"}:
             choices = listing(PROFILES, "or")
             raise InputError(f"opkit has no model of the SoC {name.strip()}; choose from {choices}")
         return super().parse(name)

@@ -8,24 +8,18 @@ from typing import TYPE_CHECKING
 from opkit.rules.registry import Problem
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import OpSpec, Reference
+from opkit.spec.socs import RENAMES, VENDOR_SOCS
 from opkit.spec.words import listing
 
 if TYPE_CHECKING:
     from opkit.readers.cann.registration.model import Registration
 
-_RENAMES = {"ascend910_95": "ascend950", "mc62cm12a": "mc62"}
-_OTHER_NAME = _RENAMES | {new: old for old, new in _RENAMES.items()}
-_VENDOR_SOCS = {
-    *(f"ascend{model}" for model in ("031", "035", "310", "310b", "310p", "350", "610", "610lite")),
-    *("ascend910", "ascend910b", "ascend910_55", "ascend910_93", "kirin9030", "kirinx90"),
-    *_OTHER_NAME,
-}
-"""For a project that has no list of its own, and to tell a slip from a chip that it leaves out."""
+_OTHER_NAME = RENAMES | {new: old for old, new in RENAMES.items()}
 
 
 def misnamed_socs(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
     lists = registration.soc_lists
-    known = {soc.name for socs in lists for soc in socs} or _VENDOR_SOCS
+    known = {soc.name for socs in lists for soc in socs} or VENDOR_SOCS
     listed = [(socs[0].location, "the repository's SoCs") for socs in lists[:1]]
     declared = [(spec.location, f"the OpDef has {listing(spec.socs)}")]
 
@@ -69,7 +63,7 @@ def _meant(soc: str, candidates: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     names = sorted(candidates)
-    if soc in _VENDOR_SOCS:
+    if soc in VENDOR_SOCS:
         return _OTHER_NAME[soc] if _OTHER_NAME.get(soc) in names else None
     spellings = {_OTHER_NAME.get(name, name): name for name in names} | {n: n for n in names}
     close = get_close_matches(soc.lower()[:100], spellings, n=1, cutoff=0.8)
