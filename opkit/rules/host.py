@@ -96,16 +96,25 @@ def _name_at(ports: Sequence[Port], position: int) -> str:
     return ports[position].name if position in range(len(ports)) else ""
 
 
+def _series(constant: str) -> str:
+    """What names have in common that differ only in a number, or else in their last word."""
+    numbered, count = re.subn(r"\d+", "#", constant)
+    return numbered if count else constant.rpartition("_")[0] or constant
+
+
 def _names_an_output(op: Subject, access: TensorAccess) -> bool:
     words, marks = _words(access.constant) - _FILLERS, {"output", "out"}
     own, output = (_name_at(ports, access.position) for ports in (op.spec.inputs, op.spec.outputs))
     if not words & marks or words & {"input", "in"}:
         return False
     # An input may be called `grad_output`, be a forward pass's output, or be updated in place.
-    if _words(own) & (words | marks) or own in (port.name for port in op.spec.outputs):
+    if _words(own) & (words | marks) or own == output:
         return False
-    for_outputs = (a.constant for a in op.code.host_source.accesses if "Output" in a.accessor)
-    return bool(output and words - marks <= _words(output)) or access.constant in for_outputs
+    for_outputs = [a for a in op.code.host_source.accesses if "Output" in a.accessor]
+    series = {_series(a.constant) for a in for_outputs if a.location.file == access.location.file}
+    if output and (words - marks <= _words(output) or _series(access.constant) in series):
+        return True
+    return any(access.constant == other.constant for other in for_outputs)
 
 
 @rule(Severity.WARNING, scope="code")
@@ -246,7 +255,7 @@ def syncall_without_schedule_mode(op: Subject) -> Iterator[Problem]:
 def debug_print(op: Subject) -> Iterator[Problem]:
     """A `print` or a `breakpoint` is left in tiling or in a kernel.
 
-    In a C++ operator it is a `printf` or a `std::cout` in host code.
+    In a C++ operator it is a `printf`, a `std::cerr` or their like in host code.
 
     ```diff
     # tiling.py

@@ -82,7 +82,9 @@ def tiling_struct_unbound(op: Subject) -> Iterator[Problem]:
     The tiling buffer is sized from the bound structs alone. If this one is larger, the host gets
     a null pointer and crashes. If it fits, the kernel reads its bytes as another struct. A C++
     kernel names the struct that it reads, so there one that fits is a warning: the key's tiling
-    size is wrong. With template keys, REGISTER_TILING_FOR_TILINGKEY binds nothing.
+    size is wrong. The kernel's fetch is reported where the host's write is not seen, or where only
+    some of the struct's keys lack the binding. With template keys, REGISTER_TILING_FOR_TILINGKEY
+    binds nothing.
 
     ```diff
     # tiling.py
@@ -105,6 +107,7 @@ def tiling_struct_unbound(op: Subject) -> Iterator[Problem]:
         return  # a binding is misspelt, and that is reported
     if op.code.kernel_source and op.code.kernel_source.unregistered:
         return  # nothing is bound, and the buffer is sized in another way
+    yield from (problem for is_unbound, problem in _fetched_and_bound(op) if is_unbound)
     for plan in op.code.plans:
         if plan.struct is None or (name := plan.struct.name) in table.bound_names:
             continue
@@ -151,7 +154,25 @@ def tiling_struct_mismatch(op: Subject) -> Iterator[Problem]:
     ```
     """
     yield from _written_and_bound(op)
-    yield from _declared_and_bound(op) if op.is_package else _fetched_and_bound(op)
+    if op.is_package:
+        yield from _declared_and_bound(op)
+    yield from (problem for is_unbound, problem in _fetched_and_bound(op) if not is_unbound)
+
+
+def _fills(op: Subject, written: str, bound: str, entries: list[Entry]) -> bool:
+    """The start of the bound struct will do, if the kernel fetches no more than that.
+
+    Where the kernel fetches just what is written, a wrong binding is reported at the fetch.
+    """
+    if bound not in op.code.structs or bound == written:
+        return True
+    keys = {entry.key for entry in entries}
+    reads = op.code.kernel_source.reads if op.code.kernel_source else ()
+    fetched = {read.struct.name for read in reads if read.keys & keys}
+    return written in fetched or (
+        _can_be_read_as(op, bound, written)
+        and any(_can_be_read_as(op, written, name) for name in fetched or [bound])
+    )
 
 
 def _written_and_bound(op: Subject) -> Iterator[Problem]:
@@ -163,9 +184,7 @@ def _written_and_bound(op: Subject) -> Iterator[Problem]:
         for _, entries in choices(op, plan):
             bound = _bound_to(entries)
             names = dict.fromkeys(struct.name for struct in bound)
-            fits = (
-                other not in op.code.structs or _can_be_read_as(op, other, name) for other in names
-            )
+            fits = (_fills(op, name, other, entries) for other in names)
             if bound and not any(fits):
                 yield Problem(
                     plan.struct.location,
@@ -177,8 +196,12 @@ def _written_and_bound(op: Subject) -> Iterator[Problem]:
                 )
 
 
-def _fetched_and_bound(op: Subject) -> Iterator[Problem]:
-    """A default struct that is larger than the one fetched is only a way to size the buffer."""
+def _fetched_and_bound(op: Subject) -> Iterator[tuple[bool, Problem]]:
+    """Each with whether a binding is missing, as against wrong.
+
+    A default struct that is larger than the one fetched is only a way to size the buffer, unless
+    other keys are bound to the fetched one and this key is seen to run something.
+    """
     source, structs = op.code.kernel_source, op.code.structs
     if source is None or source.unregistered:
         return
@@ -196,17 +219,21 @@ def _fetched_and_bound(op: Subject) -> Iterator[Problem]:
             continue  # that is reported where it is written
         for entry in (op.table.entries[key] for key in sorted(keys - agreed)):
             for bound in _bound_to([entry]):
-                if bound != source.default_struct or structs[name].size > structs[bound.name].size:
+                is_omitted = name in op.table.bound_names and entry.kernel != source.entry.name
+                is_deliberate = bound == source.default_struct and not is_omitted
+                if not is_deliberate or structs[name].size > structs[bound.name].size:
                     faults.setdefault((name, bound), (location, {}))[1][entry.key] = entry
     for (name, bound), (location, entries) in faults.items():
-        yield Problem(
+        is_unbound = bound == source.default_struct
+        problem = Problem(
             location,
             f"the kernel reads {_sized(op, name)} for {some_keys(list(entries.values()))}, "
             f"but the struct bound there is {_sized(op, bound.name)}",
-            _how_to_bind(op, name) if bound == source.default_struct else f"bind {name} instead",
+            _how_to_bind(op, name) if is_unbound else f"bind {name} instead",
             [(bound.location, "bound here")],
             Severity.ERROR if _overflows(op, name) else Severity.WARNING,
         )
+        yield is_unbound, problem
 
 
 def _declared_and_bound(op: Subject) -> Iterator[Problem]:

@@ -215,7 +215,8 @@ explain(
     """A declaration or a selection of template keys is one that the vendor's build refuses.
 
     A field has more values than its bits can count, the fields need more than 64 bits, or a
-    selection names a field or a value that is not declared.
+    selection names a field or a value that is not declared. A host that packs more or fewer values
+    than the key has fields gets a warning.
 
     ```diff
     # op_kernel/soft_cap.cpp

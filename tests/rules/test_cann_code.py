@@ -3,7 +3,7 @@
 import pytest
 
 from opkit.rules import RULES
-from tests.cann_kernels import DEFINITION, KERNEL, KEYS, STRUCTS, TILING, Operator
+from tests.cann_kernels import DEFINITION, ENTRY, KERNEL, KEYS, STRUCTS, TILING, Operator
 from tests.editing import line_of, undo_example, write
 
 LIMIT = "GetAttrPointer<float>(LIMIT_INDEX)"
@@ -94,7 +94,7 @@ def test_a_key_bound_to_another_struct_than_the_kernel_reads(templated):
 def test_a_kernel_that_reads_past_its_default_struct(op, length, severities):
     op.edit(STRUCTS, "#pragma once", f"struct Rows {{ int64_t rows[{length}]; }};")
     op.edit(KERNEL, "Cap<true>", "GET_TILING_DATA_WITH_STRUCT(Rows, rows, tiling); Cap<true>")
-    assert [f.severity.value for f in op.findings("tiling-struct-mismatch")] == severities
+    assert [f.severity.value for f in op.findings("tiling-struct-unbound")] == severities
 
 
 def test_without_registration_every_branch_must_fetch(templated):
@@ -120,6 +120,7 @@ def test_a_selected_key_with_no_branch_is_an_error_if_the_host_sets_it(templated
     ("body", "is_handled"),
     [
         ("#if TILING_KEY_VAR == 1\nA(x);\n#endif", False),
+        ("Args args; args.y = y;\n#if TILING_KEY_VAR == 1\nA(x, args);\n#endif", False),
         ("if (data.clear) { Zero(y); }\n#if TILING_KEY_VAR == 1\nA(x);\n#endif", False),
         ("#if TILING_KEY_VAR == 1\nA(x);\n#elif TILING_KEY_VAR == 2\n#endif", True),
         ("#if TILING_KEY_VAR == 1\nA(x);\n#else\nB(x);\n#endif", True),
@@ -335,6 +336,14 @@ def test_an_entry_may_rename_and_hide_its_parameters_and_have_global_helpers(op)
     [
         ('printf("%d", 1);', 1),
         ("std::cout << 1;", 1),
+        ("std::cerr << 1;", 1),
+        ('puts("a");', 1),
+        ('fprintf(stderr, "a");', 1),
+        ('fputs("a", stdout);', 1),
+        ('fprintf(file, "a");', 0),
+        ('switch (n) { case Mode::A: printf("a"); }', 1),
+        ('switch (n) { default: std::printf("a"); }', 1),
+        ('if (failed) { std::cerr << "no; " << 1; return ge::GRAPH_FAILED; }', 0),
         ('snprintf(text, 4, "%d", 1);', 0),
         ('// printf("%d", 1);', 0),
         ('CHECK(failed, printf("no"), return 1);', 0),
@@ -355,3 +364,150 @@ def test_the_toolkits_broadcast_keys_are_known_and_its_other_keys_are_unread(op)
     assert (space.axes[0].bits, space.encode({"MODE": 301})) == (16, 4)
     write(op.folder, {KEYS: key.format("OTHER_KEY")})
     assert "the keys come from OTHER_KEY_DECL" in op.read().unread[0].reason
+
+
+def test_a_host_file_is_read_whatever_words_it_has(op):
+    op.write({"op_host/base.cpp": "void Base::Read() { context_->GetAttrs()->GetBool(0); }"})
+    assert found(op) == [("attr-read-type", "error", "op_host/base.cpp", 1)]
+
+
+@pytest.mark.parametrize(("flag", "count"), [("info.sparseFlag", 0), ("info.isReady", 1)])
+def test_a_read_behind_the_flag_of_a_sibling_operator(op, flag, count):
+    body = f"if (!{flag}) {{ return; }} attrs->GetBool(SPARSE_MODE);"
+    op.write({"op_host/base.cpp": f"const int SPARSE_MODE = 0; void Base::Read() {{ {body} }}"})
+    assert len(op.findings("attr-read-type")) == count
+
+
+def test_a_flag_counts_as_a_test_that_an_optional_input_is_there(op):
+    types = ".DataType({ge::DT_FLOAT, ge::DT_FLOAT}).Format({ge::FORMAT_ND, ge::FORMAT_ND})"
+    extra = f'this->Input("mask").ParamType(OPTIONAL){types}; this->Output("y")'
+    op.edit(DEFINITION, 'this->Output("y")', extra)
+    op.edit(TILING, "GetOptionalInputShape", "GetInputShape")
+    assert [f.severity.value for f in op.findings("io-accessor-mismatch")] == ["warning"]
+    op.edit(TILING, LAUNCH, "if (args.hasBias) {}")
+    assert [f.severity.value for f in op.findings("io-accessor-mismatch")] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("constant", "sibling", "count"),
+    [("CAP_OUT_A", "CAP_OUT_B", 1), ("OUT_A_0", "OUT_A_1", 1), ("OUT_GRAD_INDEX", "OUT_INDEX", 0)],
+)
+def test_an_index_from_the_same_series_as_those_of_outputs(op, constant, sibling, count):
+    code = f"const int {constant} = 0; const int {sibling} = 1; context->GetOutputDesc({sibling});"
+    op.edit(TILING, LAUNCH, f"{code} context->GetInputDesc({constant});")
+    assert len(op.findings("io-accessor-mismatch")) == count
+
+
+def test_a_class_that_also_writes_a_struct_of_another_key(templated):
+    second = "void Rows::More() { context_->GetTilingData<cap::FlatTiling>(); }\nuint64_t Rows::"
+    place = templated.edit(TILING, "uint64_t Rows::", second)
+    assert found(templated) == [("tiling-struct-mismatch", "error", *place)]
+
+
+def test_a_host_that_writes_only_the_start_of_what_the_kernel_fetches(templated):
+    templated.edit(STRUCTS, "int64_t rows,", "int64_t total, rows,")
+    place = templated.edit(TILING, "Data<cap::RowsTiling>", "Data<cap::FlatTiling>")
+    assert found(templated) == [("tiling-struct-mismatch", "error", *place)]
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "data_.SaveToBuffer(raw->GetData(), 64);",
+        "memcpy_s(raw->GetData(), 64, &data_, sizeof(data_));",
+        "memcpy_s(raw->GetData(), 64, &data_, sizeof(cap::RowsTiling));",
+        "cap::RowsTiling own; memcpy_s(raw->GetData(), 64, &own, sizeof(own));",
+    ],
+)
+def test_a_struct_that_is_copied_into_the_raw_buffer(templated, copy):
+    classes = "class Flat { cap::FlatTiling data_; }; class Rows { cap::RowsTiling data_; };"
+    templated.edit(TILING, "void Flat::", f"{classes}\nvoid Flat::")
+    code = f"auto raw = context->GetRawTilingData(); {copy}"
+    place = templated.edit(TILING, "context->GetTilingData<cap::RowsTiling>();", code)
+    assert found(templated) == []
+    templated.edit(KEYS, BINDING, "")
+    assert found(templated) == [("tiling-struct-unbound", "error", *place)]
+
+
+def test_a_key_that_lacks_the_binding_of_its_fellows(op):
+    op.edit(STRUCTS, "#pragma once", "struct Small { int32_t rows; };")
+    registrations = """REGISTER_TILING_DEFAULT(SoftCapTilingData);
+REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR == 1", Small);"""
+    branches = "if (TILING_KEY_IS(1)) { A(x); } else if (TILING_KEY_IS(2)) { %s }"
+    body = f"{registrations}\nGET_TILING_DATA_WITH_STRUCT(Small, data, tiling);\n{branches}"
+    op.edit(TILING, "context->GetTilingData<SoftCapTilingData>()", "Data()")
+    assert found(op.with_body(body % "")) == []
+    op.with_body(body % "B(x);")
+    assert found(op) == [("tiling-struct-unbound", "warning", *at(op, KERNEL, "GET_TILING"))]
+
+
+def test_each_architecture_takes_the_default_struct_of_its_own_files(op):
+    op.edit(DEFINITION, '"ascend910b");', '"ascend910b"); this->AICore().AddConfig("ascend950");')
+    op.edit(KERNEL, "REGISTER_TILING_DEFAULT(SoftCapTilingData);", "")
+    for folder, name in (("op_host", "Old"), ("op_host/arch35", "New")):
+        code = f"struct {name} {{ int a; }}; REGISTER_TILING_DATA_CLASS(SoftCap, {name})"
+        op.write({f"{folder}/data.cpp": code})
+    assert [list(table.bound_names) for table in op.tables()] == [["Old"], ["New"]]
+
+
+@pytest.mark.parametrize(("key", "count"), [(77, 1), (5, 0)])
+def test_a_plain_key_beside_a_kernel_with_template_keys(templated, key, count):
+    config = '"ascend910b"); this->AICore().AddConfig("ascend950");'
+    templated.edit(DEFINITION, '"ascend910b");', config)
+    kernel = (templated.folder / KERNEL).read_text()
+    plain = f"{ENTRY} {{ if (TILING_KEY_IS(1)) {{ A(x); }} }}"
+    templated.write({KERNEL: f"#if __NPU_ARCH__ == 3510\n{kernel}#else\n{plain}\n#endif\n"})
+    templated.write({"op_host/old.cpp": f"void f() {{ context->SetTilingKey({key}); }}"})
+    assert len(templated.findings("tiling-key-unhandled")) == count
+
+
+def test_a_key_that_is_built_up_from_itself_is_not_known(op):
+    op.edit(TILING, "context->SetTilingKey(2);", "k = 3; k = k * 10; context->SetTilingKey(k);")
+    assert found(op) == []
+
+
+def test_keys_that_shared_tiling_looks_up_by_dtype(op):
+    shared = """int KeyFor(DataType t) { switch (t) {
+case ge::DT_FLOAT16: return 1; case ge::DT_INT8: return 5;
+case ge::DT_FLOAT: return %d; } }
+void Common::Run() { context->SetTilingKey(KeyFor(dtype)); }"""
+    op.edit(TILING, "namespace optiling {", '#include "keys.h"\nnamespace optiling {')
+    write(op.root, {"activation/common/op_host/keys.h": shared % 3})
+    assert found(op) == []
+    op.edit(TILING, LAUNCH, "Common().Run();")
+    (finding,) = op.findings()
+    assert (finding.rule, finding.location.line) == ("tiling-key-unhandled", 3)
+    write(op.root, {"activation/common/op_host/keys.h": shared % 2})
+    assert found(op) == []
+
+
+@pytest.mark.parametrize(
+    ("given", "count"), [("(ROWS)", 1), ("(ROWS, 1, 0)", 1), ("(ROWS, 1, )", 0)]
+)
+def test_a_template_key_needs_a_value_for_each_field(templated, given, count):
+    place = templated.edit(TILING, "(ROWS, 1)", given)
+    assert found(templated) == [("tiling-key-invalid", "warning", *place)] * count
+
+
+def test_without_registration_an_entry_with_no_branches_must_fetch(op):
+    op.with_body("REGISTER_NONE_TILING; A(x);")
+    assert len(op.findings("tiling-data-not-read")) == 1
+
+
+@pytest.mark.parametrize(
+    "code", ["context->SetScheduleMode(X_INDEX);", 'OP_LOGD(context, "SetScheduleMode(1)");']
+)
+def test_only_a_call_with_another_mode_than_0_sets_the_schedule_mode(op, code):
+    place = op.edit(KERNEL, "Cap<true>(", "SyncAll(); Cap<true>(")
+    op.edit(TILING, LAUNCH, f"{LAUNCH} {code}")
+    assert found(op) == [("syncall-without-schedule-mode", "warning", *place)]
+
+
+def test_a_launch_in_shared_tiling_counts_if_the_operator_calls_it(op):
+    write(op.root, {"activation/common/op_host/run.h": f"void Launch() {{ {LAUNCH} }}"})
+    op.edit(TILING, "namespace optiling {", '#include "run.h"\nnamespace optiling {')
+    place = op.edit(KERNEL, "Cap<true>(", "SyncAll(); Cap<true>(")
+    op.edit(TILING, LAUNCH, "Other();")
+    assert found(op) == []
+    op.edit(TILING, "Other();", "Launch();")
+    assert found(op) == [("syncall-without-schedule-mode", "warning", *place)]

@@ -34,7 +34,7 @@ _ALIAS = re.compile(r"using\s+(\w+)\s*=\s*(?:typename\s+)?([\w:]+)")
 _OBJECT = re.compile(
     r"(?!return\b)([\w:]+)(?:\s*<.*>\s*|\s+)(\w+)\s*[({;]|auto\s+(\w+)\s*=\s*([\w:]+)", re.DOTALL
 )
-_METHOD = re.compile(r"(\w+)\s*(?:\.|->)\s*(?:template\s+)?(\w+)")
+_METHOD = re.compile(r"(\w+)\s*(?:\.|->)\s*(?:template\s+)?(\w+)\b(?!\s*=)")
 _FUNCTION = re.compile(r"(?:return\s+)?([\w:]+)\s*(?:<(.*?)>\s*)?\(", re.DOTALL)
 _WORD = re.compile(r"\w+")
 _NOT_A_TENSOR = re.compile("tiling|work_?space|pipe", re.IGNORECASE)

@@ -45,14 +45,17 @@ def _read(
     kernels = [group.kernel for group in groups if group.kernel]
     _note_stray_keys(groups)
     facts = Host(host, spec)
+    shares, faults = share_plans(host, groups, spec)
     builds = [
         Build(
             _narrowed(spec, group, targets),
             _code(facts.code_for(group.archs), group.kernel, plans, host),
         )
-        for group, plans in zip(groups, share_plans(host, groups), strict=True)
+        for group, plans in zip(groups, shares, strict=True)
     ]
-    findings = host.findings + [finding for kernel in kernels for finding in kernel.findings]
+    findings = (
+        host.findings + faults + [finding for kernel in kernels for finding in kernel.findings]
+    )
     unread += (entry for kernel in kernels for entry in kernel.unread)
     return builds, list(dict.fromkeys(findings)), list(dict.fromkeys(unread))
 
@@ -92,9 +95,10 @@ def _groups(
     for soc, target in targets.items():
         kernel = None
         if unit := units.get(soc):
-            key = (*unit.texts, target.entry.name, len(target.ports))
+            registered = host.registered(architecture(soc))
+            key = (*unit.texts, target.entry.name, len(target.ports), *registered.values())
             if key not in kernels:
-                kernels[key] = read_kernel(unit, target, spec, host.folder, host.registered)
+                kernels[key] = read_kernel(unit, target, spec, host.folder, registered)
             kernel = kernels[key]
         group = next((each for each in groups if _are_alike(each.kernel, kernel)), None)
         if group is None:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from opkit.readers.cann.code import host_reads
 from opkit.readers.cann.code.host_files import HostFiles
 from opkit.readers.cann.code.value_reads import ValueRead, value_reads
-from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.model import Code, HostSource
 from opkit.spec.operator import OpSpec, Reference
 
@@ -22,9 +21,16 @@ class Host:
         every = files.files.values()
         self._source = HostSource(
             attribute_reads=tuple(
-                r for file in files.own for r in host_reads.attribute_reads(file)
+                r for file in files.own for r in host_reads.attribute_reads(file, spec)
             ),
-            accesses=tuple(access for file in files.own for access in host_reads.accesses(file)),
+            accesses=(
+                *(each for file in files.own for each in host_reads.accesses(file)),
+                *(
+                    t
+                    for file in files.own
+                    for t in host_reads.presence_tests(file.text, self._names)
+                ),
+            ),
             shape_value_reads=tuple(self._named(read) for read in self._reads if read.is_inference),
             tiling_dependency=host_reads.dependency(every, spec.type, "Tiling"),
             shape_dependency=host_reads.dependency(every, spec.type, "InferShape"),
@@ -33,16 +39,23 @@ class Host:
     def code_for(self, archs: Sequence[int | None]) -> Code:
         """Without the kernel's side, and without the plans, which depend on it."""
         files = {path: file for path, file in self._files.files.items() if file.serves(archs)}
-        launches = (
-            file.text.location(call.start)
-            for file in files.values()
-            if file.is_own and file.text.mentions("SetBlockDim")
-            for call in calls(file.text.code, "SetBlockDim")
-        )
-        sets_schedule_mode = any(
-            text.mentions("SetScheduleMode")
+        texts = [
+            text
             for text in self._files.implementations
             if text.path in files or text.path not in self._files.files
+        ]
+        launches = (
+            text.location(call.start)
+            for text in texts
+            for call in host_reads.method_calls(text, "SetBlockDim")
+            if any(user.serves(archs) for user in self._files.users(text, call.start))
+        )
+        sets_schedule_mode = any(
+            files[text.path].value(call.arguments[0], call.start) != 0
+            if text.path in files
+            else call.arguments[0] != "0"
+            for text in texts
+            for call in host_reads.method_calls(text, "SetScheduleMode")
         )
         source = replace(
             self._source,

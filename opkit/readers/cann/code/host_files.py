@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.code.toolchain import BUILT_IN, HOST, serves
-from opkit.readers.cann.cpp.brackets import bare, calls
+from opkit.readers.cann.code.toolchain import ARCHITECTURES, BUILT_IN, HOST, serves
+from opkit.readers.cann.cpp.brackets import bare, calls, words
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.records import Records
@@ -72,16 +72,28 @@ class HostFiles:
             )
         return self._structs[name]
 
+    def registered(self, arch: int | None) -> dict[int | None, Reference]:
+        """The structs of REGISTER_TILING_DATA_CLASS, by key.
+
+        Where a key is registered twice, the file that is written for the architecture decides.
+        """
+
+        def distance(struct: Reference) -> tuple[bool, int]:
+            file = self.files[struct.location.file]
+            return not file.serves([arch]), sum(file.serves([each]) for each in ARCHITECTURES)
+
+        return {key: min(structs, key=distance) for key, structs in self._registrations.items()}
+
     @cached_property
-    def registered(self) -> dict[int | None, Reference]:
-        """The structs of REGISTER_TILING_DATA_CLASS, by key."""
-        found: dict[int | None, Reference] = {}
+    def _registrations(self) -> dict[int | None, list[Reference]]:
+        found: dict[int | None, list[Reference]] = {}
         pattern = re.compile(rf"{re.escape(self.op_type)}(?:_(\d{{1,20}}))?")
         for constants in self.units:
             for arguments, location in constants.unit.uses("REGISTER_TILING_DATA_CLASS"):
                 if len(arguments) == 2 and (match := pattern.fullmatch(arguments[0])):
-                    key = int(match[1]) if match[1] else None
-                    found.setdefault(key, Reference(bare(arguments[1]), location))
+                    structs = found.setdefault(int(match[1]) if match[1] else None, [])
+                    if (struct := Reference(bare(arguments[1]), location)) not in structs:
+                        structs.append(struct)
         return found
 
     @cached_property
@@ -97,6 +109,14 @@ class HostFiles:
             if source and source not in self.files and self.tree.is_file(source):
                 texts += filter(None, [_whole(self.tree, source)])
         return texts
+
+    def users(self, text: Text, offset: int) -> list[HostFile]:
+        """The operator's own files that hold a place, or that name the class or function there."""
+        if (file := self.files.get(text.path)) and file.is_own:
+            return [file]
+        function = text.function_at(offset)
+        name = function and (function.owner or function.name)
+        return [own for own in self.own if name and any(words(own.text.code, rf"{name}\b"))]
 
     def _add(self, path: Path) -> None:
         unit = Unit(path, self._includes, HOST)
@@ -131,7 +151,8 @@ class HostFiles:
                 if max(namesakes, key=len, default=None) != name and path != neighbours[name].file:
                     continue
             text = _whole(self.tree, path)
-            if not text or text.mentions("Context") or text.mentions("TILING"):
+            is_definition = any(path == each.file for each in neighbours.values())
+            if not (is_definition and text) or any(map(text.mentions, ("Context", "TILING"))):
                 yield path
 
     def _shared_sources(self, included: list[Path]) -> Iterator[Path]:

@@ -7,15 +7,20 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.code.host_files import HostFile
-from opkit.readers.cann.cpp.brackets import bare, calls, words
+from opkit.readers.cann.cpp.brackets import bare, calls, closing, words
 from opkit.readers.cann.cpp.expressions import Expression, Operation, evaluate, expression
 from opkit.readers.cann.cpp.outline import Definition
+from opkit.readers.cann.cpp.records import Records
+from opkit.readers.cann.cpp.source import Text
 from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 _MAX_DEPTH = 4
 _NO_KEY = re.compile("UNDE?F|INVALID|UNKNOWN|UNSUPPORT|ERROR|FAIL", re.IGNORECASE)
 _WRITE = r"GetTilingData\s*<([^();]*)>\s*\("
+_SAVE = r"SaveToBuffer\s*\("
+_VARIABLE = re.compile(r"[\s;{}](?:this->)?(\w+)\s*(?:\.|->)\s*$")
+_SIZE = re.compile(r"sizeof\s*\(\s*([\w:]+)\s*\)")
 _ENCODE = "GET_TPL_TILING_KEY|ASCENDC_TPL_SEL_PARAM"
 _RETURN = r"return\b([^;]*);"
 
@@ -36,8 +41,10 @@ class KeySetting(NamedTuple):
     fields: Sequence[Sequence[Value]]
     """The constants that each argument may be. It may be other things too."""
     is_complete: Sequence[bool]
-    struct: Reference | None
-    """The one struct that the same function, or else the same class, writes."""
+    structs: Sequence[Reference]
+    """Those that the same class, or else the same function, writes."""
+    scope: str | Definition | None
+    """That class or function."""
 
 
 class StructWrite(NamedTuple):
@@ -53,13 +60,49 @@ def struct_writes(file: HostFile) -> Iterator[StructWrite]:
         name = bare(file.constants.unit.expand(match[1]))
         if not function or name not in function.template_parameters:
             yield StructWrite(file, Reference(name, text.location(match.start())), function)
+    for copied, offset in _copies(text):
+        function = text.function_at(offset)
+        if function and (type_ := _type_of(file, function, copied, offset)):
+            yield StructWrite(file, Reference(type_, text.location(offset)), function)
+
+
+def _copies(text: Text) -> Iterator[tuple[str, int]]:
+    """The variables or types that are copied whole into the raw tiling buffer."""
+    if not text.mentions("GetRawTilingData"):
+        return
+    for match in re.finditer(_SAVE, text.code):
+        if saved := _VARIABLE.search(text.code[max(0, match.start() - 100) : match.start()]):
+            yield saved[1], match.start()
+    for call in calls(text.code, "memcpy_s"):
+        function = text.function_at(call.start)
+        if function and len(call.arguments) == 4 and (size := _SIZE.fullmatch(call.arguments[3])):
+            if "GetRawTilingData" in text.code[function.opening : call.end]:
+                if (
+                    re.search("data|tiling", call.arguments[0], re.I)
+                    and "+" not in call.arguments[0]
+                ):
+                    yield bare(size[1]), call.start
+
+
+def _type_of(file: HostFile, function: Definition, name: str, offset: int) -> str | None:
+    """The struct that a name stands for: itself, or the type of a variable or of a member."""
+    records = Records(file.constants)
+    if records.defines(name):
+        return name
+    declaration = re.compile(rf"\b(?!return\b|else\b)(\w+>?)[\s&*]+{name}\s*[;,)={{(]")
+    types = declaration.findall(file.text.code, function.start, offset)[-1:]
+    for text in file.constants.unit.texts if function.owner and not types else ():
+        for head in words(text.code, rf"(?:class|struct)\s+{function.owner}\b[^;{{}}()]*\{{"):
+            body = declaration.finditer(text.code, head.end(), closing(text.code, head.end() - 1))
+            types += (m[1] for m in body if m[0][-1] in ";={" and not text.function_at(m.start()))
+    return types[0] if len(set(types)) == 1 and records.defines(types[0]) else None
 
 
 def key_settings(file: HostFile, writes: Sequence[StructWrite]) -> Iterator[KeySetting]:
     text = file.text
     if text.mentions("_TPL_"):
         for call in calls(text.code, _ENCODE):
-            arguments = call.arguments[call.name.endswith("PARAM") :]
+            arguments = [each for each in call.arguments[call.name.endswith("PARAM") :] if each]
             yield _setting(file, arguments, call.start, True, writes)
     if text.mentions("TilingKey"):
         for call in calls(text.code, "SetTilingKey"):
@@ -88,21 +131,23 @@ def _setting(
         list(_values(file, _parsed(file, each), offset, not is_template)) for each in arguments
     ]
     fields = [[value for value in values if value] for values in found]
-    struct = _paired(file, file.text.function_at(offset), writes)
+    function = file.text.function_at(offset)
+    structs, scope = _paired(file, function, writes), function and (function.owner or function)
     is_complete = [None not in values for values in found]
-    return KeySetting(file, file.text.location(offset), is_template, fields, is_complete, struct)
+    location = file.text.location(offset)
+    return KeySetting(file, location, is_template, fields, is_complete, structs, scope)
 
 
 def _paired(
     file: HostFile, function: Definition | None, writes: Sequence[StructWrite]
-) -> Reference | None:
+) -> list[Reference]:
     if not function:
-        return None
+        return []
     near = [
         w for w in writes if w.function and w.function.owner == function.owner and function.owner
     ]
     near = near or [w for w in writes if w.file is file and w.function == function]
-    return near[0].struct if len({write.struct.name for write in near}) == 1 else None
+    return list({write.struct.name: write.struct for write in reversed(near)}.values())
 
 
 def _parsed(file: HostFile, code: str) -> Expression:
@@ -162,6 +207,6 @@ def _sources(file: HostFile, tree: Expression, offset: int) -> list[tuple[str, i
             for m, each in owners
             if each and each.owner == function.owner and each.name not in (each.owner, "Reset")
         ]
-    if any(match[1] for match in changes):
+    if any(match[1] or any(words(match[2], rf"{re.escape(tree)}\s*[-+*|<]")) for match in changes):
         return []
     return [(match[2], match.start()) for match in changes]

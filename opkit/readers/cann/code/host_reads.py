@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from opkit.readers.cann.code.host_files import HostFile
 from opkit.readers.cann.cpp.brackets import Call, bare, calls, words
 from opkit.readers.cann.cpp.source import Text
+from opkit.readers.cann.syntax import STRING
 from opkit.readers.model import AttributeRead, Dependency, TensorAccess
-from opkit.spec.operator import Reference
+from opkit.spec.operator import OpSpec, Reference
 
 _GETTERS = {
     "GetInt": "int",
@@ -45,11 +46,22 @@ _ACCESSOR = r"Get(?:Input|OptionalInput|Output)(?:Shape|Desc|Tensor|DataType|Sha
 _TYPE_TEST = re.compile(r"strcmp\([^;{]*GetNodeType|GetNodeType\(\)\)?\s*[=!]=")
 _LISTS = {"Tiling": "(?:Tiling)?InputsDataDependency", "InferShape": "InputsDataDependency"}
 _FALLBACK = re.compile(r"if\s*\((\w+)\s*==\s*nullptr\)[\s{]*\1\s*=[^;]*$")
-_PRINT = r"printf\s*\(|cout\s*<<"
-_STARTS_STATEMENT = re.compile(r"(?:[;{})]|\belse)\s*(?:\(void\)\s*)?(?:std)?(?:::)?$")
+_ONLY_IF = re.compile(r"\{\s*if\s*\(!(?:\w+(?:\.|->))*(\w+)\)[\s{]*return\b")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PRESENCE_TEST = r"if\s*\(!?(?:\w+(?:\.|->))*(has(\w+))\)"
+_STREAMS = ("cout", "cerr", "clog")
+_PRINT = (
+    r"(?:printf|puts)(?=\s*\()|fprintf(?=\s*\(\s*std(?:out|err)\b)"
+    rf"|fputs(?=\s*\([^;]*,\s*std(?:out|err)\s*\))|(?:{'|'.join(_STREAMS)})(?=\s*<<)"
+)
+_REPORTS_FAILURE = re.compile(
+    rf"(?:cerr|clog|fprintf|fputs)(?:{STRING}|[^;\"])*;\s*return\b[^;]*(?:FAIL|ERR|false|nullptr|-1)"
+)
+_LABEL = r"\b(?:case\b[^;{}]*[^:]|default\s*):"
+_STARTS_STATEMENT = re.compile(rf"(?:[;{{}})]|\belse|{_LABEL})\s*(?:\(void\)\s*)?(?:std)?(?:::)?$")
 
 
-def attribute_reads(file: HostFile) -> Iterator[AttributeRead]:
+def attribute_reads(file: HostFile, spec: OpSpec) -> Iterator[AttributeRead]:
     text = file.text
     for call in (
         calls(text.code, _ATTRIBUTE) if text.mentions("ttrs") or text.mentions("GetAttr") else ()
@@ -61,6 +73,7 @@ def attribute_reads(file: HostFile) -> Iterator[AttributeRead]:
             type_
             and is_method
             and not _is_for_another(text, call)
+            and not _is_for_a_sibling(text, call, spec)
             and (position := _position(file, call)) is not None
         ):
             is_narrow = bare(spelled) in _NARROW
@@ -80,6 +93,17 @@ def _is_for_another(text: Text, call: Call) -> bool:
     """A function that asks for the operator's type serves several, with different attributes."""
     function = text.function_at(call.start) if text.mentions("GetNodeType") else None
     return bool(function and _TYPE_TEST.search(text.code, function.opening, call.start))
+
+
+def _is_for_a_sibling(text: Text, call: Call, spec: OpSpec) -> bool:
+    """Whether the index and an opening `if (!sparseFlag) return` name what the operator lacks."""
+    function = text.function_at(call.start)
+    if not function or not (guard := _ONLY_IF.match(text.code, function.opening)):
+        return False
+    own = " ".join([spec.type, *(each.name for each in spec.attributes)]).lower()
+    flag, index = (set(_WORD.findall(name)) for name in (guard[1], call.arguments[0]))
+    shared = {word.lower() for word in flag} & {word.lower() for word in index}
+    return any(word not in own for word in shared)
 
 
 def _pointee(spelled: str) -> str | None:
@@ -116,12 +140,28 @@ def accesses(file: HostFile) -> Iterator[TensorAccess]:
                 )
 
 
+def presence_tests(text: Text, inputs: Sequence[str]) -> Iterator[TensorAccess]:
+    """Tests of a flag such as `hasBias`, which code elsewhere has set from an optional input."""
+    positions = {name.replace("_", "").lower(): position for position, name in enumerate(inputs)}
+    for match in words(text.code, _PRESENCE_TEST):
+        if (position := positions.get(match[2].replace("_", "").lower())) is not None:
+            yield TensorAccess("HasOptional", position, match[1], text.location(match.start()))
+
+
+def method_calls(text: Text, name: str) -> Iterator[Call]:
+    """Those with one argument. A message that names the method is not one."""
+    for call in calls(text.code, name) if text.mentions(name) else ():
+        if len(call.arguments) == 1 and text.code[: call.start].rstrip().endswith((".", "->")):
+            yield call
+
+
 def prints(text: Text) -> Iterator[Reference]:
-    """One that is an argument of a check only reports an error."""
-    if text.mentions("printf") or text.mentions("cout"):
+    """One that is an argument of a check, or that comes before a failure, reports an error."""
+    if any(map(text.mentions, ("printf", "puts", *_STREAMS))):
         for match in words(text.code, _PRINT):
-            if _STARTS_STATEMENT.search(text.code[: match.start()].rstrip()[-400:]):
-                name = "printf" if match[0].startswith("printf") else "std::cout"
+            is_statement = _STARTS_STATEMENT.search(text.code[: match.start()].rstrip()[-400:])
+            if is_statement and not _REPORTS_FAILURE.match(text.code, match.start()):
+                name = f"std::{match[0]}" if match[0] in _STREAMS else match[0]
                 yield Reference(name, text.location(match.start()))
 
 

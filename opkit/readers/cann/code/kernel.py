@@ -143,7 +143,7 @@ def _read_dispatch(
         default_struct=binding.default,
         unregistered=binding.unregistered,
         reads=tuple(_reads(space, paths)),
-        without_read=_without_read(space, paths, unit) if binding.unregistered else {},
+        without_read=_without_read(space, paths, unit, place) if binding.unregistered else {},
         condition_faults=tuple(faults),
     )
 
@@ -159,14 +159,17 @@ def _reads(space: KeySpace, paths: Paths) -> Iterator[StructRead]:
             yield StructRead(step.reference, _keys_in(space, step.keys))
 
 
-def _without_read(space: KeySpace, paths: Paths, unit: Unit) -> dict[Location, frozenset[int]]:
+def _without_read(
+    space: KeySpace, paths: Paths, unit: Unit, entry: Location
+) -> dict[Location, frozenset[int]]:
     """Code that is handed the tiling pointer may fetch it, if any fetch was not met on the way."""
     met = {fetch.reference.location for fetch in paths.fetches}
     fetches = (place for name in _FETCHES for _, place in unit.invocations(name))
     served = paths.escapes if not met or not met.issuperset(fetches) else 0
     for fetch in paths.fetches:
         served |= fetch.keys
-    return {place: _keys_in(space, keys & ~served) for place, keys in paths.arms if keys & ~served}
+    arms = paths.arms or [(entry, space.index.everything)]
+    return {place: _keys_in(space, keys & ~served) for place, keys in arms if keys & ~served}
 
 
 def _barriers(unit: Unit, folder: Path, ran: set[str]) -> Iterator[Location]:

@@ -6,14 +6,19 @@ builds that can take it, and is a fault only if none of those that its file may 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.code.host_files import HostFile, HostFiles
 from opkit.readers.cann.code.host_plans import KeySetting, Value, key_settings, struct_writes
 from opkit.readers.cann.code.kernel import Kernel
+from opkit.readers.cann.code.shared_keys import KeyTable, key_tables
 from opkit.readers.model import HostPlan
-from opkit.spec.keys import Axis, AxisValue, number
+from opkit.spec.findings import Finding, Related, Severity
+from opkit.spec.keys import PLAIN_AXIS, Axis, AxisValue, number
+from opkit.spec.operator import OpSpec
+from opkit.spec.words import counted
 
 
 class Group(NamedTuple):
@@ -24,8 +29,11 @@ class Group(NamedTuple):
     kernel: Kernel | None
 
 
-def share_plans(host: HostFiles, groups: Sequence[Group]) -> list[list[HostPlan]]:
-    """For each group."""
+def share_plans(
+    host: HostFiles, groups: Sequence[Group], spec: OpSpec
+) -> tuple[list[list[HostPlan]], list[Finding]]:
+    """The plans of each group, and the keys that no group's declaration fits."""
+    faults: list[Finding] = []
     plans: list[list[HostPlan]] = [[] for _ in groups]
     writes = [write for file in host.own for write in struct_writes(file)]
 
@@ -37,31 +45,98 @@ def share_plans(host: HostFiles, groups: Sequence[Group]) -> list[list[HostPlan]
         }
 
     for file, struct, _ in {write.struct.name: write for write in reversed(writes)}.values():
-        for position, kernel in served(file).items():
-            if kernel and kernel.variants and _knows(kernel, struct.name):
-                plans[position].insert(0, HostPlan(struct.location, struct, None))
-    for setting in (setting for file in host.own for setting in key_settings(file, writes)):
+        for position in _readers(served(file), struct.name):
+            plans[position].insert(0, HostPlan(struct.location, struct, None))
+    settings = [setting for file in host.own for setting in key_settings(file, writes)]
+    counts = Counter((setting.scope, setting.is_template) for setting in settings)
+    for setting in settings:
         kernels = served(setting.file)
-        for choice in _choices(setting):
-            for position, plan in _takers(kernels, setting, choice):
-                if plan not in plans[position]:
-                    plans[position].append(plan)
-    return plans
+        faults += _miscounted(kernels, setting)
+        found = [each for choice in _choices(setting) for each in _takers(kernels, setting, choice)]
+        if len(setting.structs) > 1 and counts[setting.scope, setting.is_template] == 1:
+            found += _for_each_struct(kernels, setting)
+        for position, plan in found:
+            is_read = not plan.struct or position in _readers(kernels, plan.struct.name)
+            if (kept := plan if is_read else plan._replace(struct=None)) not in plans[position]:
+                plans[position].append(kept)
+    for table in key_tables(host):
+        for position in served(table.user):
+            looked_up = _looked_up(table, groups[position], spec)
+            plans[position] += [plan for plan in looked_up if plan not in plans[position]]
+    return plans, faults
 
 
-def _knows(kernel: Kernel, struct: str) -> bool:
-    return any(
-        read.struct.name == struct for read in kernel.source.reads
-    ) or kernel.records.defines(struct)
+def _looked_up(table: KeyTable, group: Group, spec: OpSpec) -> list[HostPlan]:
+    """The keys for the dtypes that the first input and the first output share.
+
+    A kernel that has none of them has other tiling.
+    """
+    kernel = group.kernel
+    if not (kernel and kernel.names_keys and kernel.keys.is_plain and spec.inputs):
+        return []
+    signatures = [each for each in spec.signatures if set(each.socs) & set(group.socs)]
+    listed = ([dtype for dtype, _ in each.types.values()] for each in signatures)
+    output = len(spec.inputs) if spec.outputs else 0
+    codes = {dtypes[0].code for dtypes in listed if dtypes[0] == dtypes[output]}
+    found = dict.fromkeys(key for code, key in table.keys.items() if code in codes)
+    plans = [HostPlan(location, None, {PLAIN_AXIS: (key,)}, False) for key, location in found]
+    return plans if any(_has(kernel, plan) for plan in plans) else []
 
 
-def _choices(setting: KeySetting) -> Iterator[dict[int, Value]]:
-    """Values by argument. Those that vary are taken one at a time, as they may go together."""
-    fixed = {
+def _miscounted(kernels: dict[int, Kernel | None], setting: KeySetting) -> Iterator[Finding]:
+    """A template key with more or fewer arguments than any kernel has fields."""
+    spaces = [kernel.keys for kernel in kernels.values() if kernel and kernel.keys.axes]
+    declared = [space.axes for space in spaces if not space.is_plain]
+    if setting.is_template and declared and len(spaces) == len(kernels):
+        if all(len(axes) != len(setting.fields) for axes in declared):
+            given, needed = (
+                counted(len(setting.fields), "value"),
+                counted(len(declared[0]), "field"),
+            )
+            yield Finding(
+                "tiling-key-invalid",
+                setting.location,
+                f"the host gives {given} for a key of {needed}",
+                (Related(declared[0][0].location, "the fields are declared here"),),
+                "give one value for each field",
+                severity=Severity.WARNING,
+            )
+
+
+def _readers(kernels: dict[int, Kernel | None], struct: str) -> list[int]:
+    """The kernels that fetch or bind a struct. If none does, those that define it."""
+    known = {position: kernel for position, kernel in kernels.items() if kernel and kernel.variants}
+    users = [
+        position
+        for position, kernel in known.items()
+        if any(read.struct.name == struct for read in kernel.source.reads)
+        or any(variant.struct and variant.struct.name == struct for variant in kernel.variants)
+    ]
+    return users or [p for p, kernel in known.items() if kernel.records.defines(struct)]
+
+
+def _for_each_struct(
+    kernels: dict[int, Kernel | None], setting: KeySetting
+) -> Iterator[tuple[int, HostPlan]]:
+    """Whichever struct a class writes, its only key has the fields that never vary."""
+    for struct in setting.structs if (fixed := _fixed(setting)) else ():
+        for position, kernel in kernels.items():
+            plan = kernel and _plan(kernel, setting._replace(structs=[struct]), fixed)
+            if kernel and plan and _has(kernel, plan):
+                yield position, plan
+
+
+def _fixed(setting: KeySetting) -> dict[int, Value]:
+    return {
         position: values[0]
         for position, values in enumerate(setting.fields)
         if setting.is_complete[position] and len({value.number for value in values}) == 1
     }
+
+
+def _choices(setting: KeySetting) -> Iterator[dict[int, Value]]:
+    """Values by argument. Those that vary are taken one at a time, as they may go together."""
+    fixed = _fixed(setting)
     varying = [
         (p, value) for p, values in enumerate(setting.fields) if p not in fixed for value in values
     ]
@@ -76,12 +151,29 @@ def _plan(kernel: Kernel, setting: KeySetting, choice: dict[int, Value]) -> Host
         return None
     axes = {space.axes[p].name: (_as_declared(space.axes[p], v.number),) for p, v in choice.items()}
     location = setting.location if setting.is_template else choice[0].location
-    struct = setting.struct if setting.struct and _knows(kernel, setting.struct.name) else None
+    struct = setting.structs[0] if len(setting.structs) == 1 else None
     return HostPlan(location, struct, axes, all(value.is_direct for value in choice.values()))
 
 
 def _as_declared(axis: Axis, value: int) -> AxisValue:
     return next((each for each in axis.values if number(each) == value), value)
+
+
+def _has(kernel: Kernel, plan: HostPlan) -> bool:
+    values = {name: values or () for name, values in (plan.axes or {}).items()}
+    return bool(kernel.keys.index.having(values))
+
+
+def _refuses(kernel: Kernel, setting: KeySetting, choice: dict[int, Value]) -> bool:
+    """Whether a kernel has keys of the other style.
+
+    A bare number may still spell a template key, unless it goes with a struct of another kernel's.
+    """
+    if not kernel.names_keys or kernel.keys.is_plain != setting.is_template:
+        return False
+    if setting.is_template or all(each.key != choice[0].number for each in kernel.keys.selected):
+        return True
+    return bool(setting.structs) and not any(_readers({0: kernel}, s.name) for s in setting.structs)
 
 
 def _takers(
@@ -92,16 +184,11 @@ def _takers(
         for p, kernel in kernels.items()
         if kernel and (plan := _plan(kernel, setting, choice))
     ]
-    taken = [
-        (position, plan)
-        for position, kernel, plan in offers
-        if kernel.keys.index.having(
-            {name: values or () for name, values in (plan.axes or {}).items()}
-        )
-    ]
-    # A kernel of another style, or whose keys are not known, may be the one that is meant.
+    taken = [(position, plan) for position, kernel, plan in offers if _has(kernel, plan)]
+    # A kernel whose keys are not known may be the one that is meant.
     # So may another value, where one field of a key comes from a variable that many paths set.
-    is_decided = len(offers) == len(kernels) and all(
+    refusals = sum(_refuses(kernel, setting, choice) for kernel in kernels.values() if kernel)
+    is_decided = len(offers) + refusals == len(kernels) and all(
         kernel.names_keys and (plan.is_certain or kernel.keys.is_plain)
         for _, kernel, plan in offers
     )

@@ -28,6 +28,7 @@ _ARCHITECTURES = {
     "mc62": 5102,
     "mc62cm12a": 5102,
 }
+ARCHITECTURES = frozenset(_ARCHITECTURES.values())
 _FORMER_NUMBERS = {"3101": "3510"}
 _REGISTER_BASED = (3510, 5102)
 # Macros that name one architecture, and so are certainly undefined on the others.
