@@ -48,6 +48,11 @@ def test_cases_lie_either_side_of_a_block_a_tile_and_a_cores_share(bare):
     assert () in [trial.case.arguments["x1"] for trial in trials]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_vector_is_among_the_cases_whatever_the_seed(seed, bare):
+    assert (17,) in [trial.case.arguments["x"] for trial in generated(bare(), seed=seed)[1]]
+
+
 def test_the_boundaries_follow_the_operators_own_tiling(bare):
     folder = bare("add3")
     edit(folder / "tiling.py", "min(tile, per_core)", "1000")

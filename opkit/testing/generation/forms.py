@@ -45,9 +45,9 @@ def _tied(given: Any, sizes: dict[int, int]) -> Axes:
     )
 
 
-def guess(spec: OpSpec, random: Random, words: Sequence[str]) -> Sample:
+def guess(spec: OpSpec, random: Random, words: Sequence[str], rank: int | None = None) -> Sample:
     """Random arguments, which the operator may well refuse. `words` are values for a string."""
-    first = tuple(range(random.choice(_RANKS)))
+    first = tuple(range(random.choice(_RANKS) if rank is None else rank))
     form: dict[str, Any] = {}
     latest: tuple[int | None, ...] | None = None
     for port in spec.inputs:

@@ -24,6 +24,7 @@ FEW_CORES = 3
 MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
 _GUESSES, _FORMS = 1500, 12
+_USUAL_RANKS = {1, 2, 3}  # not left to chance
 _STEPS = {"-1": -1, "": 0, "+1": 1}
 FULL = ".thrice+1"
 """Ends the name of a landmark that fills three tiles and starts a fourth."""
@@ -113,6 +114,11 @@ class Search:
                 if (text := repr(sample.form)) not in seen and self._is_sound(sample):
                     self.forms.append(replace(sample, cores=FEW_CORES))
                 seen.add(text)
+        for rank in sorted(_USUAL_RANKS - {len(form.shape) for form in self.forms}):
+            random = Random(rank)
+            tries = (forms.guess(self.package.spec, random, words, rank) for _ in range(_FORMS))
+            if sound := next(filter(self._is_sound, tries), None):
+                self.forms.append(replace(sound, cores=FEW_CORES))
 
     def _is_sound(self, form: Sample) -> bool:
         """An axis that was guessed to be a fraction of a size fits small sizes only by chance."""
