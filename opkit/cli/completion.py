@@ -10,7 +10,7 @@ def complete_operators(incomplete: str) -> list[str]:
 
     names = set(library())
     with suppress(InputError):
-        names |= {source.name or source.read(code=False).name for source in find([])}
+        names |= {source.read_name() for source in find([])}
     return sorted(name for name in names if name.startswith(incomplete))
 
 

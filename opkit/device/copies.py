@@ -197,11 +197,9 @@ def _deliver(
     core: AiCore, dst: View, target: Footprint, values: Bytes, undefined: Undefined | None
 ) -> None:
     region = dst.region
-    if not region.in_gm:
-        core.write(dst, target, values, undefined)
-        return
-    _require_flushed(core, dst, target)
-    if not core.atomic:
+    if region.in_gm:
+        _require_flushed(core, dst, target)
+    if not (region.in_gm and core.atomic):
         core.write(dst, target, values, undefined)
         return
     mode, dtype, site = core.atomic

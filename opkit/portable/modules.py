@@ -134,7 +134,7 @@ class Program:
         self.folder = folder
         self.modules: dict[Path, Module] = {}
         self._imported: dict[tuple[Module, str], Target | None] = {}
-        self._file_of = cache(_file_of)
+        self._file_of = cache(module_file)
 
     def module(self, path: Path) -> Module:
         if path not in self.modules:
@@ -195,6 +195,7 @@ class Program:
         return {name: target for name, target in found if isinstance(target, Symbol)}
 
 
-def _file_of(base: Path) -> Path | None:
+def module_file(base: Path) -> Path | None:
+    """The file that Python would import for a path with no suffix."""
     candidates = base / "__init__.py", base.with_name(f"{base.name}.py")
     return next((file for file in candidates if file.is_file()), None)

@@ -15,7 +15,7 @@ from opkit.readers.model import Reading
 from opkit.readers.package import MANIFEST, read_package
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
-from opkit.spec.words import listing, suggest
+from opkit.spec.words import letters_of, listing, suggest
 from opkit.system.bundled import bundled
 
 
@@ -41,6 +41,9 @@ class Source(NamedTuple):
     def root(self) -> Path:
         """The folder under which lies all that it is read from."""
         return layout.repository_root(self.path) if self.kind == "cann" else self.path.parent
+
+    def read_name(self) -> str:
+        return self.name or self.read(code=False).name
 
     def read(self, code: bool = True, tree: Tree | None = None) -> Reading:
         """Without `code`, only the registration is read. Operators of one root can share a tree."""
@@ -104,21 +107,17 @@ def at(path: Path) -> list[Source]:
 
 def _named(name: str, is_path_too: bool) -> list[Source]:
     here = _search(Path.cwd().resolve())
-    local = [(source.name or source.read(code=False).name, source) for source in here]
+    local = [(source.read_name(), source) for source in here]
     if matches := [source for found, source in local if found == name]:
         return matches
     if name in (shipped := library()):
         return [shipped[name]]
     # A log gives an operator's type, ReverseSequence, where its folder is reverse_sequence.
-    matches = [source for found, source in local if _letters(found) == _letters(name)]
+    matches = [source for found, source in local if letters_of(found) == letters_of(name)]
     if matches or is_path_too:
         return matches
     known = [*(found for found, _ in local), *shipped]
     raise InputError(f"no operator named {name}; {suggest(name, known)}")
-
-
-def _letters(name: str) -> str:
-    return name.replace("_", "").lower()
 
 
 def _in_file(tree: Tree, file: Path) -> list[Source]:

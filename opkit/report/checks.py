@@ -15,7 +15,7 @@ from rich.style import Style
 from rich.text import Text
 
 from opkit.readers.model import Reading
-from opkit.report.console import SEVERITY_STYLES, columns, joined, plain
+from opkit.report.console import SEVERITY_STYLES, columns, joined, mark, plain
 from opkit.report.findings import show_finding, tally
 from opkit.report.wrapping import show_indented
 from opkit.spec.findings import Finding, Severity, Unread, errors, shown
@@ -50,12 +50,12 @@ def show_check(console: Console, verdict: Verdict, strict: bool, full: bool = Fa
         counted(sum(operator.signatures for operator in verdict.operators), "signature"),
         counted(sum(operator.keys for operator in verdict.operators), "key"),
     ]
-    mark = Text("✗ ", "bold red") if verdict.fails(strict) else Text("✓ ", "bold green")
+    sign = mark(verdict.fails(strict))
     if verdict.operators:
         summary = joined([*(outcome or [Text(all_well, "bold green")]), *scope])
-        show_indented(console, summary, mark)
+        show_indented(console, summary, sign)
     else:
-        console.print(mark + Text("no operator to check"))
+        console.print(sign + Text("no operator to check"))
     for remark in _remarks(verdict, brief):
         show_indented(console, Text(remark, "dim"), "  ")
 
@@ -128,7 +128,7 @@ def _show_by_rule(console: Console, verdict: Verdict) -> None:
 
 def show_baseline(console: Console, file: Path, findings: int) -> None:
     summary = [f"wrote {shown(file)}", f"{counted(findings, 'finding')} recorded"]
-    console.print(Text("✓ ", "bold green") + joined(summary))
+    console.print(mark(failed=False) + joined(summary))
 
 
 def show_operators(console: Console, readings: Sequence[Reading]) -> None:
@@ -166,11 +166,11 @@ def _show_operators_as_lines(console: Console, readings: Sequence[Reading]) -> N
 def show_scaffold(console: Console, scaffold: Scaffold) -> None:
     origin = f"the {scaffold.template} template" if scaffold.template else "the library's operator"
     place = plain(shown(scaffold.folder), "bold")
-    mark = Text("✓ ", "bold green")
+    sign = mark(failed=False)
     if not scaffold.written:
-        console.print(Text.assemble(mark, place, f" already holds {origin}; nothing was written"))
+        console.print(Text.assemble(sign, place, f" already holds {origin}; nothing was written"))
         return
-    console.print(Text.assemble(mark, "wrote ", place, f" from {origin}\n"))
+    console.print(Text.assemble(sign, "wrote ", place, f" from {origin}\n"))
     purposes = {
         "op.toml": "tensors, dtypes, keys: what is registered",
         "tiling.py": "host: the output's shape, and how the work is cut up",

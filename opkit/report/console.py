@@ -26,6 +26,10 @@ def plain(value: object, style: str = "") -> Text:
     return Text(str(value).translate(_CONTROL).encode(errors="backslashreplace").decode(), style)
 
 
+def mark(failed: bool) -> Text:
+    return Text("✗ ", "bold red") if failed else Text("✓ ", "bold green")
+
+
 def joined(parts: Iterable[Text | str], separator: str = " · ") -> Text:
     """Join the parts that are not empty."""
     texts = (part if isinstance(part, Text) else plain(part) for part in parts)

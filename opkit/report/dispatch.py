@@ -12,7 +12,7 @@ from rich.text import Text
 
 from opkit.dispatch import Entry, Table
 from opkit.report.checks import show_findings, show_unread
-from opkit.report.console import columns, joined, plain
+from opkit.report.console import columns, joined, mark, plain
 from opkit.report.wrapping import show_indented
 from opkit.spec.findings import Location, shown
 from opkit.spec.keys import spelled
@@ -73,8 +73,7 @@ def _show_outcome(console: Console, built: Dispatch, file: Path | None, brief: b
         f"tiling buffer {size} B" if size else "",
         Text("not fully read", "yellow") if built.unread and not built.is_package else "",
     ]
-    mark = Text("✓ ", "bold green") if file else Text("✗ ", "bold red")
-    console.print(mark + joined(summary), end="\n" if brief else "\n\n", soft_wrap=True)
+    console.print(mark(not file) + joined(summary), end="\n" if brief else "\n\n", soft_wrap=True)
 
 
 def _show_grid(console: Console, headers: Sequence[str], rows: Sequence[Sequence[Text]]) -> bool:
@@ -219,7 +218,7 @@ def show_keys(console: Console, matches: Sequence[Match]) -> None:
                 "declared, but not selected: no kernel is compiled for it, so a launch with it "
                 "fails. Select it, or change the host that returns it."
             )
-            show_indented(console, Text(message), Text("✗ ", "bold red"))
+            show_indented(console, Text(message), mark(failed=True))
             console.print()
 
 

@@ -10,6 +10,7 @@ from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import Port, Presence, Reference
+from opkit.spec.words import words_of
 
 _READ_AS = {
     "int": "GetAttrPointer<int64_t>",
@@ -33,7 +34,6 @@ _FILLERS = {
     "two",
     "three",
 }
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 @rule(scope="code")
@@ -81,14 +81,10 @@ def _fits(read: AttributeRead, attribute: Attribute) -> bool:
     return read.type == attribute.type or is_list or is_byte
 
 
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(name)}
-
-
 def _names_no_attribute(op: Subject, constant: str) -> bool:
     """Whether an index is named after something that the operator lacks, as in shared tiling."""
-    words = set() if constant.endswith("++") else _words(constant) - _FILLERS
-    known = (_words(attribute.name) for attribute in op.spec.attributes)
+    words = set() if constant.endswith("++") else words_of(constant) - _FILLERS
+    known = (words_of(attribute.name) for attribute in op.spec.attributes)
     return bool(words) and not any(2 * len(words & each) >= len(words) for each in known)
 
 
@@ -103,16 +99,16 @@ def _series(constant: str) -> str:
 
 
 def _names_an_output(op: Subject, access: TensorAccess) -> bool:
-    words, marks = _words(access.constant) - _FILLERS, {"output", "out"}
+    words, marks = words_of(access.constant) - _FILLERS, {"output", "out"}
     own, output = (_name_at(ports, access.position) for ports in (op.spec.inputs, op.spec.outputs))
     if not words & marks or words & {"input", "in"}:
         return False
     # An input may be called `grad_output`, be a forward pass's output, or be updated in place.
-    if _words(own) & (words | marks) or own == output:
+    if words_of(own) & (words | marks) or own == output:
         return False
     for_outputs = [a for a in op.code.host_source.accesses if "Output" in a.accessor]
     series = {_series(a.constant) for a in for_outputs if a.location.file == access.location.file}
-    if output and (words - marks <= _words(output) or _series(access.constant) in series):
+    if output and (words - marks <= words_of(output) or _series(access.constant) in series):
         return True
     return any(access.constant == other.constant for other in for_outputs)
 

@@ -40,10 +40,6 @@ def soc_mismatch(op: Subject) -> Iterator[Problem]:
             )
 
 
-def _is_package(op: Subject) -> bool:
-    return op.reading.kind == "package"
-
-
 def _repeats(op: Subject, width: int) -> Iterator[tuple[Signature, Signature]]:
     """Each signature whose first `width` types an earlier one has on the same SoC, and that one."""
     first: dict[tuple[str, tuple[TensorType, ...]], Signature] = {}
@@ -67,7 +63,7 @@ def duplicate_signature(op: Subject) -> Iterator[Problem]:
     +x = ["f16", "f32"]
     ```
     """
-    severity = None if _is_package(op) else Severity.WARNING
+    severity = None if op.is_package else Severity.WARNING
     repeats = list(_repeats(op, len(op.spec.ports)))
     if op.reading.kind == "cann":
         yield from _repeated_columns(op, [signature for signature, _ in repeats])
@@ -106,7 +102,7 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     +y = "same as x"
     ```
     """
-    for signature, earlier in _repeats(op, len(op.spec.inputs)) if _is_package(op) else ():
+    for signature, earlier in _repeats(op, len(op.spec.inputs)) if op.is_package else ():
         if signature.types != earlier.types and op.spec.inputs:
             yield Problem(
                 signature.location,
@@ -131,7 +127,7 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
     +x = ["f16", "f32"]
     ```
     """
-    if not _is_package(op):
+    if not op.is_package:
         yield from _shared_columns(op)
         return
     for signature in op.spec.signatures:

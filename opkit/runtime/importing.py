@@ -16,7 +16,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from opkit.portable.modules import parse
+from opkit.portable.modules import module_file, parse
 
 _PREFIX = "opkit_operator_"
 
@@ -32,11 +32,10 @@ class _Finder(MetaPathFinder):
     ) -> ModuleSpec | None:
         if not (fullname.startswith(_PREFIX) and path):
             return None
-        base = Path(next(iter(path)), fullname.rpartition(".")[2])
-        for file in (base / "__init__.py", base.with_name(f"{base.name}.py")):
-            if file.is_file():
-                return spec_from_file_location(fullname, file, loader=_Loader(fullname, str(file)))
-        return None
+        file = module_file(Path(next(iter(path)), fullname.rpartition(".")[2]))
+        if file is None:
+            return None
+        return spec_from_file_location(fullname, file, loader=_Loader(fullname, str(file)))
 
 
 _FINDER = _Finder()

@@ -69,7 +69,8 @@ class Package:
         self.spec, self.folder = reading.spec, source.path
         self._time_limit = time_limit or default_limit()
         self._namespace = Namespace(self.folder)
-        self._tiling, self._kernels, self.golden = map(self.module, FILES)
+        self._tiling, kernels, self.golden = map(self.module, FILES)
+        self._kernels = _marked(kernels, "kernel")
         with self.guard(Location(self.folder / "tiling.py"), self._time_limit):
             structs = vars(self._tiling).items()
             self._codecs = {name: Codec(cls) for name, cls in structs if is_struct(cls)}
@@ -213,9 +214,9 @@ class Package:
         return known[reference.name]
 
     def _kernel(self, tiling: Tiling) -> Callable[..., None]:
-        variant, kernels = tiling.entry.variant, _marked(self._kernels, "kernel")
+        variant = tiling.entry.variant
         assert variant and variant.struct
-        kernel = self._defined(variant.kernel, kernels, "kernel.py has no @kernel")
+        kernel = self._defined(variant.kernel, self._kernels, "kernel.py has no @kernel")
         for declared in kernel.__annotations__.values():
             read = kernel.__globals__.get(declared) if isinstance(declared, str) else declared
             if is_struct(read) and read is not getattr(self._tiling, variant.struct.name):

@@ -1,8 +1,11 @@
-"""Wording that messages share: lists, counts, shapes and near misses."""
+"""Wording that messages share: lists, counts, shapes, names and near misses."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
@@ -31,3 +34,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if close := get_close_matches(word.lower()[:100], spellings, n=3):
         return f"did you mean {listing((spellings[name] for name in close), 'or')}?"
     return f"choose from {listing(spellings.values(), 'or')}" if spellings else "there is none"
+
+
+def letters_of(name: str) -> str:
+    """What `ReverseSequence` and `reverse_sequence` have in common."""
+    return name.replace("_", "").lower()
+
+
+def words_of(name: str) -> set[str]:
+    """The words of a name in camel or snake case, in lower case."""
+    return {word.lower() for word in _WORD.findall(name)}

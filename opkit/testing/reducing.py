@@ -27,7 +27,7 @@ def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
         return None
     suite.reduced.add(fault := faults[0])
     small, unsaved = (trial, replace(result)), suite.without_saving()
-    stuck = any(rule == "timeout" for rule, _ in faults)
+    stuck = result.timed_out
 
     def still_fails(sample: Sample) -> bool:
         nonlocal small, stuck
@@ -35,7 +35,7 @@ def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
             return False
         candidate = trial._replace(case=sample.case(case.name, case.location, case.launches))
         found = judge(unsaved, candidate)
-        stuck = any(finding.rule == "timeout" for finding in found.findings)
+        stuck = found.timed_out
         if fails := fault in ((f.rule, f.location) for f in errors(found.findings)):
             small = candidate, found
         return fails

@@ -46,6 +46,10 @@ class Result:
     seconds: float = 0.0
     shrunk: Shrunk | None = None
 
+    @property
+    def timed_out(self) -> bool:
+        return any(finding.rule == "timeout" for finding in self.findings)
+
     def fails(self, strict: bool = False) -> bool:
         warned = any(finding.severity is Severity.WARNING for finding in self.findings)
         return self.status in (Status.FAILED, Status.UNSUPPORTED) or (strict and warned)

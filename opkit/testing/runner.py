@@ -46,13 +46,9 @@ class _Worker:
         if trial.source not in self._suites:
             self._suites[trial.source] = Suite(trial.source, self._options)
         result = judge(self._suites[trial.source], trial)
-        if _timed_out(result):
+        if result.timed_out:
             self._timed_out.add(trial.source)
         return result
-
-
-def _timed_out(result: Result) -> bool:
-    return any(finding.rule == "timeout" for finding in result.findings)
 
 
 class Session:
@@ -111,7 +107,7 @@ class Session:
                         f"not run, because {stopped.get(trial.source, 'another case')} timed out"
                     )
                     result = blank_result(self.suites[trial.source], trial, Status.SKIPPED, reason)
-                elif _timed_out(result):
+                elif result.timed_out:
                     stopped[trial.source] = trial.id
                 self.outcomes[trial.source].results.append(result)
                 yield trial, result
@@ -167,7 +163,7 @@ class Session:
 
 
 def _unloaded(source: Source, error: KernelError | UnsupportedError) -> Outcome:
-    name = source.name or source.read(code=False).name
+    name = source.read_name()
     result = Result(name, LOAD, LOAD, status=Status.UNSUPPORTED, reason=str(error))
     if isinstance(error, KernelError):
         result.findings = [replace(finding, op=name) for finding in error.findings]

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from opkit.report.console import columns, hanging, joined, plain
+from opkit.report.console import columns, hanging, joined, mark, plain
 from opkit.report.findings import show_finding
 from opkit.report.launches.problems import STATUS_STYLES, evidence, show_problems
 from opkit.runtime.execution import Run
@@ -20,10 +20,6 @@ from opkit.testing.compare import Comparison
 from opkit.testing.results import Outcome, Result, Status
 
 _MOST_ROWS = 40
-
-
-def mark(failed: bool) -> Text:
-    return Text("✗ ", "bold red") if failed else Text("✓ ", "bold green")
 
 
 def origin(outcome: Outcome) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import OpSpec
-from opkit.spec.words import listing
+from opkit.spec.words import letters_of, listing
 
 if TYPE_CHECKING:
     from opkit.readers.cann.registration.model import Registration
@@ -102,7 +102,7 @@ def _other_names(spec: OpSpec, registration: Registration) -> Iterator[_Claim]:
     for prototype in () if registration.prototype_of(spec.type) else registration.prototypes:
         name, location = prototype.type
         # A folder may hold only another operator's prototype, but then the file is named for that.
-        if _letters(name) == _letters(spec.type):
+        if letters_of(name) == letters_of(spec.type):
             yield _Claim("prototype", name, location)
         elif location.file.stem == f"{spec.name}_proto":
             yield _Claim("prototype", name, location, Severity.WARNING)
@@ -130,7 +130,7 @@ def _host_names(spec: OpSpec, registration: Registration) -> Iterator[_Claim]:
     for macro, (name, location), key in uses:
         if (macro, key) in served or name in reported or registration.prototype_of(name):
             continue
-        ours, theirs, stem = map(_letters, (spec.type, name, location.file.stem))
+        ours, theirs, stem = map(letters_of, (spec.type, name, location.file.stem))
         namesakes = [each for each in (ours, theirs) if stem.startswith(each)]
         is_theirs = max(namesakes, key=len, default=ours) != ours
         if not is_theirs and (macro.startswith("IMPL_OP") or name not in tiled):
@@ -170,7 +170,3 @@ def _unused_files(spec: OpSpec, registration: Registration) -> Iterator[Problem]
                 related,
                 Severity.WARNING,
             )
-
-
-def _letters(name: str) -> str:
-    return name.replace("_", "").lower()

@@ -10,7 +10,7 @@ from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Severity
 from opkit.spec.operator import OpSpec, Port
-from opkit.spec.words import listing
+from opkit.spec.words import letters_of, listing
 
 if TYPE_CHECKING:
     from opkit.readers.cann.registration.model import ReadmeRow, Registration
@@ -42,7 +42,7 @@ def readme_mismatch(op: Subject) -> Iterator[Problem]:
 
 def _plain(name: str) -> str:
     """A name without what the generated API adds to it."""
-    return name.replace("_", "").lower().removesuffix("optional").removesuffix("ref")
+    return letters_of(name).removesuffix("optional").removesuffix("ref")
 
 
 def _denied_products(registration: Registration) -> Iterator[Problem]:

@@ -90,7 +90,7 @@ def _words(package: Package) -> list[str]:
     if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
         return []
     files = (package.folder / name for name in ("tiling.py", "golden.py"))
-    nodes = (node for file in files if file.is_file() for node in ast.walk(parse(file)))
+    nodes = (node for file in files for node in ast.walk(parse(file)))
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     return sorted({text for text in constants if isinstance(text, str) and not text.split()[3:]})
 

@@ -9,13 +9,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.code.toolchain import ARCHITECTURES, BUILT_IN, HOST, serves
+from opkit.readers.cann.code.toolchain import ARCHITECTURES, BUILT_IN, serves
 from opkit.readers.cann.cpp.brackets import bare, calls, words
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.records import Records
 from opkit.readers.cann.cpp.source import Source, Text
-from opkit.readers.cann.cpp.unit import Unit
+from opkit.readers.cann.cpp.unit import HOST, Unit
 from opkit.readers.cann.layout import definitions
 from opkit.readers.cann.tree import Tree
 from opkit.spec.errors import KernelError

@@ -11,6 +11,7 @@ from opkit.readers.cann.cpp.source import Text
 from opkit.readers.cann.syntax import STRING
 from opkit.readers.model import AttributeRead, Dependency, TensorAccess
 from opkit.spec.operator import OpSpec, Reference
+from opkit.spec.words import letters_of, words_of
 
 _GETTERS = {
     "GetInt": "int",
@@ -47,7 +48,6 @@ _TYPE_TEST = re.compile(r"strcmp\([^;{]*GetNodeType|GetNodeType\(\)\)?\s*[=!]=")
 _LISTS = {"Tiling": "(?:Tiling)?InputsDataDependency", "InferShape": "InputsDataDependency"}
 _FALLBACK = re.compile(r"if\s*\((\w+)\s*==\s*nullptr\)[\s{]*\1\s*=[^;]*$")
 _ONLY_IF = re.compile(r"\{\s*if\s*\(!(?:\w+(?:\.|->))*(\w+)\)[\s{]*return\b")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _PRESENCE_TEST = r"if\s*\(!?(?:\w+(?:\.|->))*(has(\w+))\)"
 _STREAMS = ("cout", "cerr", "clog")
 _PRINT = (
@@ -101,8 +101,7 @@ def _is_for_a_sibling(text: Text, call: Call, spec: OpSpec) -> bool:
     if not function or not (guard := _ONLY_IF.match(text.code, function.opening)):
         return False
     own = " ".join([spec.type, *(each.name for each in spec.attributes)]).lower()
-    flag, index = (set(_WORD.findall(name)) for name in (guard[1], call.arguments[0]))
-    shared = {word.lower() for word in flag} & {word.lower() for word in index}
+    shared = words_of(guard[1]) & words_of(call.arguments[0])
     return any(word not in own for word in shared)
 
 
@@ -142,9 +141,9 @@ def accesses(file: HostFile) -> Iterator[TensorAccess]:
 
 def presence_tests(text: Text, inputs: Sequence[str]) -> Iterator[TensorAccess]:
     """Tests of a flag such as `hasBias`, which code elsewhere has set from an optional input."""
-    positions = {name.replace("_", "").lower(): position for position, name in enumerate(inputs)}
+    positions = {letters_of(name): position for position, name in enumerate(inputs)}
     for match in words(text.code, _PRESENCE_TEST):
-        if (position := positions.get(match[2].replace("_", "").lower())) is not None:
+        if (position := positions.get(letters_of(match[2]))) is not None:
             yield TensorAccess("HasOptional", position, match[1], text.location(match.start()))
 
 

@@ -70,8 +70,6 @@ _BY_VECTOR = (101, 102, 103, 104, 109, 201, 202, 301, 302, 303, 304, 305)
 _BROADCASTS = {"NDDMA": _BY_DMA, "VEC": _BY_VECTOR, "TEMP": tuple(sorted({*_BY_DMA, *_BY_VECTOR}))}
 _CUSTOM_SCHEDULE = 999
 
-HOST = Platform({}, re.compile(r"(?!)"))
-
 
 def architecture(soc: str) -> int | None:
     return _ARCHITECTURES.get(soc.lower())

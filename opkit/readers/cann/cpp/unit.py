@@ -39,6 +39,10 @@ class Platform(NamedTuple):
     """Spellings in conditions that stand for others."""
 
 
+HOST = Platform({}, re.compile(r"(?!)"))
+"""Host code is compiled with none of the kernel compiler's macros."""
+
+
 class Guard(NamedTuple):
     """An arm of an undecided `#if`."""
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
-from opkit.readers.cann.cpp.unit import Platform, Unit
+from opkit.readers.cann.cpp.unit import HOST, Unit
 from opkit.readers.cann.layout import Definition
 from opkit.readers.cann.registration.builders import Config, OpDef
 from opkit.readers.cann.registration.interpreter import Interpreter, NotUnderstoodError
@@ -19,7 +19,6 @@ from opkit.spec.findings import Location, Unread
 from opkit.spec.operator import Reference
 
 _ADD_CONFIG = "REGISTER_OP_AICORE_CONFIG"
-_HOST = Platform({}, undecided=re.compile("(?!)"))
 
 
 class Declared(NamedTuple):
@@ -56,7 +55,7 @@ def _read(tree: Tree, definition: Definition) -> Declared | Unread:
 
 
 def _unit(file: Path, includes: Includes) -> Unit:
-    unit = Unit(file, includes, _HOST)
+    unit = Unit(file, includes, HOST)
     if unit.findings:
         raise KernelError(*unit.findings)
     return unit
