@@ -1,0 +1,1 @@
+"""Writing an opkit package as the source that a vendor stack wants."""
