@@ -11,7 +11,7 @@ demo: .venv/.runtime
 	done
 
 test: .venv/.dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_ERF_STEPS = 2048
 _LARGEST = {DType.f16: 65504.0, DType.bf16: float.fromhex("0x1.fep127")}
 
 
@@ -22,11 +24,34 @@ def _quotient(a: Array, b: Array) -> Array:
     return result
 
 
+def _power(a: Array, b: Array) -> Array:
+    """A negative power of an integer truncates, as division does."""
+    if np.result_type(a, b).kind != "i":
+        return np.power(a, b)
+    return np.where((b >= 0) | (np.abs(a) == 1), np.power(a, np.abs(b).clip(0)), 0)
+
+
+@cache
+def _erf_table() -> tuple[Array, Array]:
+    places = np.arange(-4 * _ERF_STEPS, 4 * _ERF_STEPS + 1) / _ERF_STEPS
+    return np.array(list(map(math.erf, places))), np.exp(-places * places) * 2 / math.sqrt(math.pi)
+
+
+def _erf(a: Array) -> Array:
+    """NumPy has none. Two terms of its series about the nearest tabled place are good to f32."""
+    values, slopes = _erf_table()
+    wide = a.astype(np.float64).clip(-4, 4)
+    nearest = np.rint(np.nan_to_num(wide) * _ERF_STEPS)
+    index, place = nearest.astype(np.intp) + 4 * _ERF_STEPS, nearest / _ERF_STEPS
+    step = wide - place
+    result: Array = values.take(index) + slopes.take(index) * step * (1 - place * step)
+    return np.copysign(result, wide)
+
+
 @cache
 def formula(meaning: str) -> Callable[..., Array]:
     """The function of `a`, `b` and `d` that a meaning in the instruction table spells."""
-    names = ("exp", "log", "maximum", "minimum", "sqrt", "where")
-    scope = {name: getattr(np, name) for name in names} | {"quotient": _quotient}
+    scope = vars(np) | {"quotient": _quotient, "erf": _erf, "power": _power}
     function: Callable[..., Array] = eval(f"lambda a, b=None, d=None: {meaning}", scope)
     return function
 

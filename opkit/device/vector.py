@@ -78,11 +78,11 @@ def elementwise(
         core.require_range("the shift", int(value), 0, dst.dtype.bits)
     scalars = () if value is None else (operands.scalar(core, value, dst.dtype),)
     if _reads_destination(row.meaning):
-        _lanewise(core, dst, sources, count, lambda *a: function(*a[:-1], *scalars, a[-1]), True)
+        lanewise(core, dst, sources, count, lambda *a: function(*a[:-1], *scalars, a[-1]), True)
     elif row.accumulates and isinstance(count, Repeats) and _feeds_back(core, dst, sources, count):
         _accumulate(core, dst, sources, count, function)
     else:
-        _lanewise(
+        lanewise(
             core, dst, sources, count, (lambda *a: function(*a, *scalars)) if scalars else function
         )
 
@@ -117,7 +117,7 @@ def _accumulate(
             View(v.region, v.offset + step * repeats.strides(i)[0] * BLOCK, v.dtype, v.lease)
             for i, v in enumerate((dst, *sources))
         )
-        _lanewise(core, target, others, repeats._replace(times=1), function)
+        lanewise(core, target, others, repeats._replace(times=1), function)
 
 
 def cast(core: AiCore, dst: View, src: View, rounding: str, count: int | Repeats) -> None:
@@ -132,12 +132,12 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: int | Repeats
             help=f"use {listing(map(repr, roundings), 'or')}",
         )
     if source is target:
-        _lanewise(core, dst, (src,), count, lambda a: round_to_whole(a, rounding))
+        lanewise(core, dst, (src,), count, lambda a: round_to_whole(a, rounding))
     else:
-        _lanewise(core, dst, (src,), count, lambda a: convert(a, target, rounding))
+        lanewise(core, dst, (src,), count, lambda a: convert(a, target, rounding))
 
 
-def _lanewise(
+def lanewise(
     core: AiCore,
     dst: View,
     sources: Sequence[View],

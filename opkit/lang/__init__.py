@@ -9,7 +9,7 @@ from opkit.lang import dma, vec
 from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_along, tile_at
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
-from opkit.lang.host import Decline, Host, Key, Plan, Shape, Tensor, require
+from opkit.lang.host import Decline, Host, Key, Output, Plan, Shape, Tensor, require
 from opkit.lang.markers import kernel, strategy, struct
 from opkit.lang.sizes import (
     BLOCK,
@@ -39,6 +39,7 @@ __all__ = [
     "Host",
     "Key",
     "Local",
+    "Output",
     "Pipe",
     "Plan",
     "Queue",

@@ -8,6 +8,7 @@ from math import prod
 
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
+from opkit.spec.layouts import Layout
 
 Shape = tuple[int, ...]
 
@@ -53,6 +54,16 @@ class Tensor:
                 f"tiling cannot see the values of {self._name}: it is not value_dependent"
             )
         return self._values
+
+
+@dataclass(frozen=True)
+class Output:
+    """An output's type. After a `*`, a function of tiling.py or golden.py may take one by name."""
+
+    dtype: DType
+    """As the signature gives it."""
+    layout: Layout
+    """As the signature gives it."""
 
 
 class Key:

@@ -5,7 +5,7 @@ Where `n` may be a `Repeats`, the instruction also has the strided form.
 
 from __future__ import annotations
 
-from opkit.device import reductions, shuffles, vector
+from opkit.device import functions, reductions, shuffles, vector
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
 from opkit.lang.tensors import Local
@@ -31,6 +31,11 @@ class _Binary(_Row):
 class _WithScalar(_Row):
     def __call__(self, dst: Local, a: Local, b: float, n: int | Repeats) -> None:
         vector.elementwise(dst._core, self._row, dst, (a,), n, b)
+
+
+class _Function(_Row):
+    def __call__(self, dst: Local, a: Local, work: Local, n: int) -> None:
+        functions.apply(dst._core, self._row, dst, (a,), work, n)
 
 
 class _Reduce(_Row):
@@ -73,6 +78,12 @@ leaky_relu = _WithScalar("leaky_relu")
 shift_left = _WithScalar("shift_left")
 shift_right = _WithScalar("shift_right")
 
+tanh = _Function("tanh")
+sigmoid = _Function("sigmoid")
+erf = _Function("erf")
+sin = _Function("sin")
+cos = _Function("cos")
+
 reduce_sum = _Reduce("reduce_sum")
 reduce_max = _Reduce("reduce_max")
 reduce_min = _Reduce("reduce_min")
@@ -85,6 +96,11 @@ repeat_min = _ReduceRepeats("repeat_min")
 def fill(dst: Local, a: float, n: int | Repeats) -> None:
     """Set every lane to a scalar."""
     vector.elementwise(dst._core, INSTRUCTIONS["fill"], dst, (), n, a)
+
+
+def power(dst: Local, a: Local | float, b: Local | float, work: Local, n: int) -> None:
+    """Raise `a` to the power `b`. One of the two may be a scalar."""
+    functions.apply(dst._core, INSTRUCTIONS["power"], dst, (a, b), work, n)
 
 
 def arange(dst: Local, first: float, n: int) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import warnings
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +93,10 @@ class Module:
                     pass
                 case _:
                     self.open_ended = True
+
+    @cached_property
+    def text(self) -> str:
+        return decode_source(read_source(self.path))
 
     def at(self, node: ast.stmt | ast.expr | ast.arg | ast.keyword) -> Location:
         return Location(self.path, node.lineno)

@@ -161,7 +161,7 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
     """The parameters of a tiling or golden function differ from the inputs and attributes.
 
     Each takes all the inputs and then all the attributes. A strategy takes the host before them,
-    and `draw` a random generator.
+    and `draw` a random generator. After a `*`, each may take outputs by name, for their types.
 
     ```diff
     # golden.py
@@ -170,6 +170,7 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
     ```
     """
     things: tuple[Port | Attribute, ...] = (*op.spec.inputs, *op.spec.attributes)
+    outputs = [port.name for port in op.spec.outputs]
     for function, first in op.code.callbacks:
         expected: Expected = [
             *((None, None) for _ in first),
@@ -178,6 +179,10 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
         yield from _compare(function, expected, ", ".join([*first, *op.spec.parameters]))
         if function.location.file.name != "golden.py":
             yield from _compare_types(function, things, "Tensor")
+        for parameter in function.parameters:
+            if parameter.keyword_only and parameter.name not in outputs:
+                message = f"{function.name} takes `{parameter.name}`, which is not an output"
+                yield Problem(parameter.location, message, suggest(parameter.name, outputs))
 
 
 @rule(Severity.WARNING, scope="code")

@@ -17,7 +17,7 @@ from opkit.device.journal import located
 from opkit.device.launch import MAX_BLOCKS, Launch
 from opkit.device.memory import Region, Role, Site
 from opkit.dispatch import Entry, Table
-from opkit.lang import Core, Decline, Global, Host, Plan, Tensor
+from opkit.lang import Core, Decline, Global, Host, Output, Plan, Tensor
 from opkit.readers.discovery import Source
 from opkit.readers.package.files import FILES, missing, missing_file
 from opkit.runtime.guard import default_limit, guard
@@ -49,6 +49,18 @@ def defined_at(function: Callable[..., Any]) -> Location:
     """The line of a function's `def`. Python records that of its first decorator."""
     code = function.__code__
     return Location(Path(code.co_filename), code.co_firstlineno + hasattr(function, "marker"))
+
+
+def _keywords(function: Callable[..., Any]) -> tuple[str, ...]:
+    code = function.__code__
+    return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+
+
+def output_types(function: Callable[..., Any], call: Call) -> dict[str, Output]:
+    """The types of the outputs that a function asks for after its `*`."""
+    types = call.signature.types
+    wanted = (name for name in _keywords(function) if name in types and name not in call.inputs)
+    return {name: Output(*types[name]) for name in wanted}
 
 
 def _fail(
@@ -112,7 +124,7 @@ class Package:
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
         outputs = self.spec.outputs
         with self.guard(defined_at(self._infer), call.time_limit, may_refuse=True):
-            result = self._infer(*self._host_arguments(call))
+            result = self._infer(*self._host_arguments(call), **output_types(self._infer, call))
             shapes = [result] if len(outputs) == 1 else result
             if not isinstance(shapes, list | tuple) or len(shapes) != len(outputs):
                 raise TypeError(f"infer must return a shape for each of {len(outputs)} outputs")
@@ -122,7 +134,8 @@ class Package:
         if hasattr(self.golden, "validate"):
             validate = self.function(self.golden, "validate")
             with self.guard(defined_at(validate), call.time_limit, may_refuse=True):
-                validate(*call.inputs.values(), *call.attributes.values())
+                arguments = *call.inputs.values(), *call.attributes.values()
+                validate(*arguments, **output_types(validate, call))
 
     def tile(self, call: Call) -> Tiling:
         soc, arguments = call.soc, self._host_arguments(call)
@@ -131,7 +144,7 @@ class Package:
         places = []
         for name, strategy in self.strategies.items():
             with self.guard(defined_at(strategy), call.time_limit, "tiling-failed"):
-                plan = strategy(host, *arguments)
+                plan = strategy(host, *arguments, **output_types(strategy, call))
                 if not isinstance(plan, Plan | Decline):
                     raise TypeError(f"{name} must return a Plan or a Decline, not {plan!r}")
             if isinstance(plan, Plan):
@@ -232,8 +245,7 @@ class Package:
         self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
     ) -> bool:
         kernel, codec = self._kernel(tiling), self._codecs[str(tiling.entry.struct)]
-        code = kernel.__code__
-        wanted = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+        wanted = _keywords(kernel)
         axes = {name: value for name, value in tiling.entry.axes.items() if name in wanted}
         dtypes = [type_.dtype for type_ in call.signature.types.values()]
         workspace = device.tensor("the workspace", Role.WORKSPACE, tiling.workspace)

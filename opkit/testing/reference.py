@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.runtime.package import Package, defined_at
+from opkit.runtime.package import Package, defined_at, output_types
 from opkit.runtime.protocol import Call, Slot, by_label, labelled, mapped
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Location
@@ -47,7 +47,8 @@ class Golden:
         if (draw := self._function("draw")) is None:
             return {}
         with self._package.guard(defined_at(draw), call.time_limit):
-            drawn = draw(rng, *call.inputs.values(), *call.attributes.values())
+            arguments = *call.inputs.values(), *call.attributes.values()
+            drawn = draw(rng, *arguments, **output_types(draw, call))
             if not isinstance(drawn, dict) or not set(drawn) <= set(call.inputs):
                 raise TypeError("draw must return a dict from the names of inputs to their values")
             return as_inputs(call, drawn)
@@ -64,7 +65,9 @@ class Golden:
         def results(function: Callable[..., Any]) -> dict[str, Array]:
             with np.errstate(all="ignore"):
                 inputs = (mapped(promoted, slot) for slot in call.inputs.values())
-                result = function(*inputs, *call.attributes.values())
+                result = function(
+                    *inputs, *call.attributes.values(), **output_types(function, call)
+                )
             return by_output(spec, [result] if len(spec.outputs) == 1 else result)
 
         golden = package.function(package.golden, "golden")

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from opkit.portable.modules import Program
 from opkit.readers.model import Build, Reading
 from opkit.readers.package.manifest import MANIFEST, read_manifest
+from opkit.spec.operator import OpSpec
 
-__all__ = ["MANIFEST", "read_package"]
+__all__ = ["MANIFEST", "program_for", "read_package"]
+
+
+def program_for(folder: Path, spec: OpSpec) -> Program:
+    """A package's Python files, whether its author or the scheduler wrote them."""
+    return Program(folder)
 
 
 def read_package(folder: Path, with_code: bool = True) -> Reading:
