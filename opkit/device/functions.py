@@ -9,8 +9,9 @@ import numpy as np
 from opkit.device import operands, vector
 from opkit.device.arithmetic import Array, formula
 from opkit.device.core import AiCore
-from opkit.device.footprints import first_shared, run
-from opkit.device.memory import POISON, Origin, Undefined, View
+from opkit.device.footprints import run
+from opkit.device.memory import View
+from opkit.device.scratch import require_disjoint, use_work
 from opkit.device.table import Instruction
 
 
@@ -19,7 +20,7 @@ def apply(
     row: Instruction,
     dst: View,
     sources: Sequence[View | float],
-    work: View,
+    work: View | None,
     count: int,
 ) -> None:
     """The result is that of the exact function, to f32's precision. Hardware approximates it."""
@@ -29,16 +30,9 @@ def apply(
     core.issue(row, dtype)
     if not operands.has_work(core, count):
         return
-    lanes, used = run(count * dtype.size), run(row.work)
-    pairs = [(dst, lanes, view) for view in views] + [(work, used, v) for v in (dst, *views)]
-    for written, footprint, other in pairs:
-        if written.region is other.region and (
-            shared := first_shared(footprint, written.offset, lanes, other.offset)
-        ):
-            advice = "give the result, the sources and the work buffer a place each"
-            message = f"{row.name} cannot work in place"
-            core.report("operand-overlap", message, help=advice, byte_range=shared)
-            break
+    lanes = run(count * dtype.size)
+    read = [(view, lanes) for view in views]
+    require_disjoint(core, (dst, lanes), read)
 
     def meaning(*arrays: Array) -> Array:
         loaded = iter(arrays)
@@ -49,6 +43,4 @@ def apply(
         return function(*(a.astype(np.float32, copy=False) if dtype.is_float else a for a in given))
 
     vector.lanewise(core, dst, views, count, meaning)
-    junk = np.full(row.work, POISON, np.uint8)
-    origin = Origin(core.site, f"{row.name} leaves junk in its work buffer")
-    vector.store(core, work, used, junk, Undefined(junk, origin))
+    use_work(core, work, row.work, [(dst, lanes), *read])

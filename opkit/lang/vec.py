@@ -1,11 +1,14 @@
 """The destination comes first and the element count `n` last.
 
 Where `n` may be a `Repeats`, the instruction also has the strided form.
+
+`row_sum`, `column_sum` and their like take a matrix whose rows each start on a 32-byte block, and
+ignore the padding. Their results are dense, and a `work` as large as `a` is always enough.
 """
 
 from __future__ import annotations
 
-from opkit.device import functions, reductions, shuffles, vector
+from opkit.device import functions, matrices, reductions, shuffles, vector
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
 from opkit.lang.tensors import Local
@@ -41,6 +44,11 @@ class _Function(_Row):
 class _Reduce(_Row):
     def __call__(self, dst: Local, a: Local, work: Local, n: int) -> None:
         reductions.reduce_all(dst._core, self._row, dst, a, work, n)
+
+
+class _ReduceMatrix(_Row):
+    def __call__(self, dst: Local, a: Local, work: Local, rows: int, columns: int) -> None:
+        matrices.reduce(dst._core, self._row, dst, a, work, rows, columns)
 
 
 class _ReduceRepeats(_Row):
@@ -92,6 +100,13 @@ repeat_sum = _ReduceRepeats("repeat_sum")
 repeat_max = _ReduceRepeats("repeat_max")
 repeat_min = _ReduceRepeats("repeat_min")
 
+row_sum = _ReduceMatrix("row_sum")
+row_max = _ReduceMatrix("row_max")
+row_min = _ReduceMatrix("row_min")
+column_sum = _ReduceMatrix("column_sum")
+column_max = _ReduceMatrix("column_max")
+column_min = _ReduceMatrix("column_min")
+
 
 def fill(dst: Local, a: float, n: int | Repeats) -> None:
     """Set every lane to a scalar."""
@@ -134,3 +149,12 @@ def gather(dst: Local, a: Local, offsets: Local, n: int) -> None:
 def spread(dst: Local, a: Local, times: int) -> None:
     """Fill one 32-byte block with each of `8 * times` elements."""
     shuffles.spread(dst._core, dst, a, times)
+
+
+def broadcast(dst: Local, a: Local, work: Local, rows: int, columns: int, axis: int) -> None:
+    """Fill a dense matrix with copies of one row (axis 0) or of one column (axis 1).
+
+    A row that is copied must be whole blocks. For 16- and 32-bit types `work` needs 512 bytes,
+    and if the rows are not whole blocks, 32 more for each element of a padded row.
+    """
+    matrices.broadcast(dst._core, dst, a, work, rows, columns, axis)

@@ -6,7 +6,7 @@ text so that the reference page can show it, and so that `opkit check` need not 
 
 from __future__ import annotations
 
-from opkit.device.table import basic, functions
+from opkit.device.table import basic, functions, matrices
 from opkit.device.table.basic import ATOMIC_DTYPES, ATOMICS, EQUALITY_ONLY, RELATIONS
 from opkit.device.table.casts import CASTS, ROUNDINGS
 from opkit.device.table.rows import Flow, Instruction
@@ -25,7 +25,7 @@ __all__ = [
     "why_unsupported",
 ]
 
-INSTRUCTIONS = {row.name: row for part in (basic, functions) for row in part.ROWS}
+INSTRUCTIONS = {row.name: row for part in (basic, functions, matrices) for row in part.ROWS}
 
 
 def why_unsupported(row: Instruction, arch: int, dtype: DType, target: DType | None) -> str | None:

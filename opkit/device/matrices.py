@@ -1,0 +1,143 @@
+"""Library calls that reduce the rows or the columns of a matrix, or repeat a line to make one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from opkit.device import footprints
+from opkit.device.arithmetic import UNSIGNED, Array, formula
+from opkit.device.core import AiCore
+from opkit.device.footprints import run
+from opkit.device.memory import Undefined, View
+from opkit.device.operands import UndefinedLanes, by_lane, has_work, to_bits
+from opkit.device.scratch import require_disjoint, use_work
+from opkit.device.table import INSTRUCTIONS, Instruction
+from opkit.device.vector import load, require_same_dtype, store
+from opkit.spec.socs import BLOCK, REPEAT
+from opkit.spec.structs import align_up
+
+_MOST = 2**24  # more elements than any UB holds
+
+
+def reduce(
+    core: AiCore,
+    row: Instruction,
+    dst: View,
+    src: View,
+    work: View | None,
+    rows: int,
+    columns: int,
+    spends_source: bool = False,
+) -> None:
+    """Reduce each row, or each column, to one element. Rows start on blocks.
+
+    With `spends_source`, the source serves as the work buffer.
+    """
+    require_same_dtype(row, dst, src)
+    core.issue(row, src.dtype)
+    if not _has_elements(core, rows, columns):
+        return
+    width, by_rows = src.dtype.size, row.name.startswith("row")
+    source = footprints.rows(rows, columns * width, align_up(columns * width, BLOCK))
+    target = run((rows if by_rows else columns) * width)
+    values, undefined = load(core, src, source)
+    result = _fold(_lines(values, rows, by_rows), formula(row.meaning))
+    if lanes := by_lane((undefined, width)):
+        flags = _fold(_lines(lanes.flags, rows, by_rows), np.logical_or)
+        lanes = UndefinedLanes(flags, lanes.origin)
+    require_disjoint(core, (dst, target), [(src, source)])
+    size = reduce_work(row, width, rows, columns)
+    if spends_source:
+        use_work(core, src, size, [])
+    else:
+        use_work(core, work, size, [(dst, target), (src, source)])
+    store(core, dst, target, result, to_bits(lanes, width))
+
+
+def reduce_work(row: Instruction, width: int, rows: int, columns: int) -> int:
+    """The bytes of work buffer that a reduction needs. They never exceed those of its source."""
+    length = columns * width
+    if row.name.startswith("column"):
+        return _first_fold(rows) * align_up(length, BLOCK)
+    if row.meaning == "a + b":
+        return rows * _first_fold(columns) * width if length > REPEAT else 0
+    return 0 if length <= BLOCK else rows * (BLOCK if length < REPEAT else REPEAT)
+
+
+def _first_fold(count: int) -> int:
+    """The greatest power of two below `count`, or 0 for a single line."""
+    return 1 << (count - 1).bit_length() >> 1
+
+
+def _lines(values: Array, rows: int, by_rows: bool) -> Array:
+    """The matrix with the axis to reduce first, and its longer axis dense, which is faster."""
+    matrix = values.reshape(rows, -1)
+    lines = matrix.T if by_rows else matrix
+    return np.asarray(lines, order="F" if len(lines) > lines.shape[1] else "C")
+
+
+def _fold(lines: Array, combine: Callable[..., Array]) -> Array:
+    """Reduce the first axis as a tree: fold what lies past a power of two, and then halve."""
+    if half := _first_fold(len(lines)):
+        rest, lines = lines[half:], lines[:half].copy("K")
+        lines[: len(rest)] = combine(lines[: len(rest)], rest)
+    while half := half // 2:
+        lines = combine(lines[:half], lines[half:])
+    return lines[0].copy()
+
+
+def broadcast(
+    core: AiCore, dst: View, src: View, work: View | None, rows: int, columns: int, axis: int
+) -> None:
+    """Fill a dense matrix with copies of one row (axis 0) or of one column (axis 1)."""
+    if axis not in (0, 1):
+        raise ValueError(f"broadcast takes axis 0 or 1, not {axis!r}")
+    row, width = INSTRUCTIONS["broadcast"], src.dtype.size
+    require_same_dtype(row, dst, src)
+    core.issue(row, src.dtype)
+    if not _has_elements(core, rows, columns):
+        return
+    in_blocks = core.soc.arch == 2201
+    if in_blocks and axis == 0 and min(rows, columns) > 1 and columns * width % BLOCK:
+        core.report(
+            "misaligned-address",
+            f"{core.soc} repeats a row only if it is whole {BLOCK}-byte blocks, "
+            f"but this one has {columns * width:,} B",
+            help=f"round the columns up to a multiple of {BLOCK // width}",
+            byte_range=(src.offset, src.offset + columns * width),
+        )
+    source, target = run((rows if axis else columns) * width), run(rows * columns * width)
+
+    def repeated(line: Array) -> Array:
+        line = line.view(UNSIGNED[width])
+        return line.repeat(columns) if axis else line[None].repeat(rows, 0).ravel()
+
+    values, undefined = load(core, src, source)
+    if undefined:
+        undefined = Undefined(repeated(undefined.bits).view(np.uint8), undefined.origin)
+    result = repeated(values)
+    require_disjoint(core, (dst, target), [(src, source)])
+    size = broadcast_work(width, rows, columns, axis) if in_blocks else 0
+    use_work(core, work, size, [(dst, target), (src, source)])
+    store(core, dst, target, result, undefined)
+
+
+def broadcast_work(width: int, rows: int, columns: int, axis: int) -> int:
+    """The fewest bytes of work buffer that a broadcast needs on ascend910b."""
+    if width == 1:  # bytes go by way of f16
+        lengths = (rows if axis else columns), rows * columns
+        return sum(align_up(2 * n, BLOCK) for n in lengths) + broadcast_work(2, rows, columns, axis)
+    if min(rows, columns) == 1:
+        return 0
+    if axis == 0:
+        return BLOCK
+    lanes = BLOCK // width
+    return BLOCK * (lanes + (align_up(columns, lanes) if columns % lanes else 0))
+
+
+def _has_elements(core: AiCore, rows: int, columns: int) -> bool:
+    core.require_range("the number of rows", rows, 0, _MOST)
+    core.require_range("the number of columns", columns, 0, _MOST // max(rows, 1))
+    return has_work(core, rows * columns)

@@ -1,0 +1,44 @@
+"""What the calls of Ascend C's library share: a work buffer, and operands that lie apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from opkit.device.core import AiCore
+from opkit.device.footprints import Bytes, Footprint, first_shared, run
+from opkit.device.memory import POISON, Origin, Undefined, View
+from opkit.device.vector import require_local, store
+
+Operand = tuple[View, Footprint]
+
+
+def require_disjoint(core: AiCore, written: Operand, others: Sequence[Operand]) -> None:
+    view, footprint = written
+    for other, theirs in others:
+        if view.region is other.region and (
+            shared := first_shared(footprint, view.offset, theirs, other.offset)
+        ):
+            advice = "give the result, the sources and the work buffer a place each"
+            message = f"{core.instruction.name} cannot work in place"
+            core.report("operand-overlap", message, help=advice, byte_range=shared)
+            return
+
+
+def use_work(core: AiCore, work: View | None, size: int, operands: Sequence[Operand]) -> None:
+    """Leave junk in `size` bytes. With no `work`, the library takes them from the unused UB."""
+    if work is None:
+        return
+    if not size:
+        require_local(core, work, 1)
+        return
+    require_disjoint(core, (work, run(size)), operands)
+    origin = Origin(core.site, f"{core.instruction.name} leaves junk in its work buffer")
+    store(core, work, run(size), _junk(size), Undefined(_junk(size), origin))
+
+
+@lru_cache(maxsize=32)
+def _junk(size: int) -> Bytes:
+    return np.full(size, POISON, np.uint8)
