@@ -1,4 +1,4 @@
-"""One vector core: its state, and the checked reads and writes that instructions are made of."""
+"""One core: its state, and the checked reads and writes that instructions are made of."""
 
 from __future__ import annotations
 
@@ -12,15 +12,18 @@ from opkit.device.footprints import Bytes, Footprint, Lanes
 from opkit.device.journal import Halt, Journal, span
 from opkit.device.memory import POISON, Origin, Region, Role, Site, Undefined, View
 from opkit.device.ordering import Clock, Hazard, Ordering, Use
-from opkit.device.pipes import Pipe
+from opkit.device.pipes import PIPES, Pipe
 from opkit.device.table import Instruction, why_unsupported
 from opkit.device.traffic import Access, Traffic
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
-from opkit.spec.socs import BLOCK, Soc
+from opkit.spec.socs import BLOCK, CoreKind, Soc, Space
 from opkit.spec.structs import align_up
 
 MAX_BUFFERS = 64
+_OTHER_CORE = (
+    'a variant runs on cube cores if op.toml gives it `core = "cube"`, else on vector cores'
+)
 _WILD = 1 << 22  # an access of more bytes than this that overruns is not worth carrying out
 _READ, _WRITE, _INPUT = Use.READ, Use.WRITE, Role.INPUT
 
@@ -43,17 +46,24 @@ class AiCore:
         journal: Journal,
         traffic: Mapping[Region, Traffic],
         locate: Callable[[], Site],
+        kind: CoreKind = CoreKind.VECTOR,
     ) -> None:
         self.index = index
+        self.kind = kind
+        self.pipes = PIPES[kind]
         self.soc = soc
         self.journal = journal
         self.traffic = traffic
         self.locate = locate
         """Asks the front end which line of the kernel is running."""
-        self.ordering = Ordering(auto_sync)
+        self.ordering = Ordering(auto_sync and kind is CoreKind.VECTOR, max(self.pipes) + 1)
         self.site: Site = ("", 0)
         self.instruction: Instruction
         self.buffers: list[Region] = []
+        self.tops: dict[Space, int] = {}
+        """Where the buffers of each space end."""
+        self.backing: Callable[[Space], Bytes] | None = None
+        """A front end may set this, to give the whole of a space as bytes of its own."""
         self.scratch = 0
         """Bytes at the top of UB that an instruction has borrowed."""
         self.handed_over: dict[Region, tuple[Site, str]] = {}
@@ -70,6 +80,14 @@ class AiCore:
         self.report(rule, message, **details)
         raise Halt
 
+    def refuse(self, need: str) -> NoReturn:
+        """Halt on a call that needs a part of the other kind of core."""
+        self.halt("wrong-core", f"{need}, which a {self.kind} core lacks", help=_OTHER_CORE)
+
+    def require_pipe(self, pipe: Pipe, what: str) -> None:
+        if pipe not in self.pipes:
+            self.refuse(f"{what} needs the pipe {pipe}")
+
     def step(self) -> None:
         """Begin a call that is not in the instruction table."""
         self.site = self.locate()
@@ -78,6 +96,8 @@ class AiCore:
         """Begin an instruction. `target` is the dtype that a cast gives."""
         self.site = self.locate()
         self.instruction = row
+        if row.pipe not in self.pipes:
+            self.refuse(f"{row.name} runs on the pipe {row.pipe}")
         self.ordering.issue(row.pipe)
         if (target is not None or dtype not in row.dtypes[self.soc.arch]) and (
             reason := why_unsupported(row, self.soc.arch, dtype, target)
@@ -104,30 +124,46 @@ class AiCore:
                 byte_range=(view.offset, view.offset + view.dtype.size),
             )
 
-    def allocate(self, name: str, size: int) -> Region:
-        """Reserve a buffer in UB for the rest of the kernel."""
+    def allocate(
+        self, name: str, size: int, space: Space = Space.UB, address: int | None = None
+    ) -> Region:
+        """Reserve a buffer for the rest of the kernel: after the others, or at an address."""
+        if space.owner is not self.kind:
+            self.refuse(f"{name} needs {space}")
         self.require_range("a buffer's size in bytes", size, 0, 2**32 - 1)
         if len(self.buffers) == MAX_BUFFERS:
             self.halt("ub-capacity", f"a kernel can have only {MAX_BUFFERS} buffers")
         if size > _WILD:
-            self.halt("ub-capacity", f"a buffer of {size:,} B cannot fit in {self.soc.ub_size:,} B")
-        self.buffers.append(Region(name, Role.BUFFER, self.site, align_up(size, BLOCK)))
+            self.halt(
+                "ub-capacity",
+                f"a buffer of {size:,} B cannot fit in {self.soc.capacity(space):,} B",
+            )
+        size, top = align_up(size, BLOCK), self.tops.get(space, 0)
+        address = top if address is None else address
+        self.tops[space] = max(top, address + size)
+        buffer = Region(name, Role.BUFFER, self.site, size, space, address)
+        if self.backing and len(data := self.backing(space)[address : address + size]) == size:
+            data[:] = POISON
+            buffer.data = data
+        self.buffers.append(buffer)
         if self.journal.observer:
-            self.journal.observer.allocated(self.index, self.buffers[-1])
-        return self.buffers[-1]
+            self.journal.observer.allocated(self.index, buffer)
+        return buffer
 
-    def require_capacity(self) -> None:
-        used = sum(len(buffer.data) for buffer in self.buffers)
-        if used + self.scratch <= self.soc.ub_size:
+    def require_capacity(self, space: Space = Space.UB) -> None:
+        used, capacity = self.tops.get(space, 0), self.soc.capacity(space)
+        if used + self.scratch <= capacity:
             return
         sizes: dict[Site, list[int]] = {}
         for buffer in self.buffers:
-            sizes.setdefault(buffer.site, []).append(len(buffer.data))
+            if buffer.space is space:
+                sizes.setdefault(buffer.site, []).append(len(buffer.data))
         borrowed = f", and select borrows {self.scratch:,} B" if self.scratch else ""
         self.report(
             "ub-capacity",
-            f"buffers take {used:,} B{borrowed}, but {self.soc} has {self.soc.ub_size:,} B of UB",
-            help="size tiles from host.ub_size, counting every buffer of every queue",
+            f"buffers take {used:,} B{borrowed}, but {self.soc} has {capacity:,} B of {space}",
+            help=f"size tiles from host.{space.name.lower()}_size, "
+            "counting every buffer of every queue",
             related=[(site, f"{len(each)} × {max(each):,} B") for site, each in sizes.items()],
         )
 

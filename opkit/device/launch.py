@@ -15,7 +15,7 @@ from opkit.device.journal import Halt, Journal, Observer, span
 from opkit.device.memory import Region, Role, Site
 from opkit.device.sync import report_leftovers
 from opkit.device.traffic import Traffic
-from opkit.spec.socs import Soc
+from opkit.spec.socs import CoreKind, Soc
 from opkit.spec.words import counted
 
 if TYPE_CHECKING:
@@ -32,8 +32,15 @@ class Launch:
     """
 
     def __init__(
-        self, soc: Soc, cores: int, auto_sync: bool, entry: Site, observer: Observer | None = None
+        self,
+        soc: Soc,
+        cores: int,
+        auto_sync: bool,
+        entry: Site,
+        observer: Observer | None = None,
+        kind: CoreKind = CoreKind.VECTOR,
     ) -> None:
+        self.kind = kind
         self.soc = soc
         self.count = cores
         self.auto_sync = auto_sync
@@ -57,7 +64,9 @@ class Launch:
         """Run the kernel on every core. Returns whether it ran to its end."""
 
         def run_core(index: int) -> None:
-            core = AiCore(index, self.soc, self.auto_sync, self.journal, self.traffic, locate)
+            core = AiCore(
+                index, self.soc, self.auto_sync, self.journal, self.traffic, locate, self.kind
+            )
             self.running = index
             kernel(core)
             report_leftovers(core)
@@ -90,12 +99,12 @@ class Launch:
 
         core.step()
         core.ordering.barrier(None)
-        if self.count > self.soc.vector_cores:
+        if self.count > (limit := self.soc.cores(self.kind)):
             core.halt(
                 "deadlock",
-                f"sync_all waits for {self.count} blocks, but only {self.soc.vector_cores} can "
+                f"sync_all waits for {self.count} blocks, but only {limit} can "
                 f"run at once on {self.soc}",
-                help="plan at most host.cores",
+                help=f"plan at most host.{'cube_' * (self.kind is CoreKind.CUBE)}cores",
             )
         self._waiting.append(core)
         self._require_all_running()

@@ -1,4 +1,4 @@
-"""Tensors in GM and buffers in UB: their bytes, and which of their bits were ever written."""
+"""Tensors in GM and buffers on chip: their bytes, and which of their bits were ever written."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from opkit.device.footprints import Bytes, Footprint
 from opkit.spec.dtypes import DType
+from opkit.spec.socs import Space
 
 POISON = 0xFF
 """What unwritten bytes hold: NaN in every float type, and -1 in every signed integer."""
@@ -39,18 +40,41 @@ class Undefined(NamedTuple):
 
 
 class Region:
-    """One tensor in GM, or one buffer in UB.
+    """One tensor in GM, or one buffer on chip.
 
     The first `defined` bytes are known to be written, and the rest are not. Only a region that is
     written in some other pattern pays for a mask.
     """
 
-    __slots__ = ("data", "defined", "in_gm", "lease", "mask", "name", "origin", "role", "site")
+    __slots__ = (
+        "address",
+        "data",
+        "defined",
+        "in_gm",
+        "lease",
+        "mask",
+        "name",
+        "origin",
+        "role",
+        "site",
+        "space",
+    )
 
-    def __init__(self, name: str, role: Role, site: Site, contents: Bytes | int) -> None:
+    def __init__(
+        self,
+        name: str,
+        role: Role,
+        site: Site,
+        contents: Bytes | int,
+        space: Space = Space.UB,
+        address: int = 0,
+    ) -> None:
         """`contents` is the bytes to share, or a number of unwritten ones."""
         self.name, self.role, self.site = name, role, site
         self.in_gm = role is not Role.BUFFER
+        self.space = Space.GM if self.in_gm else space
+        self.address = address
+        """Where a buffer starts in its space."""
         self.lease = 0
         """Changes as a queue hands the buffer over, which leaves older views stale."""
         self.data = np.full(contents, POISON, np.uint8) if isinstance(contents, int) else contents

@@ -58,10 +58,11 @@ class _Trail:
 
 
 class Ordering:
-    def __init__(self, auto_sync: bool) -> None:
+    def __init__(self, auto_sync: bool, pipes: int = len(Pipe)) -> None:
+        """Keeps clocks for the first `pipes` pipes."""
         self.auto_sync = auto_sync
-        self.issued: Clock = [0] * len(Pipe)
-        self._known: list[Clock] = [[0] * len(Pipe) for _ in Pipe]
+        self.issued = [0] * len(Pipe)
+        self._known: list[Clock] = [[0] * pipes for _ in range(pipes)]
         self._trails: dict[Region, list[_Trail]] = {}
 
     def issue(self, pipe: Pipe) -> None:
@@ -86,7 +87,7 @@ class Ordering:
     def barrier(self, pipe: Pipe | None) -> None:
         """Finish the work of one pipe, or of all."""
         if pipe is None:
-            self._known = [self.issued.copy() for _ in Pipe]
+            self._known = [self.issued[: len(known)] for known in self._known]
             self._trails.clear()
         else:
             self._known[pipe][pipe] = self.issued[pipe]

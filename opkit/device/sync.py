@@ -9,6 +9,7 @@ from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
 from opkit.device.ordering import Clock
 from opkit.device.pipes import Pipe
+from opkit.spec.socs import Space
 
 EVENTS = 8
 """Event ids for each pair of pipes. Every buffer of a queue needs one."""
@@ -46,12 +47,16 @@ def barrier(core: AiCore, pipe: Pipe | None) -> None:
     core.step()
     if pipe is Pipe.S:
         core.report("flag-misuse", "the scalar pipe takes no barrier", help="it is always in order")
+    if pipe is not None:
+        core.require_pipe(pipe, "the barrier")
     core.ordering.barrier(pipe if pipe is None else Pipe(pipe))
 
 
 def _flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> tuple[Pipe, Pipe, int]:
     core.step()
     core.require_range("the event id", event, 0, EVENTS - 1)
+    core.require_pipe(source, "the flag")
+    core.require_pipe(target, "the flag")
     if source is target:
         message = f"a flag joins two pipes, but both are {source}"
         core.report("flag-misuse", message, help=f"use core.barrier(Pipe.{source})")
@@ -83,16 +88,25 @@ class BufferQueue:
     """Rotating buffers that pass from a producer pipe to a consumer. It orders no other pipe."""
 
     def __init__(
-        self, core: AiCore, name: str, producer: Pipe, consumer: Pipe, size: int, buffers: int
+        self,
+        core: AiCore,
+        name: str,
+        producer: Pipe,
+        consumer: Pipe,
+        size: int,
+        buffers: int,
+        space: Space = Space.UB,
     ) -> None:
         core.step()
         core.require_range("a queue's number of buffers", buffers, 1, EVENTS)
         self.core, self.producer, self.consumer = core, producer, consumer
-        self._slots = [_Slot(core.allocate(name, size)) for _ in range(buffers)]
+        self._slots = [_Slot(core.allocate(name, size, space)) for _ in range(buffers)]
+        core.require_pipe(producer, "the queue")
+        core.require_pipe(consumer, "the queue")
         self._queued: deque[_Slot] = deque()
         self._cursor = 0
         core.exit_checks.append(self._report_leaks)
-        core.require_capacity()
+        core.require_capacity(space)
         if (alike := sum(buffer.name == name for buffer in core.buffers)) > EVENTS:
             core.report(
                 "queue-misuse",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from enum import Enum
 
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
@@ -19,6 +20,34 @@ MAX_ROWS = 4095
 MAX_RANK = 8
 
 
+class CoreKind(Enum):
+    VECTOR = "vector"
+    CUBE = "cube"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Space(Enum):
+    """A memory: its name, the alignment of addresses in it, and the kind of core that has it."""
+
+    GM = "GM", 1, None
+    UB = "UB", BLOCK, CoreKind.VECTOR
+    L1 = "L1", BLOCK, CoreKind.CUBE
+    L0A = "L0A", 512, CoreKind.CUBE
+    L0B = "L0B", 512, CoreKind.CUBE
+    L0C = "L0C", 64, CoreKind.CUBE
+    BIAS = "the bias table", 64, CoreKind.CUBE
+
+    def __init__(self, label: str, alignment: int, owner: CoreKind | None) -> None:
+        self.label, self.alignment, self.owner = label, alignment, owner
+
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
+    def __str__(self) -> str:
+        return self.label
+
+
 @dataclass(frozen=True)
 class Soc:
     name: str
@@ -27,9 +56,16 @@ class Soc:
     arch: int
     """The vendor's NpuArch. It selects a column of the instruction table."""
     vector_cores: int
+    cube_cores: int
     ub_size: int
     host_ub_size: int
     """What host tiling is told it may use."""
+    l1_size: int
+    host_l1_size: int
+    l0_size: int
+    """Bytes of L0A, and of L0B."""
+    l0c_size: int
+    bias_size: int
     gm_gap_limit: int
     """The largest gap between the rows of a padded copy, in bytes of GM."""
     ub_gap_limit: int
@@ -49,14 +85,37 @@ class Soc:
     def __str__(self) -> str:
         return self.name
 
+    def cores(self, kind: CoreKind) -> int:
+        return self.cube_cores if kind is CoreKind.CUBE else self.vector_cores
+
+    def capacity(self, space: Space) -> int:
+        """The bytes that one core has of an on-chip memory."""
+        return int(getattr(self, _SIZES[space]))
+
+
+_SIZES = {
+    Space.UB: "ub_size",
+    Space.L1: "l1_size",
+    Space.L0A: "l0_size",
+    Space.L0B: "l0_size",
+    Space.L0C: "l0c_size",
+    Space.BIAS: "bias_size",
+}
+
 
 ASCEND910B = Soc(
     name="ascend910b",
     part="910B1",
     arch=2201,
     vector_cores=48,
+    cube_cores=24,
     ub_size=196_608,
     host_ub_size=196_352,
+    l1_size=524_288,
+    host_l1_size=524_032,
+    l0_size=65_536,
+    l0c_size=131_072,
+    bias_size=1024,
     gm_gap_limit=2**32 - 1,
     ub_gap_limit=2**32 - 1,
     rereads_rows=False,
@@ -74,8 +133,14 @@ ASCEND950 = Soc(
     part="950PR_9599",
     arch=3510,
     vector_cores=72,
+    cube_cores=36,
     ub_size=253_952,
     host_ub_size=253_952,
+    l1_size=524_288,
+    host_l1_size=524_288,
+    l0_size=65_536,
+    l0c_size=262_144,
+    bias_size=4096,
     gm_gap_limit=2**40 - 1,
     ub_gap_limit=65_535,
     rereads_rows=True,
