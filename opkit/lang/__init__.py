@@ -10,6 +10,7 @@ from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_al
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 from opkit.lang.host import Decline, Host, Key, Output, Plan, Shape, Tensor, require
+from opkit.lang.layouts import FRACTAL_NZ, FRACTAL_ROWS, NC1HWC0, NCHW, ND, NHWC
 from opkit.lang.markers import kernel, strategy, struct
 from opkit.lang.sizes import (
     BLOCK,
@@ -26,10 +27,17 @@ from opkit.lang.sizes import (
 )
 from opkit.lang.tensors import Global, Local
 from opkit.spec.dtypes import DType
+from opkit.spec.layouts import Layout, default_c0
 
 __all__ = [
     "BLOCK",
+    "FRACTAL_NZ",
+    "FRACTAL_ROWS",
     "MAX_ROWS",
+    "NC1HWC0",
+    "NCHW",
+    "ND",
+    "NHWC",
     "REPEAT",
     "AxisTiles",
     "Core",
@@ -38,6 +46,7 @@ __all__ = [
     "Global",
     "Host",
     "Key",
+    "Layout",
     "Local",
     "Output",
     "Pipe",
@@ -52,6 +61,7 @@ __all__ = [
     "bf16",
     "ceil_div",
     "cores_for",
+    "default_c0",
     "dma",
     "f16",
     "f32",

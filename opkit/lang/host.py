@@ -30,9 +30,13 @@ class Tensor:
     """An input, as tiling sees it."""
 
     shape: Shape
-    """A tuple of extents."""
+    """A tuple of extents: the logical ones, whatever the layout."""
     dtype: DType
     """It has `size` in bytes, `bits`, `is_float` and `is_integer`."""
+    layout: Layout
+    """As the signature gives it."""
+    stored_shape: Shape
+    """The extents in GM, padding included. They differ for NC1HWC0 and FRACTAL_NZ."""
     _name: str = "a tensor"
     _values: tuple[int, ...] | None = None
 
@@ -43,7 +47,7 @@ class Tensor:
 
     @property
     def size(self) -> int:
-        """The number of elements."""
+        """The number of logical elements."""
         return prod(self.shape)
 
     @property

@@ -1,4 +1,4 @@
-"""Compile-time constants: dtypes, key axes and literals, followed through branches and calls."""
+"""Compile-time constants (dtypes, layouts, key axes, literals), through branches and calls."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from opkit.portable.modules import Module, Symbol
 from opkit.portable.types import DTYPE_MEMBERS, bind, members, parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
+from opkit.spec.layouts import Layout
 
 VARIES: Any = object()
 """The value of anything that is known only at run time."""
@@ -139,6 +140,8 @@ class Specialiser:
             owner = self._program.resolve(module, node.value)
             if isinstance(owner, Symbol) and owner.is_lang("DType"):
                 return DType.__members__.get(node.attr, VARIES)
+            if isinstance(owner, Symbol) and owner.is_lang("Layout"):
+                return Layout.__members__.get(node.attr, VARIES)
         match self._program.resolve(module, node):
             case Symbol(home, _, ast.Assign(value=value) | ast.AnnAssign(value=value)) if (
                 value and value not in self._stack

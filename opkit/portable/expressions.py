@@ -12,6 +12,7 @@ from opkit.portable.types import (
     BOOL,
     DTYPE,
     DTYPE_MEMBERS,
+    ENUMS,
     FLOAT,
     INT,
     NONE,
@@ -201,7 +202,7 @@ class Expressions:
                 return self.broken(
                     node, f"{owner.symbol.name} has no `{name}`", suggest(name, found)
                 )
-            return DTYPE if owner.symbol.name == "DType" else owner._replace(kind="object")
+            return ENUMS.get(owner.symbol.name) or owner._replace(kind="object")
         if owner == DTYPE and name in DTYPE_MEMBERS:
             return DTYPE_MEMBERS[name]
         if owner.kind == "object" and owner.symbol:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from opkit.portable.modules import Foreign, Module, Program, Symbol
 
+_SPELLINGS = {"array": "list", "none": "None", "dtype": "DType", "layout": "Layout"}
+
 
 class Type(NamedTuple):
     kind: str
@@ -22,7 +24,7 @@ class Type(NamedTuple):
             return " | ".join(map(str, self.args))
         if self.kind == "object" and self.symbol:
             return self.symbol.name
-        name = {"array": "list", "none": "None", "dtype": "DType"}.get(self.kind, self.kind)
+        name = _SPELLINGS.get(self.kind, self.kind)
         return f"{name}[{', '.join(map(str, self.args))}]" if self.args else name
 
     @property
@@ -48,6 +50,9 @@ class Type(NamedTuple):
 
 INT, FLOAT, BOOL, STR = Type("int"), Type("float"), Type("bool"), Type("str")
 NONE, DTYPE, UNKNOWN, SELF = Type("none"), Type("dtype"), Type("unknown"), Type("self")
+LAYOUT = Type("layout")
+ENUMS = {"DType": DTYPE, "Layout": LAYOUT}
+"""The classes of opkit.lang whose members are compile-time constants."""
 NUMBERS = (BOOL, INT, FLOAT)
 DTYPE_MEMBERS = {"size": INT, "bits": INT, "is_float": BOOL, "is_integer": BOOL}
 
@@ -87,7 +92,8 @@ def annotated(program: Program, module: Module, node: ast.expr | None, depth: in
         case ast.Name() | ast.Attribute():
             match program.resolve(module, node):
                 case Symbol(node=ast.ClassDef()) as symbol:
-                    return DTYPE if symbol.is_lang("DType") else Type("object", symbol=symbol)
+                    is_enum = symbol.is_lang(*ENUMS)
+                    return ENUMS[symbol.name] if is_enum else Type("object", symbol=symbol)
                 case Symbol(owner, _, ast.Assign(value=ast.Call())) if owner.trusted:
                     return SELF  # opkit.lang has type variables only for the receiver
                 case Symbol(owner, _, ast.Assign(value=alias)):

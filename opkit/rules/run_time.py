@@ -131,6 +131,23 @@ explain(
 )
 
 explain(
+    "padding-not-zero",
+    "run",
+    """An output in NC1HWC0 or FRACTAL_NZ has padding that is not zero.
+
+    Its logical values may all be right, but the next operator sums or multiplies whole fractals and
+    relies on the zeros. The finding is at the line that wrote the first such element.
+
+    ```diff
+    # kernel.py, where the last C0 lanes hold only `channels` channels
+    -        vec.adds(out, values, t.offset, Repeats(c0, pixels, 1, 1))
+    +        vec.fill(out, 0.0, pixels * c0)
+    +        vec.adds(out, values, t.offset, Repeats(channels, pixels, 1, 1))
+    ```
+    """,
+)
+
+explain(
     "input-written",
     "run",
     """A kernel writes to one of its inputs.

@@ -13,7 +13,7 @@ from opkit.runtime.guard import default_limit
 from opkit.runtime.protocol import Call, Slot, each
 from opkit.spec.dtypes import DTYPES, DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
-from opkit.spec.layouts import LAYOUTS, Layout
+from opkit.spec.layouts import LAYOUTS, Layout, require_convertible
 from opkit.spec.operator import OpSpec, Port, Presence, Signature
 from opkit.spec.socs import ASCEND910B, MAX_RANK, SOCS, Soc
 from opkit.spec.words import listing, suggest
@@ -100,17 +100,26 @@ def make_call(
                 )
             signatures = kept
             seen = list(dict.fromkeys([*seen, f"{name}={dtype}"]))
-    require_runnable(signatures[0])
+    # If no signature's layouts hold these ranks, inferring the shapes says so of the first.
+    signature = next((s for s in signatures if _holds_ranks(s, inputs)), signatures[0])
+    require_runnable(signature)
     elements = sum(array.size for slot in inputs.values() for array in each(slot))
-    return Call(soc, signatures[0], inputs, attributes, time_limit or default_limit(elements))
+    return Call(soc, signature, inputs, attributes, time_limit or default_limit(elements))
+
+
+def _holds_ranks(signature: Signature, inputs: Mapping[str, Slot[Array]]) -> bool:
+    return all(
+        array.ndim in signature.types[name].layout.ranks
+        for name, slot in inputs.items()
+        for array in each(slot)
+    )
 
 
 def require_runnable(signature: Signature) -> None:
     for name, (dtype, layout) in signature.types.items():
         if not dtype.numpy_name:
             raise UnsupportedError(f"{name} is {dtype}, which the device model does not have")
-        if not layout.is_plain:
-            raise UnsupportedError(f"{name} is stored as {layout}, which opkit cannot convert to")
+        require_convertible(name, layout)
 
 
 def _input(spec: OpSpec, port: Port, given: Any) -> Slot[Array]:

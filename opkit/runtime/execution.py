@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from math import prod
 
 import numpy as np
 
@@ -11,9 +10,12 @@ from opkit.device.arithmetic import Array
 from opkit.device.journal import Observer, located
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, Role
-from opkit.runtime.protocol import Call, Operator, Shape, Slot, Tiling, each, labelled
+from opkit.runtime.protocol import Call, Operator, Shape, Slot, Tiling, by_label, labelled
+from opkit.runtime.storing import stray_padding, to_logical, to_stored
 from opkit.spec.errors import InputError, KernelError
-from opkit.spec.findings import Finding, Location
+from opkit.spec.findings import Finding, Location, errors
+from opkit.spec.layouts import Storage
+from opkit.spec.words import counted
 
 MAX_BYTES = 8 << 30
 """The most GM that one launch may have for its outputs and its workspace."""
@@ -25,7 +27,7 @@ class Run:
     tiling: Tiling | None = None
     device: Launch | None = None
     outputs: dict[str, Slot[Array]] | None = None
-    """None unless the kernel ran to its end."""
+    """Logical arrays. None unless the kernel ran to its end."""
 
     def writer(self, tensor: str, byte: int) -> tuple[int, Location] | None:
         """The core and the line that last wrote a byte of an output."""
@@ -35,15 +37,25 @@ class Run:
         return (access.core, located(access.site)) if access else None
 
 
+def output_shapes(operator: Operator, call: Call) -> dict[str, Slot[Shape]]:
+    """Infer the logical shapes. Raises InputError also for a rank that a layout cannot hold."""
+    for label, array in by_label(call.inputs).items():
+        call.storage(label, array.shape)
+    names = (port.name for port in operator.spec.outputs)
+    shapes = dict(zip(names, operator.infer(call), strict=True))
+    for label, shape in by_label(shapes).items():
+        call.storage(label, shape)
+    return shapes
+
+
 def execute(operator: Operator, call: Call, observer: Observer | None = None) -> Run:
     """Raises InputError if the operator refuses the call. Every fault is a finding of the run."""
     run, faults = Run(), []
     try:
-        shapes = operator.infer(call)
+        shapes = output_shapes(operator, call)
         operator.validate(call)
         run.tiling = operator.tile(call)
-        names = (port.name for port in operator.spec.outputs)
-        _launch(operator, call, run, dict(zip(names, shapes, strict=True)), observer)
+        _launch(operator, call, run, shapes, observer)
     except KernelError as error:
         core = run.device.running if run.device else None
         faults = [replace(finding, core=core) for finding in error.findings]
@@ -61,35 +73,53 @@ def _launch(
     shapes: dict[str, Slot[Shape]],
     observer: Observer | None,
 ) -> None:
-    tiling, types = run.tiling, call.signature.types
+    tiling = run.tiling
     assert tiling is not None
-    sizes = [prod(s) * types[name].dtype.size for name, slot in shapes.items() for s in each(slot)]
-    if (total := sum(sizes) + tiling.workspace) > MAX_BYTES:
+    storages = {label: call.storage(label, shape) for label, shape in by_label(shapes).items()}
+    sizes = {label: storage.size * call.dtype(label).size for label, storage in storages.items()}
+    if (total := sum(sizes.values()) + tiling.workspace) > MAX_BYTES:
         message = f"outputs and workspace would take {total:,} B, but the limit is {MAX_BYTES:,} B"
         raise InputError(message, tiling.location)
     file, line = operator.entry_point(tiling)
     device = run.device = Launch(
         call.soc, tiling.cores, operator.spec.auto_sync, (str(file), line), observer
     )
-    outputs: dict[str, Array] = {}
+    regions: dict[str, Region] = {}
 
     def place_input(label: str, array: Array) -> Region:
-        return device.tensor(
-            label, Role.INPUT, np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-        )
+        stored = np.ascontiguousarray(to_stored(array, call.storage(label, array.shape)))
+        return device.tensor(label, Role.INPUT, stored.reshape(-1).view(np.uint8))
 
-    def place_output(label: str, shape: Shape) -> Region:
-        dtype = call.dtype(label)
-        region = device.tensor(label, Role.OUTPUT, prod(shape) * dtype.size)
-        outputs[label] = region.data.view(dtype.numpy).reshape(shape)
-        return region
+    def place_output(label: str, _: Shape) -> Region:
+        regions[label] = device.tensor(label, Role.OUTPUT, sizes[label])
+        return regions[label]
+
+    def read_output(label: str, _: Shape) -> Array:
+        stored = regions[label].data.view(call.dtype(label).numpy)
+        if not errors(device.journal.findings):  # which would be the cause
+            _check_padding(device, regions[label], stored, storages[label])
+        return to_logical(stored, storages[label])
 
     tensors = [
         *(labelled(place_input, name, slot) for name, slot in call.inputs.items()),
         *(labelled(place_output, name, slot) for name, slot in shapes.items()),
     ]
     if operator.launch(call, tiling, device, tensors):
-        run.outputs = {
-            name: labelled(lambda label, _: outputs[label], name, slot)
-            for name, slot in shapes.items()
-        }
+        run.outputs = {name: labelled(read_output, name, slot) for name, slot in shapes.items()}
+
+
+def _check_padding(device: Launch, region: Region, stored: Array, storage: Storage) -> None:
+    if (stray := stray_padding(stored, storage)).size:
+        start = int(stray[0]) * stored.itemsize
+        position = [int(index) for index in np.unravel_index(stray[0], storage.stored_shape)]
+        writer = device.traffic[region].writer(start)
+        device.journal.add(
+            "padding-not-zero",
+            writer.site if writer else device.entry,
+            f"the {storage.layout} padding of {region.name} is not zero in "
+            f"{counted(stray.size, 'element')}, starting with {stored[stray[0]]} at stored "
+            f"position {position}",
+            help="zero those lanes before you copy them out",
+            core=writer.core if writer else None,
+            byte_range=(start, start + stored.itemsize),
+        )

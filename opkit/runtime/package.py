@@ -23,7 +23,7 @@ from opkit.readers.package.files import FILES, missing, missing_file
 from opkit.runtime.guard import default_limit, guard
 from opkit.runtime.importing import Namespace
 from opkit.runtime.packing import Codec, is_struct
-from opkit.runtime.protocol import Call, Shape, Slot, Tiling, mapped
+from opkit.runtime.protocol import Call, Shape, Slot, Tiling, labelled, mapped
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
@@ -111,13 +111,14 @@ class Package:
 
     def _host_arguments(self, call: Call) -> list[Any]:
         def described(port: Port) -> Slot[Tensor]:
-            dtype = call.signature.types[port.name].dtype
+            dtype, layout = call.signature.types[port.name]
 
-            def tensor(array: Array) -> Tensor:
+            def tensor(label: str, array: Array) -> Tensor:
                 values = tuple(array.ravel().tolist()) if port.value_dependent else None
-                return Tensor(array.shape, dtype, port.name, values)
+                stored_shape = call.storage(label, array.shape).stored_shape
+                return Tensor(array.shape, dtype, layout, stored_shape, port.name, values)
 
-            return mapped(tensor, call.inputs[port.name])
+            return labelled(tensor, port.name, call.inputs[port.name])
 
         return [*map(described, self.spec.inputs), *call.attributes.values()]
 

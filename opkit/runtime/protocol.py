@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from opkit.device.arithmetic import Array
@@ -12,6 +12,7 @@ from opkit.device.memory import Region
 from opkit.dispatch import Entry
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
+from opkit.spec.layouts import Storage, storage_of
 from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
 
@@ -55,14 +56,22 @@ class Call:
     soc: Soc
     signature: Signature
     inputs: Mapping[str, Slot[Array]]
+    """Logical arrays, whatever their layouts."""
     attributes: Mapping[str, Any]
     time_limit: float
     """Seconds that each piece of the operator's code may take."""
     cores: int | None = None
     """How many cores tiling is told of, if fewer than the SoC has."""
+    c0: Mapping[str, int] = field(default_factory=dict)
+    """By label, the C0 of each stored tensor that does not have its dtype's default."""
 
     def dtype(self, label: str) -> DType:
         return self.signature.types[port_of(label)].dtype
+
+    def storage(self, label: str, shape: Shape) -> Storage:
+        """How an input or output of a logical shape is stored."""
+        dtype, layout = self.signature.types[port_of(label)]
+        return storage_of(label, shape, dtype, layout, self.c0.get(label))
 
 
 class Tiling(NamedTuple):

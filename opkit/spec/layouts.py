@@ -3,8 +3,18 @@
 from __future__ import annotations
 
 from enum import Enum
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
 
+from opkit.spec.dtypes import DType
+from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.names import Names
+from opkit.spec.socs import MAX_RANK
+from opkit.spec.words import dimensions
+
+Shape = tuple[int, ...]
+FRACTAL_ROWS = 16
 
 
 class Layout(Enum):
@@ -71,12 +81,19 @@ class Layout(Enum):
 
     __str__ = __repr__
 
-    @property
+    @cached_property
     def is_plain(self) -> bool:
         """Whether the stored array is the logical one, with no split or padded axis."""
         return not self.name.startswith("FRACTAL") and "C0" not in self.name
 
+    @cached_property
+    def ranks(self) -> range:
+        """The ranks of the logical arrays that it holds. Empty if opkit cannot convert to it."""
+        return range(MAX_RANK + 1) if self.is_plain else _RANKS.get(self, range(0))
 
+
+# FRACTAL_NZ adds two axes, and the stored shape too must fit the greatest rank.
+_RANKS = {Layout.NC1HWC0: range(2, 5), Layout.FRACTAL_NZ: range(2, MAX_RANK - 1)}
 _OTHER_SPELLINGS = {
     Layout.ND: ("DefaultFormat",),
     Layout.NC1HWC0: ("5HD",),
@@ -86,3 +103,70 @@ _OTHER_SPELLINGS = {
 LAYOUTS = Names(
     "layout", {layout: (f"FORMAT_{layout}", *_OTHER_SPELLINGS.get(layout, ())) for layout in Layout}
 )
+
+
+def default_c0(dtype: DType) -> int:
+    """C0, the last extent of NC1HWC0 and FRACTAL_NZ: 32 for 1-byte types, 4 for 8-byte, else 16."""
+    return 32 if dtype.size == 1 else 4 if dtype.size == 8 else 16
+
+
+class Storage(NamedTuple):
+    """Where the elements of a logical array lie in GM: it is padded, split, then transposed."""
+
+    layout: Layout
+    shape: Shape
+    """The logical one."""
+    whole: Shape
+    """With an extent of 1 for each axis that the layout has and the array lacks."""
+    padded: Shape
+    split: Shape
+    order: Shape
+    """The axes of `split`, as they are stored."""
+
+    @property
+    def stored_shape(self) -> Shape:
+        return tuple(self.split[axis] for axis in self.order)
+
+    @property
+    def size(self) -> int:
+        """The stored elements, padding included."""
+        return prod(self.padded)
+
+    def index(self, position: Shape) -> int:
+        """How many stored elements come before the one at a logical position."""
+        flat = _flat(position + (0,) * (len(self.whole) - len(position)), self.padded)
+        parts = [flat // prod(self.split[axis + 1 :]) % self.split[axis] for axis in self.order]
+        return _flat(tuple(parts), self.stored_shape)
+
+
+def _flat(position: Shape, shape: Shape) -> int:
+    return sum(index * prod(shape[axis + 1 :]) for axis, index in enumerate(position))
+
+
+def storage_of(
+    name: str, shape: Shape, dtype: DType, layout: Layout, c0: int | None = None
+) -> Storage:
+    """How a tensor is stored. Raises InputError if the layout cannot hold its rank."""
+    if layout.is_plain:
+        return Storage(layout, shape, shape, shape, shape, tuple(range(len(shape))))
+    require_convertible(name, layout)
+    if len(shape) not in layout.ranks:
+        raise InputError(
+            f"{name} has rank {len(shape)} ({dimensions(shape)}), "
+            f"but {layout} holds rank {layout.ranks[0]} to {layout.ranks[-1]}"
+        )
+    c0 = c0 or default_c0(dtype)
+    if layout is Layout.NC1HWC0:
+        n, c, h, w = whole = (*shape, 1, 1)[:4]
+        c1 = -(-c // c0)
+        return Storage(layout, shape, whole, (n, c1 * c0, h, w), (n, c1, c0, h, w), (0, 1, 3, 4, 2))
+    *batch, m, n = shape
+    m1, n1, first = -(-m // FRACTAL_ROWS), -(-n // c0), len(batch)
+    padded, split = (*batch, m1 * FRACTAL_ROWS, n1 * c0), (*batch, m1, FRACTAL_ROWS, n1, c0)
+    order = (*range(first), first + 2, first, first + 1, first + 3)
+    return Storage(layout, shape, shape, padded, split, order)
+
+
+def require_convertible(name: str, layout: Layout) -> None:
+    if not layout.ranks:
+        raise UnsupportedError(f"{name} is stored as {layout}, which opkit cannot convert to")

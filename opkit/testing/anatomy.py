@@ -14,7 +14,7 @@ from opkit.device.memory import Region, Role
 from opkit.device.ordering import Use
 from opkit.device.pipes import Pipe
 from opkit.device.traffic import Access
-from opkit.runtime.execution import execute
+from opkit.runtime.execution import execute, output_shapes
 from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Finding, Location
@@ -88,11 +88,13 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
         return call_for(suite.spec, suite.soc, signature, which, options.seed, options.timeout)
 
     call, _ = prepared(case.tiling_only())
-    package.infer(call)
+    output_shapes(package, call)
     tiling = package.tile(call)
     struct = package.table.structs[str(tiling.entry.struct)]
     anatomy = Anatomy(suite.spec.name, call, tiling, struct, package.table.capacity)
-    if (size := sum(array.nbytes for array in by_label(call.inputs).values())) > MAX_CASE_BYTES:
+    inputs = by_label(call.inputs).items()
+    size = sum(call.storage(label, array.shape).size * array.itemsize for label, array in inputs)
+    if size > MAX_CASE_BYTES:
         return replace(
             anatomy,
             not_launched=f"the inputs would take {size:,} B, and the limit is {MAX_CASE_BYTES:,} B",

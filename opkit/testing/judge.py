@@ -8,10 +8,11 @@ from dataclasses import replace
 from opkit.device.arithmetic import Array
 from opkit.device.journal import Observer
 from opkit.runtime.calls import require_runnable
-from opkit.runtime.execution import Run, execute
+from opkit.runtime.execution import Run, execute, output_shapes
 from opkit.runtime.protocol import Call, by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Related, errors
+from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
 from opkit.testing import data, saved
@@ -85,7 +86,7 @@ class _Hearing:
             if case.launches:
                 run = execute(suite.package, call, self.observer)
             else:
-                suite.package.infer(call)
+                output_shapes(suite.package, call)
                 run = Run(tiling=suite.package.tile(call))
         except InputError as error:
             self._refused(error)
@@ -170,8 +171,9 @@ class _Hearing:
                 call, label, actual, expected.values[label], expected.scales.get(label)
             )
             if not comparison.agrees:
-                comparison = _with_writers(comparison, run, actual)
-                result.findings.append(_mismatch(comparison, actual, expected))
+                storage = call.storage(label, actual.shape)
+                comparison = _with_writers(comparison, run, storage, actual.itemsize)
+                result.findings.append(_mismatch(comparison, storage, actual.itemsize, expected))
             result.comparisons.append(comparison)
         result.matched = all(comparison.agrees for comparison in result.comparisons)
 
@@ -206,27 +208,23 @@ def redrawn(suite: Suite, call: Call, drawn: set[str], case: str, seed: int) -> 
     """The call, with the golden's choice of values for the inputs that were drawn."""
     if not drawn:
         return call
-    suite.package.infer(call)  # the golden may rely on what infer requires
+    output_shapes(suite.package, call)  # the golden may rely on what infer requires
     better = suite.reference.redraw(call, case, data.generator(seed))
     return replace(
         call, inputs={**call.inputs, **{name: better[name] for name in drawn & set(better)}}
     )
 
 
-def _byte(position: tuple[int, ...], array: Array) -> int:
-    return sum(index * stride for index, stride in zip(position, array.strides, strict=True))
-
-
-def _with_writers(comparison: Comparison, run: Run, actual: Array) -> Comparison:
+def _with_writers(comparison: Comparison, run: Run, storage: Storage, width: int) -> Comparison:
     worst = []
     for element in comparison.worst:
-        writer = run.writer(comparison.output, _byte(element.position, actual))
+        writer = run.writer(comparison.output, storage.index(element.position) * width)
         worst.append(element._replace(core=writer[0], location=writer[1]) if writer else element)
     return replace(comparison, worst=tuple(worst))
 
 
-def _mismatch(comparison: Comparison, actual: Array, expected: Expected) -> Finding:
-    worst, start = comparison.worst[0], _byte(comparison.worst[0].position, actual)
+def _mismatch(comparison: Comparison, storage: Storage, width: int, expected: Expected) -> Finding:
+    worst, start = comparison.worst[0], storage.index(comparison.worst[0].position) * width
     # A few small errors are what rounding looks like where large terms cancel.
     rounding = (
         comparison.used < 2000 and comparison.wrong * 4 < comparison.total and not expected.scales
@@ -238,5 +236,5 @@ def _mismatch(comparison: Comparison, actual: Array, expected: Expected) -> Find
         (Related(expected.location, "the golden is here"),) if worst.location else (),
         "if terms cancel in this formula, give golden.py an error_scale" if rounding else "",
         core=worst.core,
-        byte_range=(start, start + actual.itemsize),
+        byte_range=(start, start + width),
     )

@@ -150,7 +150,7 @@ key = [{ axis = "dtype", from = "dtype of xs" }]
 xs = "i32"
 which = "i64"
 ys = "same as xs"
-total = ["i32", "f32:NCHW", "f32:NZ"]
+total = ["i32", "f32:NCHW", "f32:FracZ"]
 
 [[variants]]
 tiling = "Picks"
@@ -221,9 +221,9 @@ def test_a_signature_can_be_chosen_by_dtype_or_layout(pick):
         assert opkit.load(pick, signature={"total": wish})(XS, [0, 1])[1].dtype == np.float32
 
 
-def test_a_stored_layout_is_unsupported_and_never_a_pass(pick, cli):
-    with pytest.raises(opkit.UnsupportedError, match="FRACTAL_NZ"):
-        opkit.load(pick, signature={"total": "NZ"})(XS, [0, 1])
+def test_another_stored_layout_is_unsupported_and_never_a_pass(pick, cli):
+    with pytest.raises(opkit.UnsupportedError, match="FRACTAL_Z"):
+        opkit.load(pick, signature={"total": "FracZ"})(XS, [0, 1])
     done = cli("test", "--examples", "0", "--format", "json")
     named = done.json["cases"]
     assert [case["status"] for case in named] == ["passed", "passed", "unsupported"] * 2

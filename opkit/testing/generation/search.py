@@ -9,6 +9,7 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
+from opkit.runtime.execution import output_shapes
 from opkit.runtime.package import Package
 from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError, KernelError
@@ -88,8 +89,10 @@ class Search:
         spec = self.package.spec
         case = sample.case("probe", spec.location, launches=False)
         call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
-        shapes = dict(zip((p.name for p in spec.outputs), self.package.infer(call), strict=True))
-        return call, max(map(cost_of, (sample.shape, *by_label(shapes).values())))
+        shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
+        shapes |= by_label(output_shapes(self.package, call))
+        stored = (call.storage(label, shape).size for label, shape in shapes.items())
+        return call, max([*map(cost_of, (sample.shape, *shapes.values())), *stored])
 
     def can_launch(self, sample: Sample) -> bool:
         """Whether it is small enough. One on which infer fails never gets as far as a launch."""
