@@ -336,9 +336,25 @@ explain(
 )
 
 explain(
+    "compile-error",
+    "run",
+    """The C++ compiler rejects an Ascend C operator's own code.
+
+    The finding is the compiler's first message. A header or a name of the vendor's toolkit that
+    opkit does not model is no finding: it makes the case `unsupported`.
+
+    ```diff
+    // op_kernel/my_op.cpp
+    -    AscendC::Add(out, a, b, tileLenght);
+    +    AscendC::Add(out, a, b, tileLength);
+    ```
+    """,
+)
+
+explain(
     "crash",
     "run",
-    """The operator's own code raises an exception.
+    """The operator's own code raises an exception or, if it is C++, dies of a signal.
 
     ```diff
     # kernel.py

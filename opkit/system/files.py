@@ -12,6 +12,12 @@ from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 
 
+def cache_folder() -> Path:
+    from platformdirs import user_cache_dir
+
+    return Path(os.environ.get("OPKIT_CACHE_DIR") or user_cache_dir("opkit"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Raises InputError if the place cannot be written."""

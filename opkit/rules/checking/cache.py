@@ -7,7 +7,6 @@ opkit's own source and of the entry itself, so a stale entry and a damaged one a
 from __future__ import annotations
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -22,16 +21,14 @@ from opkit.rules.duplicates import Claim
 from opkit.rules.verdict import Checked
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding, Location, Related, Severity, Unread
-from opkit.system.files import replacing
+from opkit.system.files import cache_folder, replacing
 
 
 class Cache:
     """A folder that cannot be read or written only makes a run slower."""
 
     def __init__(self) -> None:
-        from platformdirs import user_cache_dir
-
-        self._folder = Path(os.environ.get("OPKIT_CACHE_DIR") or user_cache_dir("opkit")) / "check"
+        self._folder = cache_folder() / "check"
         self._file_state = cache(_file_state)
         self._folder_state = cache(lambda folder: _folder_state(list_folder(folder)))
         self._path = cache(Path)
