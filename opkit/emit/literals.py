@@ -1,0 +1,92 @@
+"""Text and values from op.toml, spelled so that they stay data in the language that holds them."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import Any
+
+from opkit.spec.attributes import to_float32
+from opkit.spec.dtypes import DType
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or anything else that does not print."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+
+
+def cpp_comment(text: str) -> str:
+    """What may follow `//`. A last backslash, or its trigraph, would take the next line too."""
+    return re.sub(r"(\s|\\|\?\?/)+$", "", one_line(text))
+
+
+def cpp_string(text: str) -> str:
+    def spelled(character: str) -> str:
+        if character in '"\\?':
+            return f"\\{character}"
+        if character.isprintable():
+            return character
+        return "".join(f"\\{byte:03o}" for byte in character.encode())
+
+    return f'"{"".join(map(spelled, text))}"'
+
+
+def shortest(value: float) -> float:
+    """The float of fewest digits that rounds to the same float32: 0.1 for 0.10000000149."""
+    for digits in range(1, 10) if math.isfinite(value) else ():
+        try:
+            if to_float32(short := float(f"{value:.{digits}g}")) == value:
+                return short
+        except OverflowError:
+            continue
+    return value
+
+
+def cpp_value(value: Any) -> str:
+    """An attribute's value. A list is a braced list."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case int() if value == DType.i64.limits[0]:
+            return f"{value + 1} - 1"  # the literal would be too large before it is negated
+        case float() if math.isnan(value):
+            return "std::numeric_limits<float>::quiet_NaN()"
+        case float() if math.isinf(value):
+            return f"{'-' * (value < 0)}std::numeric_limits<float>::infinity()"
+        case float():
+            return f"{shortest(value)!r}f"
+        case str():
+            return cpp_string(value)
+        case tuple():
+            return f"{{{', '.join(map(cpp_value, value))}}}"
+    return str(value)
+
+
+def python_value(value: Any) -> str:
+    match value:
+        case float() if not math.isfinite(value):
+            return f'float("{value}")'
+        case str():
+            return json.dumps(value, ensure_ascii=False) if value.isprintable() else ascii(value)
+        case tuple():
+            return f"({', '.join(map(python_value, value))}{',' * (len(value) == 1)})"
+        case list():
+            return f"[{', '.join(map(python_value, value))}]"
+        case dict():
+            pairs = (f"{python_value(key)}: {python_value(item)}" for key, item in value.items())
+            return f"{{{', '.join(pairs)}}}"
+    return repr(value)
+
+
+def plain_value(value: Any) -> Any:
+    """An attribute's value as a person would type it: lists, and floats with few digits."""
+    if isinstance(value, tuple):
+        return list(map(plain_value, value))
+    return shortest(value) if isinstance(value, float) else value
+
+
+def markdown(text: str) -> str:
+    """For a paragraph, or for a table's cell."""
+    inline = r"[\\`*<>\[\]|&~$]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(rf"{inline}|^[-+#=]|(?<=\d)[.)](?= )", r"\\\g<0>", one_line(text))
