@@ -100,3 +100,19 @@ explain(
     """,
     Severity.WARNING,
 )
+
+explain(
+    "not-exportable",
+    "export",
+    """The package has something that the target of `opkit build` lacks.
+
+    It may be a dtype, a layout or an attribute type, or code that cannot be carried over. The
+    package still runs on the device model. docs/export.md says what each target has.
+
+    ```diff
+    # op.toml
+    -x = ["f16", "c128"]
+    +x = ["f16", "f32"]
+    ```
+    """,
+)

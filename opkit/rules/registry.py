@@ -57,7 +57,7 @@ class Subject:
 Scope = Literal["operator", "build", "code"]
 """What a check runs on: the whole operator, each of its builds, or each whose code was read."""
 Check = Callable[[Subject], Iterable[Problem]]
-Stage = Literal["check", "run", "check and run"]
+Stage = Literal["check", "run", "check and run", "export"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,8 @@ class Rule:
 
     @property
     def reported_by(self) -> str:
+        if self.stage == "export":
+            return "`opkit build`"
         return self.stage.replace("check", "`opkit check`").replace("run", "a launch")
 
     def run(self, subject: Subject) -> Iterable[Finding]:

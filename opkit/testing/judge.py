@@ -142,7 +142,7 @@ class _Hearing:
     def _comparison(
         self, call: Call, label: str, actual: Array, expected: Array, scale: Array | None
     ) -> Comparison:
-        spec, dtype = self.suite.spec, call.dtype(label)
+        spec, dtype = (self.suite if self.saved else self.suite.reference).spec, call.dtype(label)
         standard = standard_for(
             dtype, spec.exact, spec.tolerances.get(dtype), self.options.vendor_standard
         )

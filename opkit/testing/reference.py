@@ -27,6 +27,9 @@ class Expected(NamedTuple):
 class Reference(Protocol):
     """Methods raise KernelError if the golden is broken. `case` is the case's name."""
 
+    spec: OpSpec
+    """The operator's, with any tolerance that the golden states."""
+
     def redraw(self, call: Call, case: str, rng: np.random.Generator) -> dict[str, Slot[Array]]:
         """Inputs to use in place of plain random ones."""
 
@@ -37,7 +40,7 @@ class Golden:
     """A package's golden.py, in opkit's own convention."""
 
     def __init__(self, package: Package) -> None:
-        self._package = package
+        self._package, self.spec = package, package.spec
 
     def _function(self, name: str) -> Callable[..., Any] | None:
         module = self._package.golden

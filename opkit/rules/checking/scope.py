@@ -53,7 +53,7 @@ class Scope:
         self._refuse_no_rule()
 
     def _refuse_no_rule(self) -> None:
-        static = [name for name, rule in RULES.items() if rule.stage != "run"]
+        static = [name for name, rule in RULES.items() if "check" in rule.stage]
         if self._select and self._select.isdisjoint(static):
             raise InputError(f"only a launch reports {listing(sorted(self._select))}")
         paths = [source.path for source in self.sources]
