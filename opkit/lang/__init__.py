@@ -5,10 +5,11 @@
 
 from opkit.device.operands import Repeats
 from opkit.device.pipes import Pipe
-from opkit.lang import dma, vec
+from opkit.lang import dma, lines, sums, vec
 from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_along, tile_at
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from opkit.lang.floats import narrow, widen
 from opkit.lang.host import Decline, Host, Key, Output, Plan, Shape, Tensor, require
 from opkit.lang.layouts import FRACTAL_NZ, FRACTAL_ROWS, NC1HWC0, NCHW, ND, NHWC
 from opkit.lang.markers import kernel, strategy, struct
@@ -72,6 +73,8 @@ __all__ = [
     "i32",
     "i64",
     "kernel",
+    "lines",
+    "narrow",
     "normal_axis",
     "product",
     "remainder",
@@ -79,6 +82,7 @@ __all__ = [
     "split",
     "strategy",
     "struct",
+    "sums",
     "tile_along",
     "tile_at",
     "tile_length",
@@ -87,4 +91,5 @@ __all__ = [
     "u32",
     "u64",
     "vec",
+    "widen",
 ]

@@ -1,0 +1,257 @@
+"""Walking a tensor as [outer, steps, inner], for operators that work along its middle axis.
+
+A line is the `steps` elements at one outer and one inner index. A tile holds some neighbouring
+lines, or the same part of each if they are too long for UB, as a matrix of f32. One instruction
+then serves all its lines, however short they are. This is in the portable subset.
+"""
+
+from opkit.lang import vec
+from opkit.lang.axes import floor_div, remainder
+from opkit.lang.core import Core, Queue
+from opkit.lang.dtypes import f32, i32, u32
+from opkit.lang.floats import narrow, widen
+from opkit.lang.host import Host
+from opkit.lang.markers import struct
+from opkit.lang.sizes import align_down, align_up, ceil_div
+from opkit.lang.tensors import Global, Local
+
+_WIDE_BLOCK = 8  # elements of f32 in a block
+_NARROW_BLOCK = 16  # elements that are whole blocks in any float type
+_LONG_LINES = 64  # the most lines in a tile that cannot hold them whole
+_BROADCAST_WORK = 128  # elements of f32
+_SLACK = 4096  # bytes for that, and for rounding buffers up
+
+
+@struct
+class Lines:
+    """How the lines of an [outer, steps, inner] tensor are cut into tiles."""
+
+    outer: int
+    steps: int
+    inner: int
+    groups: int
+    """Sets of lines that share tiles."""
+    parts: int
+    """Tiles that a group takes."""
+    tile_lines: int
+    tile_steps: int
+    pitch: int
+    """Lanes from one row of a tile's matrix to the next."""
+    lanes: int
+    """The length of a buffer that holds a tile."""
+    by_rows: bool
+    """Whether a line is a row of the matrix, and not a column."""
+    gathered: bool
+    """Whether tiles are copied as they lie in GM, and rearranged in UB."""
+
+
+@struct
+class Tile:
+    """One part of one group of lines."""
+
+    whole: Lines
+    part: int
+    start: int
+    """Its first element in the tensor."""
+    first: int
+    """Its first line, as an index into [outer, inner]."""
+    lines: int
+    steps: int
+    rows: int
+    pitch: int
+    lanes: int
+    """The count for an instruction on the whole tile, padding included."""
+
+
+def capacity(host: Host, steps: int, lane_bytes: int, line_bytes: int) -> int:
+    """The most lanes in a tile, if a kernel takes so many bytes for each lane and for each line.
+
+    What `buffers` takes is counted here.
+    """
+    shortest = max(1, min(steps, _LONG_LINES))
+    each = (lane_bytes + 4 * f32.size) * shortest + line_bytes
+    return align_down((host.ub_size - _SLACK) * shortest // each, _LONG_LINES)
+
+
+def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
+    """Cut a tensor into tiles of at most `most` lanes."""
+    if outer * steps * inner == 0:
+        return Lines(outer, steps, inner, 0, 1, 1, 1, _WIDE_BLOCK, _WIDE_BLOCK, True, False)
+    padded = align_up(steps, _WIDE_BLOCK)
+    as_rows = most // padded // inner  # outer indexes that fit
+    as_columns = align_down(most // steps, _WIDE_BLOCK) // inner
+    by_rows, gathered, tile_steps = True, True, steps
+    if inner == 1 and (steps % _NARROW_BLOCK == 0 or as_rows < 2):
+        gathered = False
+        lines, tile_steps = max(1, min(outer, as_rows)), _even(steps, most, _NARROW_BLOCK)
+    elif max(as_rows, as_columns) >= 2 and (outer > 1 or inner < _NARROW_BLOCK):
+        by_rows = as_rows >= min(outer, as_columns)
+        lines = min(outer, max(as_rows, as_columns)) * inner
+    elif inner < _NARROW_BLOCK:  # as columns, so few lines would be mostly padding
+        lines, tile_steps = inner, _even(steps, most // inner, _WIDE_BLOCK)
+    else:
+        by_rows, gathered = False, False
+        fit = most // steps
+        lines = _even(inner, fit if fit >= _NARROW_BLOCK else _LONG_LINES, _NARROW_BLOCK)
+        lines = align_up(lines, _NARROW_BLOCK)
+        tile_steps = _even(steps, most // lines, 1)
+    pitch = align_up(tile_steps if by_rows else lines, _WIDE_BLOCK)
+    lanes = pitch * (lines if by_rows else tile_steps)
+    groups = (
+        ceil_div(outer * inner, lines) if by_rows or gathered else outer * ceil_div(inner, lines)
+    )
+    parts = ceil_div(steps, tile_steps)
+    return Lines(
+        outer, steps, inner, groups, parts, lines, tile_steps, pitch, lanes, by_rows, gathered
+    )
+
+
+def _even(total: int, limit: int, unit: int) -> int:
+    """The length of the fewest like pieces that cover a total: all of it, or whole units."""
+    pieces = ceil_div(total, align_down(limit, unit))
+    return min(total, align_up(ceil_div(total, pieces), unit))
+
+
+def tile_at(t: Lines, group: int, part: int) -> Tile:
+    """Where a tile lies, and how much of it is filled."""
+    if t.by_rows or t.gathered:
+        outer, within = group * t.tile_lines // t.inner, 0
+        lines = min(t.tile_lines, (t.outer - outer) * t.inner)
+    else:
+        outer, piece = divmod(group, ceil_div(t.inner, t.tile_lines))
+        within = piece * t.tile_lines
+        lines = min(t.tile_lines, t.inner - within)
+    step = part * t.tile_steps
+    steps = min(t.tile_steps, t.steps - step)
+    rows = lines if t.by_rows else steps
+    pitch = align_up(steps, _WIDE_BLOCK) if t.by_rows and not t.gathered else t.pitch
+    start, first = (outer * t.steps + step) * t.inner + within, outer * t.inner + within
+    return Tile(t, part, start, first, lines, steps, rows, pitch, rows * pitch)
+
+
+def buffers(core: Core, lanes: int) -> tuple[Local, Local, Local]:
+    """A buffer for a tile's values, and the `work` and `order` that the other functions take."""
+    values = core.buffer(f32, lanes)
+    work = core.buffer(f32, lanes + _BROADCAST_WORK)
+    order = core.buffer(i32, 2 * lanes)
+    return values, work, order
+
+
+def order_loads(order: Local, values: Local, work: Local, t: Lines) -> None:
+    """Work out where each lane of a tile comes from. Call it before the first `load`."""
+    if not t.gathered:
+        return
+    n = t.lanes
+    line, step = values.view(i32), work.view(i32)
+    vec.arange(order, 0, n)
+    floor_div(line if t.by_rows else step, order, t.pitch, n)
+    remainder(step if t.by_rows else line, order, t.pitch, n)
+    vec.muls(order, step, t.inner, n)
+    vec.add(order, order, line, n)
+    floor_div(line, line, t.inner, n)
+    vec.muls(line, line, (t.tile_steps - 1) * t.inner, n)
+    vec.add(order, order, line, n)
+    vec.mins(order, order, n - 1, n)  # padding lanes
+    vec.muls(order, order, f32.size, n)
+
+
+def order_stores(order: Local, values: Local, work: Local, t: Lines) -> None:
+    """Work out which lane each element comes from. Call it before the first `store`."""
+    if not t.gathered:
+        return
+    n = t.tile_lines * t.tile_steps
+    back, row, line = order[t.lanes :], values.view(i32), work.view(i32)
+    vec.arange(back, 0, n)
+    floor_div(row, back, t.inner, n)
+    remainder(line, back, t.inner, n)
+    floor_div(back, row, t.tile_steps, n)
+    vec.muls(back, back, t.inner, n)
+    vec.add(line, line, back, n)
+    remainder(back, row, t.tile_steps, n)
+    vec.muls(line, line, f32.size * (t.pitch if t.by_rows else 1), n)
+    vec.muls(back, back, f32.size * (1 if t.by_rows else t.pitch), n)
+    vec.add(back, back, line, n)
+
+
+def load(values: Local, source: Queue, x: Global, work: Local, order: Local, tile: Tile) -> None:
+    """Bring a tile of `x` into `values`, through a queue."""
+    t, n = tile.whole, tile.lines * tile.steps
+    if t.by_rows or t.gathered:
+        raw = source.load(x, tile.start, n)
+    else:
+        raw = source.load(x, tile.start, tile.lines, tile.steps, t.inner, t.pitch)
+    if t.gathered:
+        widen(work, raw, n)
+        vec.gather(values, work, order.view(u32), tile.lanes)
+    else:
+        widen(values, raw, tile.lanes)
+    source.free(raw)
+
+
+def store(y: Global, result: Queue, values: Local, work: Local, order: Local, tile: Tile) -> None:
+    """Send `values` to their place in `y`, through a queue."""
+    t, n = tile.whole, tile.lines * tile.steps
+    out = result.alloc()
+    if t.gathered:
+        vec.gather(work, values, order[t.lanes :].view(u32), n)
+        narrow(out, work, n)
+    else:
+        narrow(out, values, tile.lanes)
+    if t.by_rows or t.gathered:
+        result.store(y, tile.start, out, n)
+    else:
+        result.store(y, tile.start, out, tile.lines, tile.steps, t.inner, t.pitch)
+
+
+def sum_each(dst: Local, values: Local, work: Local, tile: Tile) -> None:
+    """The sum of each line of a tile."""
+    if not tile.whole.by_rows:
+        vec.column_sum(dst, values, work, tile.rows, tile.pitch)
+    elif tile.pitch - tile.steps < _WIDE_BLOCK:
+        vec.row_sum(dst, values, work, tile.rows, tile.steps)
+    else:  # the short last part of a few long lines
+        for line in range(tile.lines):
+            vec.reduce_sum(dst[line:], values[line * tile.pitch :], work, tile.steps)
+
+
+def max_each(dst: Local, values: Local, work: Local, tile: Tile) -> None:
+    """The greatest value in each line of a tile."""
+    if not tile.whole.by_rows:
+        vec.column_max(dst, values, work, tile.rows, tile.pitch)
+    elif tile.pitch - tile.steps < _WIDE_BLOCK:
+        vec.row_max(dst, values, work, tile.rows, tile.steps)
+    else:
+        for line in range(tile.lines):
+            vec.reduce_max(dst[line:], values[line * tile.pitch :], work, tile.steps)
+
+
+def running_sum(total: Local, spare: Local, values: Local, work: Local, tile: Tile) -> None:
+    """The sum of each line over this part and those before it. `spare` is as long as `total`."""
+    sum_each(total if tile.part == 0 else spare, values, work, tile)
+    if tile.part > 0:
+        vec.add(total, total, spare, tile.lines)
+
+
+def running_max(peak: Local, spare: Local, values: Local, work: Local, tile: Tile) -> None:
+    """The greatest value of each line over this part and those before it."""
+    max_each(peak if tile.part == 0 else spare, values, work, tile)
+    if tile.part > 0:
+        vec.max(peak, peak, spare, tile.lines)
+
+
+def per_line(values: Local, work: Local, tile: Tile) -> Local:
+    """Give each lane of a tile the value of its line. The result lies in `work`."""
+    return _repeated(values, work, tile, 1 if tile.whole.by_rows else 0)
+
+
+def per_step(values: Local, work: Local, tile: Tile) -> Local:
+    """Give each lane of a tile the value of its step. The result lies in `work`."""
+    return _repeated(values, work, tile, 0 if tile.whole.by_rows else 1)
+
+
+def _repeated(values: Local, work: Local, tile: Tile, axis: int) -> Local:
+    if axis == 0:  # Ascend C takes the axis as a constant
+        vec.broadcast(work, values, work[tile.whole.lanes :], tile.rows, tile.pitch, 0)
+    else:
+        vec.broadcast(work, values, work[tile.whole.lanes :], tile.rows, tile.pitch, 1)
+    return work
