@@ -13,6 +13,8 @@ from opkit.lang.floats import narrow, widen
 from opkit.lang.host import Decline, Host, Key, Output, Plan, Shape, Tensor, require
 from opkit.lang.layouts import FRACTAL_NZ, FRACTAL_ROWS, NC1HWC0, NCHW, ND, NHWC
 from opkit.lang.markers import kernel, strategy, struct
+from opkit.lang.moves import Move, plan_clear, plan_move
+from opkit.lang.moving import run_clear, run_move
 from opkit.lang.sizes import (
     BLOCK,
     MAX_ROWS,
@@ -27,6 +29,7 @@ from opkit.lang.sizes import (
     tile_length,
 )
 from opkit.lang.tensors import Global, Local
+from opkit.lang.words import WIDE_ROW, gather_words, lane_size, wide_length, word_size, word_type
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout, default_c0
 
@@ -40,6 +43,7 @@ __all__ = [
     "ND",
     "NHWC",
     "REPEAT",
+    "WIDE_ROW",
     "AxisTiles",
     "Core",
     "DType",
@@ -49,6 +53,7 @@ __all__ = [
     "Key",
     "Layout",
     "Local",
+    "Move",
     "Output",
     "Pipe",
     "Plan",
@@ -68,17 +73,23 @@ __all__ = [
     "f32",
     "f64",
     "floor_div",
+    "gather_words",
     "i8",
     "i16",
     "i32",
     "i64",
     "kernel",
+    "lane_size",
     "lines",
     "narrow",
     "normal_axis",
+    "plan_clear",
+    "plan_move",
     "product",
     "remainder",
     "require",
+    "run_clear",
+    "run_move",
     "split",
     "strategy",
     "struct",
@@ -91,5 +102,8 @@ __all__ = [
     "u32",
     "u64",
     "vec",
+    "wide_length",
     "widen",
+    "word_size",
+    "word_type",
 ]

@@ -1,0 +1,217 @@
+"""Planning a move of elements from one arrangement in GM to another, in the portable subset.
+
+A move has up to 8 axes, each with an extent and a stride on either side. Its tiles are boxes that
+are long on the innermost axes of both sides, so that both copy long rows. Lengths count words.
+"""
+
+from typing import Annotated
+
+from opkit.lang.host import Host
+from opkit.lang.markers import struct
+from opkit.lang.sizes import BLOCK, MAX_ROWS, align_down, align_up, ceil_div
+from opkit.lang.words import WIDE_ROW, word_size
+from opkit.spec.dtypes import DType
+
+WORTH_A_COPY = 4096  # bytes
+
+
+@struct
+class Side:
+    """How a tile lies in the source or the destination, and in the buffer that goes with it."""
+
+    strides: Annotated[list[int], 8]  # in GM
+    pitches: Annotated[list[int], 8]  # in UB
+    order: Annotated[list[int], 8]  # the axes, from the innermost in UB
+    row_axes: int  # so many of them make up a row
+    copy_axes: int  # and so many the rows of one copy
+    words: int  # in the buffer
+
+
+@struct
+class Move:
+    """What `plan_move` gives, for `run_move`."""
+
+    tiles: int
+    """How many there are, to share among the cores."""
+    shuffles: bool
+    """Whether the vector unit rearranges each tile. Otherwise copies do it all."""
+    rank: int
+    unit: int  # words in an element
+    extents: Annotated[list[int], 8]
+    tile: Annotated[list[int], 8]
+    src: Side
+    dst: Side
+
+
+@struct
+class _Axes:
+    """A move's axes in the source's order, with none of extent 1 and none that could merge."""
+
+    rank: int
+    word: int
+    unit: int
+    extents: Annotated[list[int], 8]
+    src: Annotated[list[int], 8]
+    dst: Annotated[list[int], 8]
+
+
+def plan_move(
+    host: Host, room: int, dtype: DType, extents: list[int], src: list[int], dst: list[int]
+) -> Move:
+    """Plan for `room` bytes of UB. `src` and `dst` are the strides of the axes, in elements."""
+    axes = _simplified(dtype, extents, src, dst)
+    row = _kept_row(axes) * dtype.size
+    across = _longest_across(host, axes)
+    rows = axes.extents[across] if across >= 0 else 1
+    whole_blocks = row % BLOCK == 0 and row * rows >= WORTH_A_COPY
+    if row >= WIDE_ROW or whole_blocks or axes.rank <= _kept_axes(axes):
+        return _planned(host, axes, _row_tile(axes, across, room // 2), False)
+    return _planned(host, axes, _box_tile(axes, room), True)
+
+
+def plan_clear(host: Host, room: int, dtype: DType, extents: list[int], dst: list[int]) -> Move:
+    """Plan, for `run_clear`, to write zeros along some axes with the strides `dst`."""
+    axes = _simplified(dtype, extents, dst, dst)
+    return _planned(host, axes, _row_tile(axes, _longest_across(host, axes), room), False)
+
+
+def _by_stride(strides: list[int], rank: int) -> list[int]:
+    order = [0] * 8
+    for axis in range(rank):
+        place = 0
+        for other in range(rank):
+            if strides[other] < strides[axis] or (strides[other] == strides[axis] and other < axis):
+                place += 1
+        order[place] = axis
+    return order
+
+
+def _simplified(dtype: DType, extents: list[int], src: list[int], dst: list[int]) -> _Axes:
+    unit = dtype.size // word_size(dtype)
+    sizes, here, there = [1] * 8, [0] * 8, [0] * 8
+    order, rank = _by_stride(src, len(extents)), 0
+    for place in range(len(extents)):
+        axis = order[place]
+        if extents[axis] == 0:
+            return _Axes(1, word_size(dtype), unit, [0] * 8, [unit] * 8, [unit] * 8)
+        if extents[axis] == 1:
+            continue
+        last = max(rank - 1, 0)
+        follows = src[axis] * unit == here[last] * sizes[last]
+        if rank > 0 and follows and dst[axis] * unit == there[last] * sizes[last]:
+            sizes[last] *= extents[axis]
+        else:
+            sizes[rank], here[rank], there[rank] = extents[axis], src[axis] * unit, dst[axis] * unit
+            rank += 1
+    return _Axes(rank, word_size(dtype), unit, sizes, here, there)
+
+
+def _kept_axes(axes: _Axes) -> int:
+    """1 if the first axis is contiguous on both sides, and otherwise 0."""
+    return 1 if axes.src[0] == axes.unit and axes.dst[0] == axes.unit else 0
+
+
+def _kept_row(axes: _Axes) -> int:
+    return max(axes.extents[0], 1) if _kept_axes(axes) == 1 else 1
+
+
+def _longest_across(host: Host, axes: _Axes) -> int:
+    """The longest axis that one copy can step along on both sides, or -1."""
+    best = -1
+    for axis in range(_kept_axes(axes), axes.rank):
+        reaches = max(axes.src[axis], axes.dst[axis]) * axes.word <= host.max_row_gap
+        if reaches and (best < 0 or axes.extents[axis] > axes.extents[best]):
+            best = axis
+    return best
+
+
+def _row_tile(axes: _Axes, across: int, room: int) -> list[int]:
+    """Some rows along one axis, or a part of one row, in a buffer of `room` bytes."""
+    tile, size = [1] * 8, axes.word * axes.unit
+    row = min(_kept_row(axes), align_down(room, BLOCK) // size)
+    tile[0] = row
+    if across >= 0:
+        tile[across] = min(axes.extents[across], room // align_up(row * size, BLOCK), MAX_ROWS)
+    return tile
+
+
+def _box_tile(axes: _Axes, room: int) -> list[int]:
+    """Double the side whose rows are shorter, for as long as the buffers fit."""
+    tile, elements = [1] * 8, 1
+    src_order, dst_order = _by_stride(axes.src, axes.rank), _by_stride(axes.dst, axes.rank)
+    queued = 2 * axes.word + (2 if axes.word == 1 else 0)  # two buffers, and bytes widened
+    while True:
+        src_axis, src_reach = _first_cut(axes, src_order, tile)
+        dst_axis, dst_reach = _first_cut(axes, dst_order, tile)
+        if src_axis < 0:
+            return tile
+        axis = src_axis if src_reach <= dst_reach else dst_axis
+        before = tile[axis]
+        tile[axis] = min(2 * before, axes.extents[axis])
+        elements = elements // before * tile[axis]
+        src_words = _words(axes, axes.src, src_order, tile, elements)
+        dst_words = _words(axes, axes.dst, dst_order, tile, elements)
+        if queued * (src_words + dst_words) + 8 * dst_words + BLOCK > room:  # and two tables
+            tile[axis] = before
+            return tile
+
+
+def _first_cut(axes: _Axes, order: list[int], tile: list[int]) -> tuple[int, int]:
+    """The innermost axis that a tile does not cover, or -1, and its elements as far as that."""
+    reach = 1
+    for place in range(axes.rank):
+        reach *= tile[order[place]]
+        if tile[order[place]] < axes.extents[order[place]]:
+            return order[place], reach
+    return -1, reach
+
+
+def _chain(
+    strides: list[int], order: list[int], tile: list[int], first: int, stop: int, step: int
+) -> tuple[int, int]:
+    """Where the axes from `first` on cease to walk a tile by one `step`, and how many steps."""
+    count = 1
+    for place in range(first, stop):
+        if strides[order[place]] != step * count:
+            return place, count
+        count *= tile[order[place]]
+    return stop, count
+
+
+def _words(axes: _Axes, strides: list[int], order: list[int], tile: list[int], total: int) -> int:
+    """The words that a tile of `total` elements takes in UB, where rows start on blocks."""
+    _, row = _chain(strides, order, tile, 0, axes.rank, axes.unit)
+    return align_up(row * axes.unit, BLOCK // axes.word) * (total // row)
+
+
+def _side(host: Host, axes: _Axes, strides: list[int], tile: list[int], most: int) -> Side:
+    """A row has `most` axes at most. One copy takes the longest chain of the others."""
+    by_stride = _by_stride(strides, axes.rank)
+    row_axes, _ = _chain(strides, by_stride, tile, 0, most, axes.unit)
+    first, stop, rows = row_axes, row_axes, 1
+    for start in range(row_axes, axes.rank):
+        step = strides[by_stride[start]]
+        end, count = _chain(strides, by_stride, tile, start, axes.rank, step)
+        if count > rows and step * axes.word <= host.max_row_gap:
+            first, stop, rows = start, end, count
+    copy_axes = row_axes + stop - first
+    order, pitches, words = [0] * 8, [0] * 8, axes.unit
+    for place in range(axes.rank):
+        if row_axes <= place < copy_axes:
+            axis = by_stride[first + place - row_axes]
+        else:
+            axis = by_stride[place - (stop - first) if copy_axes <= place < stop else place]
+        if place == row_axes:
+            words = align_up(words, BLOCK // axes.word)
+        order[place], pitches[axis] = axis, words
+        words *= tile[axis]
+    return Side(strides, pitches, order, row_axes, copy_axes, align_up(words, BLOCK // axes.word))
+
+
+def _planned(host: Host, axes: _Axes, tile: list[int], shuffles: bool) -> Move:
+    tiles = 1
+    for axis in range(axes.rank):
+        tiles *= ceil_div(axes.extents[axis], tile[axis])
+    most = axes.rank if shuffles else _kept_axes(axes)  # with no shuffle, the sides must agree
+    src, dst = _side(host, axes, axes.src, tile, most), _side(host, axes, axes.dst, tile, most)
+    return Move(tiles, shuffles, axes.rank, axes.unit, axes.extents, tile, src, dst)
