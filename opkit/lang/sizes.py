@@ -40,12 +40,12 @@ def normal_axis(axis: int, rank: int, name: str) -> int:
     return axis + rank if axis < 0 else axis
 
 
-def tile_length(host: Host, bytes_per_element: int) -> int:
+def tile_length(host: Host, bytes_per_element: int, reserved: int = 0) -> int:
     """The longest tile that fits UB, when all buffers together take so many bytes an element.
 
-    It is a whole number of repeats in any dtype.
+    It is a whole number of repeats in any dtype. `reserved` bytes are left for other uses.
     """
-    return align_down(host.ub_size // bytes_per_element, REPEAT)
+    return align_down((host.ub_size - reserved) // bytes_per_element, REPEAT)
 
 
 def cores_for(host: Host, items: int) -> int:

@@ -139,12 +139,20 @@ class Program:
         self.folder = folder
         self.modules: dict[Path, Module] = {}
         self._imported: dict[tuple[Module, str], Target | None] = {}
-        self._file_of = cache(module_file)
+        self._on_disk = cache(module_file)
+
+    def add(self, path: Path, module: Module) -> None:
+        """Let a module that is in no file be found at a path."""
+        self.modules[path] = module
 
     def module(self, path: Path) -> Module:
         if path not in self.modules:
             self.modules[path] = Module(path, parse(path), trusted=False)
         return self.modules[path]
+
+    def _file_of(self, base: Path) -> Path | None:
+        file = base.with_name(f"{base.name}.py")
+        return file if file in self.modules else self._on_disk(base)
 
     def lookup(self, module: Module, name: str, depth: int = 0) -> Target | None:
         """What a module-level name stands for, or None if it is certain not to exist."""

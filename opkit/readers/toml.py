@@ -104,6 +104,11 @@ class Value:
             line, message, advice = 1, str(error), ""
         raise KernelError(Finding("syntax-error", Location(file, line), message, help=advice))
 
+    @classmethod
+    def written_for(cls, location: Location, text: str) -> Value:
+        """A document of opkit's own, all of whose values stand for one place."""
+        return cls(tomli.loads(text), (), location.file, {(): location.line})
+
     @property
     def location(self) -> Location:
         path = self._path

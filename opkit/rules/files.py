@@ -85,6 +85,21 @@ explain(
 )
 
 explain(
+    "unschedulable",
+    "check and run",
+    """A formula in compute.py has something that the scheduler cannot write a kernel for.
+
+    docs/compute.md says what can be used. For the rest, take the kernel over.
+
+    ```diff
+    # compute.py
+    -    return x * x * alpha if x > 0 else x
+    +    return x * x * alpha
+    ```
+    """,
+)
+
+explain(
     "non-portable",
     "check",
     """Tiling or kernel code uses Python that has no translation to C++.

@@ -91,8 +91,9 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     """Two signatures take the same inputs and give different outputs.
 
     The inputs cannot choose between them, so the first always wins unless a caller names the
-    output's type with `signature=`. Lists multiply out, which is the usual cause. CANN and
-    MindSpore choose by the outputs too, so this is only for packages.
+    output's type with `signature=`. Lists multiply out, which is the usual cause. Where callers are
+    meant to choose, as for a cast, give the output `chosen = true`. CANN and MindSpore choose by
+    the outputs too, so this is only for packages.
 
     ```diff
     # op.toml
@@ -102,12 +103,13 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     +y = "same as x"
     ```
     """
+    decided = [port.name for port in op.spec.outputs if not port.chosen]
     for signature, earlier in _repeats(op, len(op.spec.inputs)) if op.is_package else ():
-        if signature.types != earlier.types and op.spec.inputs:
+        if op.spec.inputs and any(signature.types[n] != earlier.types[n] for n in decided):
             yield Problem(
                 signature.location,
                 f"({signature}) has the same inputs as ({earlier})",
-                'tie the output to an input with "same as", unless callers are meant to choose',
+                'tie the output to an input with "same as", or give it `chosen = true`',
                 [(earlier.location, "this one wins")],
             )
 

@@ -54,5 +54,12 @@ class Namespace:
         spec.submodule_search_locations = [str(folder)]
         sys.modules[self._name] = module_from_spec(spec)
 
+    def add(self, file: str, code: CodeType) -> ModuleType:
+        """Import a module that is in no file."""
+        name = f"{self._name}.{file.removesuffix('.py')}"
+        module = sys.modules[name] = module_from_spec(ModuleSpec(name, None))
+        exec(code, vars(module))
+        return module
+
     def module(self, file: str) -> ModuleType:
         return import_module(f"{self._name}.{file.removesuffix('.py')}")

@@ -6,10 +6,10 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
@@ -19,7 +19,7 @@ from opkit.device.memory import Region, Role, Site
 from opkit.dispatch import Entry, Table
 from opkit.lang import Core, Decline, Global, Host, Output, Plan, Tensor
 from opkit.readers.discovery import Source
-from opkit.readers.package.files import FILES, missing, missing_file
+from opkit.readers.package.files import missing, missing_file
 from opkit.runtime.guard import default_limit, guard
 from opkit.runtime.importing import Namespace
 from opkit.runtime.packing import Codec, is_struct
@@ -28,9 +28,12 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.keys import describe
-from opkit.spec.operator import Port, Presence, Reference
+from opkit.spec.operator import OpSpec, Port, Presence, Reference
 from opkit.spec.socs import MAX_RANK
 from opkit.spec.words import suggest
+
+if TYPE_CHECKING:
+    from opkit.compute.formula import Formula
 
 T = TypeVar("T")
 _MODEL = frozenset({"opkit.device", "opkit.lang"})
@@ -78,10 +81,14 @@ class Package:
         reading = source.read(code=False)
         if reading.spec is None:
             raise KernelError(*reading.findings)
-        self.spec, self.folder = reading.spec, source.path
+        self._load(reading.spec, source.path, time_limit)
+        self.golden = self.module("golden.py")
+
+    def _load(self, spec: OpSpec, folder: Path, time_limit: float | None) -> None:
+        self.spec, self.folder = spec, folder
         self._time_limit = time_limit or default_limit()
         self._namespace = Namespace(self.folder)
-        self._tiling, kernels, self.golden = map(self.module, FILES)
+        self._tiling, kernels = map(self.module, ("tiling.py", "kernel.py"))
         self._kernels = _marked(kernels, "kernel")
         with self.guard(Location(self.folder / "tiling.py"), self._time_limit):
             structs = vars(self._tiling).items()
@@ -97,7 +104,16 @@ class Package:
     ) -> AbstractContextManager[None]:
         return guard(self.folder, fallback, seconds, rule, may_refuse)
 
+    @cached_property
+    def formula(self) -> Formula | None:
+        from opkit.compute.formula import Formula
+
+        return Formula(self.folder) if self.spec.schedule else None
+
     def module(self, file: str) -> ModuleType:
+        if (schedule := self.spec.schedule) and file in schedule.files:
+            code = compile(schedule.tree(file), schedule.location.file, "exec", dont_inherit=True)
+            return self._namespace.add(file, code)
         if not (self.folder / file).is_file():
             raise KernelError(missing_file(self.folder, file))
         with self.guard(Location(self.folder / file), self._time_limit):

@@ -13,6 +13,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.keys import AxisValue, KeySpace, Selection
 from opkit.spec.layouts import Layout
+from opkit.spec.scheduled import Schedule
 
 
 class Presence(Enum):
@@ -30,6 +31,8 @@ class Port:
     presence: Presence = Presence.REQUIRED
     value_dependent: bool = False
     """Whether host tiling may read its values."""
+    chosen: bool = False
+    """Whether callers are meant to pick this output's type, which the inputs do not decide."""
 
 
 class TensorType(NamedTuple):
@@ -94,6 +97,10 @@ class OpSpec:
     exact: bool = False
     """Whether it only moves data, so that floats too must match bit for bit."""
     tolerances: Mapping[DType, float] = field(default_factory=dict)
+    schedule: Schedule | None = None
+    """What the scheduler wrote, if the operator is a formula."""
+    fusable: bool = False
+    """Whether a graph may join its formula with those of its neighbours."""
     extras: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Tables that only one consumer reads, by its name."""
 

@@ -10,5 +10,5 @@ CASES = [
     Case("short_last_core", x1=(4097,), x2=(4097,), const_bias=3.0),
     Case("several_tiles", x1=(1_700_003,), x2=(1_700_003,), const_bias=3.0),
     Case("not_finite", x1=[inf, inf, nan, -inf], x2=[1, -inf, 1, 1], const_bias=1.0),
-    Case("unequal_shapes", x1=(2, 3), x2=(3, 2), const_bias=0.0).is_refused("x2 has"),
+    Case("unequal_shapes", x1=(2, 3), x2=(3, 2), const_bias=0.0).is_refused("do not broadcast"),
 ]

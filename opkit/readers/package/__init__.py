@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 from pathlib import Path
 
-from opkit.portable.modules import Program
+from opkit.portable.modules import Module, Program
 from opkit.readers.model import Build, Reading
 from opkit.readers.package.manifest import MANIFEST, read_manifest
 from opkit.spec.operator import OpSpec
@@ -14,7 +15,13 @@ __all__ = ["MANIFEST", "program_for", "read_package"]
 
 def program_for(folder: Path, spec: OpSpec) -> Program:
     """A package's Python files, whether its author or the scheduler wrote them."""
-    return Program(folder)
+    program = Program(folder)
+    for file in spec.schedule.files if spec.schedule else ():
+        assert spec.schedule
+        text = spec.schedule.text(file)
+        program.add(folder / file, module := Module(folder / file, ast.parse(text), trusted=False))
+        module.text = text
+    return program
 
 
 def read_package(folder: Path, with_code: bool = True) -> Reading:

@@ -21,6 +21,7 @@ from opkit.readers.package.files import (
     missing,
     missing_file,
 )
+from opkit.readers.package.manifest import FORMULA
 from opkit.readers.package.structs import StructReader
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Unread
@@ -32,7 +33,11 @@ _COPIES = ("copy", "copy_pad", "load", "store", "move")
 
 def read_code(folder: Path, spec: OpSpec | None) -> tuple[Code | None, list[Finding], list[Unread]]:
     program = Program(folder)
-    findings = [missing_file(folder, name) for name in FILES if not (folder / name).is_file()]
+    if spec and (schedule := spec.schedule):
+        for file in schedule.files:
+            program.add(folder / file, Module(schedule.location.file, schedule.tree(file), False))
+    needed = ["golden.py"] if (folder / FORMULA).is_file() else FILES
+    findings = [missing_file(folder, name) for name in needed if not (folder / name).is_file()]
     for path in sorted(folder.glob("*.py")):
         try:
             program.module(path)

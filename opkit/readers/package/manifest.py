@@ -14,13 +14,14 @@ from opkit.readers.toml import Value
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.errors import InputError, KernelError
-from opkit.spec.findings import Finding, Related
+from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType
 from opkit.spec.socs import SOCS
 from opkit.spec.words import suggest
 
 MANIFEST = "op.toml"
+FORMULA = "compute.py"
 FORMAT = 1
 MAX_SIGNATURES = 10_000
 OPERATOR_NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
@@ -28,7 +29,7 @@ OPERATOR_NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
 _EXTRAS = ("mindspore", "onnx")
 _FIELDS = (
     *("format", "name", "type", "summary", "socs", "inputs", "outputs", "attrs", "signatures"),
-    *("key", "select", "variants", "auto_sync", "tolerance", *_EXTRAS),
+    *("key", "select", "variants", "fusable", "auto_sync", "tolerance", *_EXTRAS),
 )
 
 
@@ -41,7 +42,11 @@ def read_manifest(file: Path) -> tuple[str, OpSpec | None, tuple[Finding, ...]]:
             stated
         ):
             name = stated
-        return name, _spec(root), ()
+        if not _has_formula(root, file.parent):
+            return name, _spec(root, is_formula=False), ()
+        from opkit.readers.package.formula import read_formula
+
+        return name, read_formula(file.parent, _spec(root, is_formula=True)), ()
     except KernelError as error:
         return name, None, error.findings
 
@@ -51,7 +56,24 @@ def type_name(name: str) -> str:
     return "".join(part.capitalize() for part in name.split("_"))
 
 
-def _spec(root: Value) -> OpSpec:
+def _has_formula(root: Value, folder: Path) -> bool:
+    """A package has compute.py or its own kernels. With both, an edit to one would do nothing."""
+    if not (folder / FORMULA).is_file():
+        if "fusable" in root:
+            root["fusable"].fail(f"only an operator with {FORMULA} can be fused")
+        return False
+    advice = f"remove it, or remove {FORMULA} if you have taken the kernel over"
+    for field in ("key", "select", "variants", "auto_sync"):
+        if field in root:
+            root[field].fail(f"the scheduler decides `{field}` for {FORMULA}", advice)
+    for name in ("tiling.py", "kernel.py"):
+        if (folder / name).exists():
+            message = f"the scheduler writes {name} for {FORMULA}, so this one would not be used"
+            raise KernelError(Finding("broken-code", Location(folder / name), message, (), advice))
+    return True
+
+
+def _spec(root: Value, is_formula: bool) -> OpSpec:
     if "format" not in root:
         root.fail(
             f"{MANIFEST} does not say which format it has", f"start it with `format = {FORMAT}`"
@@ -84,7 +106,8 @@ def _spec(root: Value) -> OpSpec:
         attributes=attributes,
         signatures=tuple(signatures),
         keys=keys,
-        variants=read_variants(root, keys),
+        variants=() if is_formula else read_variants(root, keys),
+        fusable=root.get("fusable", is_formula).of(bool),
         summary=root.get("summary", "").of(str),
         auto_sync=root.get("auto_sync", True).of(bool),
         exact=exact,
@@ -106,13 +129,13 @@ def _socs(value: Value) -> tuple[str, ...]:
 
 
 def _port(entry: Value, is_input: bool) -> Port:
-    entry.allow(("name", "optional", "dynamic", "value_dependent")[: 4 if is_input else 3])
+    entry.allow(("name", "optional", "dynamic", "value_dependent" if is_input else "chosen"))
     flags = [kind for kind in Presence if entry.get(kind.value, False).of(bool)]
     if len(flags) > 1:
         entry.fail("a tensor cannot be both optional and dynamic", "a dynamic list may be empty")
     presence = flags[0] if flags else Presence.REQUIRED
-    value_dependent = entry.get("value_dependent", False).of(bool)
-    return Port(_identifier(entry["name"]), entry.location, presence, value_dependent)
+    value_dependent, chosen = (entry.get(f, False).of(bool) for f in ("value_dependent", "chosen"))
+    return Port(_identifier(entry["name"]), entry.location, presence, value_dependent, chosen)
 
 
 def _attribute(entry: Value) -> Attribute:

@@ -89,7 +89,8 @@ def _words(package: Package) -> list[str]:
     """The strings in the host's code and the golden that could be an attribute's value."""
     if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
         return []
-    files = (package.folder / name for name in ("tiling.py", "golden.py"))
+    host = "compute.py" if package.spec.schedule else "tiling.py"
+    files = (package.folder / name for name in (host, "golden.py"))
     nodes = (node for file in files for node in ast.walk(parse(file)))
     constants = (node.value for node in nodes if isinstance(node, ast.Constant))
     return sorted({text for text in constants if isinstance(text, str) and not text.split()[3:]})

@@ -1,0 +1,377 @@
+"""compute.py, read as syntax and followed with symbolic tensors. Nothing in it is executed."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable
+from pathlib import Path
+from string import Template
+from typing import Any, NamedTuple
+
+from opkit import compute
+from opkit.compute.source import literal
+from opkit.compute.tensors import Tensor, combined, negated
+from opkit.compute.terms import Place, Scalar, Term, Unschedulable, expression, kind_of, spelled
+from opkit.portable.modules import Foreign, Module, Program, Symbol, Target
+from opkit.portable.types import DTYPE_MEMBERS, bind, named_parameters
+from opkit.spec.dtypes import DType
+from opkit.spec.words import suggest
+from opkit.system.bundled import bundled
+
+FILE = "compute.py"
+MAX_STEPS = 20_000
+_MAX_CALL_DEPTH = 20
+_SYMBOLS: dict[type[ast.AST], str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.Pow: "**",
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
+    ast.GtE: ">=",
+    ast.Gt: ">",
+    ast.BitAnd: "&",
+    ast.BitOr: "|",
+}
+_MATH = ("e", "inf", "nan", "pi", "tau", "cos", "erf", "exp", "log", "log2", "log10", "sin", "sqrt")
+_ALLOWED = "docs/compute.md lists what a formula can use"
+Scope = dict[str, Any]
+
+
+class Requirement(NamedTuple):
+    """A condition on attributes. The message is an f-string's text."""
+
+    condition: Scalar | bool
+    message: str
+
+
+class Applied(NamedTuple):
+    outputs: tuple[Tensor, ...]
+    requirements: tuple[Requirement, ...] = ()
+
+
+def _number(kind: type) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        if isinstance(value, Tensor):
+            raise Unschedulable(f"{kind.__name__}() takes a number", "use cast(x, dtype)")
+        return (
+            Scalar(f"{kind.__name__}({value})", kind) if isinstance(value, Scalar) else kind(value)
+        )
+
+    return convert
+
+
+def _abs(value: Any) -> Any:
+    if isinstance(value, Scalar):
+        return Scalar(f"abs({value})", value.kind)
+    return compute.abs(value) if isinstance(value, Tensor) else abs(value)
+
+
+_BUILTINS = {"abs": _abs, "float": _number(float), "int": _number(int), "len": len, "range": range}
+
+
+class Formula:
+    """The function `compute` of a package. Raises KernelError if its file cannot be parsed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.program = Program(folder)
+        self.module = self.program.module(folder / FILE)
+        found = self.program.lookup(self.module, "compute")
+        is_function = isinstance(found, Symbol) and isinstance(found.node, ast.FunctionDef)
+        self.function = found if isinstance(found, Symbol) and is_function else None
+
+    def apply(self, **arguments: Any) -> tuple[Tensor, ...]:
+        """The outputs, for inputs and the values of attributes. Raises Unschedulable."""
+        applied = self.follow(arguments)
+        for condition, message in applied.requirements:
+            compute.require(bool(condition), Template(message).substitute().format())
+        return applied.outputs
+
+    def follow(self, arguments: Scope) -> Applied:
+        assert self.function and isinstance(self.function.node, ast.FunctionDef)
+        follower, node = _Follower(self), self.function.node
+        result = follower.enter(self.function, arguments)
+        outputs = result if isinstance(result, tuple) else (result,)
+        if not all(isinstance(output, Tensor) for output in outputs):
+            place = Place(self.function.module.at(node.body[-1]), "")
+            raise Unschedulable("compute must return a tensor for each output", "", place)
+        return Applied(outputs, tuple(follower.requirements))
+
+    def words(self, attribute: str) -> list[str]:
+        """The strings that the formula compares a name with, in order."""
+        found: list[str] = []
+        for module in self.program.modules.values():
+            for node in ast.walk(module.tree):
+                inner = list(ast.walk(node)) if isinstance(node, ast.Compare) else []
+                if any(isinstance(each, ast.Name) and each.id == attribute for each in inner):
+                    constants = (each.value for each in inner if isinstance(each, ast.Constant))
+                    found += (value for value in constants if isinstance(value, str))
+        return found
+
+
+class _Follower:
+    def __init__(self, formula: Formula) -> None:
+        self.program, self.home = formula.program, formula.module
+        self.requirements: list[Requirement] = []
+        self.steps = self.depth = 0
+
+    def enter(self, function: Symbol, arguments: Scope) -> Any:
+        node = function.node
+        assert isinstance(node, ast.FunctionDef)
+        if node.decorator_list:
+            raise Unschedulable("a formula takes no decorator", "", Place(function.location, ""))
+        scope = {
+            each.name: self._value(function.module, each.default, {})
+            for each in named_parameters(node.args)
+            if each.default and each.name not in arguments
+        }
+        scope |= arguments
+        self._nested(lambda: self._block(function.module, node.body, scope))
+        return scope.get("return")
+
+    def _nested(self, work: Callable[[], Any]) -> Any:
+        self.depth += 1
+        if self.depth > _MAX_CALL_DEPTH:
+            raise Unschedulable(f"calls or constants are nested more than {_MAX_CALL_DEPTH} deep")
+        result = work()
+        self.depth -= 1
+        return result
+
+    def _block(self, module: Module, body: list[ast.stmt], scope: Scope) -> None:
+        for node in body:
+            if "return" in scope:
+                return
+            self._at(module, node, lambda node=node: self._statement(module, node, scope))  # type: ignore[misc]
+            if module is self.home and not isinstance(node, ast.If | ast.For):
+                for value in scope.values():
+                    _stamp(value, module, node)
+
+    def _at(self, module: Module, node: ast.stmt | ast.expr, work: Callable[[], Any]) -> Any:
+        """Do some work, and give what goes wrong in it a line."""
+        try:
+            self.steps += 1
+            if self.steps > MAX_STEPS:
+                raise Unschedulable(f"the formula takes more than {MAX_STEPS:,} steps to follow")
+            try:
+                return work()
+            except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+                raise Unschedulable(f"{type(error).__name__}: {error}") from None
+        except Unschedulable as error:
+            # A fault in the library's formula is reported at the call of it.
+            if module.path.is_relative_to(self.program.folder):
+                error.place = error.place or Place(module.at(node), "")
+            raise
+
+    def _statement(self, module: Module, node: ast.stmt, scope: Scope) -> None:
+        def value(part: ast.expr) -> Any:
+            return self._value(module, part, scope)
+
+        match node:
+            case ast.Pass():
+                pass
+            case ast.Expr(given):
+                value(given)
+            case ast.Return(given):
+                scope["return"] = value(given) if given else None
+            case ast.Assign([target], given) | ast.AnnAssign(target, value=given) if given:
+                _assign(target, value(given), scope)
+            case ast.AugAssign(ast.Name(name) as target, kind, given) if type(kind) in _SYMBOLS:
+                scope[name] = combined(_SYMBOLS[type(kind)], value(target), value(given))
+            case ast.If(test, body, orelse):
+                self._block(module, body if _decided(value(test)) else orelse, scope)
+            case ast.For(target, items, body, []) if isinstance(it := value(items), tuple | range):
+                for item in it:
+                    _assign(target, item, scope)
+                    self._block(module, body, scope)
+                    if "return" in scope:
+                        break
+            case _:
+                raise Unschedulable("a formula cannot have this statement", _ALLOWED)
+
+    def _value(self, module: Module, node: ast.expr, scope: Scope) -> Any:
+        return self._at(module, node, lambda: self._evaluate(module, node, scope))
+
+    def _evaluate(self, module: Module, node: ast.expr, scope: Scope) -> Any:
+        def value(part: ast.expr) -> Any:
+            return self._value(module, part, scope)
+
+        match node:
+            case ast.Constant(bool() | int() | float() | str() | None as constant):
+                return constant
+            case ast.Name(name):
+                return scope[name] if name in scope else self._global(module, name)
+            case ast.Attribute(owner, name):
+                return self._member(value(owner), name)
+            case ast.Tuple(items) | ast.List(items):
+                return tuple(map(value, items))
+            case ast.Subscript(owner, index):
+                if not isinstance(items := value(owner), tuple):
+                    raise Unschedulable("a formula cannot index a tensor", "write a kernel for it")
+                return items[value(index)]
+            case ast.BinOp(left, kind, right) if type(kind) in _SYMBOLS:
+                return combined(_SYMBOLS[type(kind)], value(left), value(right))
+            case ast.UnaryOp(kind, operand):
+                return _unary(kind, value(operand))
+            case ast.Compare(left, kinds, others):
+                sides = [value(left), *map(value, others)]
+                return _joined("and", list(map(_comparison, kinds, sides, sides[1:])))
+            case ast.BoolOp(kind, parts):
+                word, values = "or" if isinstance(kind, ast.Or) else "and", []
+                for part in parts:
+                    values.append(value(part))
+                    if values[-1] is (word == "or"):
+                        break
+                return _joined(word, values)
+            case ast.IfExp(test, body, orelse):
+                return value(body if _decided(value(test)) else orelse)
+            case ast.Call(callee):
+                return self._call(module, node, value(callee), scope)
+        raise Unschedulable(f"a formula cannot have `{ast.unparse(node):.40}`", _ALLOWED)
+
+    def _global(self, module: Module, name: str) -> Any:
+        if name in module.names and (target := self.program.lookup(module, name)):
+            return self._resolved(target)
+        if name in _BUILTINS:
+            return _BUILTINS[name]
+        advice = suggest(name, [*module.names, *compute.__all__])
+        if name in compute.__all__:
+            advice = "import it from opkit.compute"
+        raise Unschedulable(f"`{name}` is not defined", advice)
+
+    def _resolved(self, target: Target) -> Any:
+        match target:
+            case Symbol(module, _, ast.Assign(value=given) | ast.AnnAssign(value=given)) if given:
+                if module.trusted:
+                    return self._resolved(Foreign(f"opkit.compute.{target.name}"))
+                return self._nested(lambda: self._value(module, given, {}))
+            case Symbol(Module(trusted=True), name):
+                return self._resolved(Foreign(f"opkit.compute.{name}"))
+            case Foreign(name):
+                return self._foreign(name.split("."))
+        return target
+
+    def _foreign(self, path: list[str]) -> Any:
+        match path:
+            case ["math"] | ["opkit"] | ["opkit", "compute"]:
+                return Foreign(".".join(path))
+            case ["math", name] if name in _MATH:
+                return getattr(math, name)
+            case ["opkit", "compute", name]:
+                if name not in compute.__all__:
+                    advice = suggest(name, compute.__all__)
+                    raise Unschedulable(f"opkit.compute has no `{name}`", advice)
+                return _abs if name == "abs" else getattr(compute, name)
+            case ["opkit", "ops", op, "compute", name] if (bundled("ops") / op / FILE).is_file():
+                return self._global(self.program.module(bundled("ops") / op / FILE), name)
+        raise Unschedulable(
+            f"a formula cannot use {'.'.join(path)}", "use opkit.compute's functions"
+        )
+
+    def _member(self, owner: Any, name: str) -> Any:
+        if isinstance(owner, Foreign):
+            return self._resolved(Foreign(f"{owner.name}.{name}"))
+        if isinstance(owner, Module):
+            return self._global(owner, name)
+        if name in (DTYPE_MEMBERS if isinstance(owner, DType) else ("dtype",)):
+            if isinstance(owner, Tensor | DType):
+                return getattr(owner, name)
+        advice = f"write {name}(x), from opkit.compute" if name in compute.__all__ else _ALLOWED
+        raise Unschedulable(f"a formula cannot use `.{name}`", advice)
+
+    def _call(self, module: Module, node: ast.Call, callee: Any, scope: Scope) -> Any:
+        def value(part: ast.expr) -> Any:
+            return self._value(module, part, scope)
+
+        if isinstance(callee, Symbol) and isinstance(callee.node, ast.FunctionDef):
+            bound = bind(list(named_parameters(callee.node.args)), node)
+            return self.enter(callee, {name: value(part) for name, part in bound.items()})
+        if callee is compute.require and len(node.args) == 2:
+            condition, message = value(node.args[0]), node.args[1]
+            parts = message.values if isinstance(message, ast.JoinedStr) else [message]
+            text = "".join(
+                _shown(value(part.value if isinstance(part, ast.FormattedValue) else part))
+                for part in parts
+            )
+            if isinstance(condition, Scalar) or not condition:
+                self.requirements.append(Requirement(condition, text))
+            return None
+        arguments = list(map(value, node.args))
+        keywords = {str(keyword.arg): value(keyword.value) for keyword in node.keywords}
+        if getattr(callee, "__module__", "") == "math" and any(
+            isinstance(each, Tensor | Scalar) for each in arguments
+        ):
+            advice = "for tensors and attributes, use opkit.compute's functions"
+            raise Unschedulable(f"math.{callee.__name__} takes only constants", advice)
+        if not callable(callee) or callee in (compute.Tensor, compute.Unschedulable):
+            raise Unschedulable(f"`{ast.unparse(node.func):.40}` cannot be called")
+        return callee(*arguments, **keywords)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, Tensor):
+        raise Unschedulable("a message cannot show a tensor")
+    if isinstance(value, Scalar):
+        return f"{{{expression(value)}}}"
+    return literal(str(value)).replace("{", "{{").replace("}", "}}")
+
+
+def _decided(condition: Any) -> bool:
+    if isinstance(condition, Scalar):
+        advice = "use where(condition, a, b), or a bool or str attribute"
+        raise Unschedulable(
+            "a number's value is not known until launch, so it cannot branch", advice
+        )
+    return bool(condition)
+
+
+def _unary(kind: ast.unaryop, operand: Any) -> Any:
+    if isinstance(kind, ast.Not):
+        return Scalar(f"(not {operand})", bool) if isinstance(operand, Scalar) else not operand
+    if isinstance(kind, ast.Invert):
+        return ~operand
+    return negated(operand) if isinstance(kind, ast.USub) else operand
+
+
+def _comparison(kind: ast.cmpop, left: Any, right: Any) -> Any:
+    if isinstance(kind, ast.Is | ast.IsNot):
+        return (left is right) == isinstance(kind, ast.Is)
+    if isinstance(kind, ast.In | ast.NotIn):
+        return any(_decided(combined("==", left, each)) for each in right) == isinstance(
+            kind, ast.In
+        )
+    return combined(_SYMBOLS[type(kind)], left, right)
+
+
+def _joined(word: str, values: list[Any]) -> Any:
+    if len(values) == 1:
+        return values[0]
+    if not any(isinstance(value, Scalar) for value in values):
+        return any(values) if word == "or" else all(values)
+    if any(isinstance(value, Tensor) or kind_of(value) is not bool for value in values):
+        raise Unschedulable(f"`{word}` takes conditions on attributes")
+    return Scalar(f"({f' {word} '.join(map(spelled, values))})", bool)
+
+
+def _assign(target: ast.expr, value: Any, scope: Scope) -> None:
+    if isinstance(target, ast.Name):
+        scope[target.id] = value
+    elif isinstance(target, ast.Tuple) and isinstance(value, tuple):
+        for part, item in zip(target.elts, value, strict=True):
+            _assign(part, item, scope)
+    else:
+        raise Unschedulable("a formula assigns only to names")
+
+
+def _stamp(value: Any, module: Module, statement: ast.stmt) -> None:
+    """Mark the terms that a statement has made as its own."""
+    tensors = value if isinstance(value, tuple) else (value,)
+    pending: list[Term] = [each.term for each in tensors if isinstance(each, Tensor)]
+    place = None
+    while pending:
+        if (term := pending.pop()).place is None and term.op != "input":
+            term.place = place = place or Place(module.at(statement), ast.unparse(statement))
+            pending += term.sources

@@ -1,0 +1,55 @@
+"""A package that has compute.py: its keys, variants, tiling and kernels come from the scheduler."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from opkit.compute.formula import Applied, Formula
+from opkit.compute.schedule import schedule
+from opkit.portable.types import named_parameters
+from opkit.readers.package.keys import read_keys, read_variants
+from opkit.readers.toml import Value
+from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding, Location, Related
+from opkit.spec.operator import OpSpec
+
+
+def read_formula(folder: Path, spec: OpSpec) -> OpSpec:
+    """Raises KernelError."""
+    formula = Formula(folder)
+    if not (formula.function and isinstance(node := formula.function.node, ast.FunctionDef)):
+        message = "compute.py needs a function named `compute`"
+        raise KernelError(Finding("missing-definition", Location(formula.module.path), message))
+    location = formula.function.location
+    if (taken := tuple(each.name for each in named_parameters(node.args))) != spec.parameters:
+        message = (
+            f"compute takes ({', '.join(taken)}), but is called with ({', '.join(spec.parameters)})"
+        )
+        advice = "list the parameters in the order of op.toml, under the same names"
+        related = (Related(spec.location, "they are registered here"),)
+        raise KernelError(Finding("parameter-mismatch", location, message, related, advice))
+    words = {}
+    for attribute in (each for each in spec.attributes if each.type == "str"):
+        default = [attribute.default] * (not attribute.required)
+        words[attribute.name] = list(dict.fromkeys(default + formula.words(attribute.name)))
+        if not words[attribute.name]:
+            message = f"the formula compares `{attribute.name}` with no string, so it has no values"
+            raise KernelError(Finding("unschedulable", location, message))
+    return scheduled(spec, location, formula.follow, words)
+
+
+def scheduled(
+    spec: OpSpec,
+    location: Location,
+    follow: Callable[[dict[str, Any]], Applied],
+    words: Mapping[str, Sequence[str]],
+) -> OpSpec:
+    """The spec, with what the scheduler adds to it."""
+    written = schedule(spec, location, follow, words)
+    root = Value.written_for(location, written.manifest)
+    keys = read_keys(root, spec.inputs, spec.outputs, spec.signatures)
+    return replace(spec, keys=keys, variants=read_variants(root, keys), schedule=written)
