@@ -111,10 +111,13 @@ def test_the_api_page(snapshot):
         "dma": "Copies",
         "vec": "The vector unit",
         "axes": "Indexes along an axis",
+        "floats": "Computing in f32",
+        "lines": "Lines along an axis",
+        "sums": "Sums over axes",
     }
     for module, title in sections.items():
         tree = ast.parse((LANG / f"{module}.py").read_bytes())
-        rows = entries(tree.body, f"{module}." if module in ("dma", "vec") else "")
+        rows = entries(tree.body, f"{module}." if module in ("dma", "vec", "lines", "sums") else "")
         page += f"\n## {title}\n\n{ast.get_docstring(tree)}\n\n"
         page += table(("Name", "Does"), ((name, " ".join(text.split())) for name, text in rows))
         if module == "vec":

@@ -6,7 +6,7 @@ then serves all its lines, however short they are. This is in the portable subse
 """
 
 from opkit.lang import vec
-from opkit.lang.axes import floor_div, remainder
+from opkit.lang.axes import floor_div
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import f32, i32, u32
 from opkit.lang.floats import narrow, widen
@@ -80,14 +80,15 @@ def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
     padded = align_up(steps, _WIDE_BLOCK)
     as_rows = most // padded // inner  # outer indexes that fit
     as_columns = align_down(most // steps, _WIDE_BLOCK) // inner
+    few = 2 * inner < 3 * _NARROW_BLOCK and inner != _NARROW_BLOCK  # padding would take a third
     by_rows, gathered, tile_steps = True, True, steps
-    if inner == 1 and (steps % _NARROW_BLOCK == 0 or as_rows < 2):
+    if inner == 1 and (steps == padded or as_rows < 2 or outer == 1):
         gathered = False
-        lines, tile_steps = max(1, min(outer, as_rows)), _even(steps, most, _NARROW_BLOCK)
-    elif max(as_rows, as_columns) >= 2 and (outer > 1 or inner < _NARROW_BLOCK):
+        lines, tile_steps = max(1, min(outer, as_rows)), _even(steps, most, _WIDE_BLOCK)
+    elif max(as_rows, as_columns) >= (1 if few else 2) and (outer > 1 or few):
         by_rows = as_rows >= min(outer, as_columns)
         lines = min(outer, max(as_rows, as_columns)) * inner
-    elif inner < _NARROW_BLOCK:  # as columns, so few lines would be mostly padding
+    elif few:
         lines, tile_steps = inner, _even(steps, most // inner, _WIDE_BLOCK)
     else:
         by_rows, gathered = False, False
@@ -142,10 +143,12 @@ def order_loads(order: Local, values: Local, work: Local, t: Lines) -> None:
     if not t.gathered:
         return
     n = t.lanes
-    line, step = values.view(i32), work.view(i32)
+    row, column = values.view(i32), work.view(i32)
     vec.arange(order, 0, n)
-    floor_div(line if t.by_rows else step, order, t.pitch, n)
-    remainder(step if t.by_rows else line, order, t.pitch, n)
+    floor_div(row, order, t.pitch, n)
+    vec.muls(column, row, t.pitch, n)
+    vec.sub(column, order, column, n)
+    line, step = row if t.by_rows else column, column if t.by_rows else row
     vec.muls(order, step, t.inner, n)
     vec.add(order, order, line, n)
     floor_div(line, line, t.inner, n)
@@ -160,17 +163,19 @@ def order_stores(order: Local, values: Local, work: Local, t: Lines) -> None:
     if not t.gathered:
         return
     n = t.tile_lines * t.tile_steps
-    back, row, line = order[t.lanes :], values.view(i32), work.view(i32)
+    line = f32.size * (t.pitch if t.by_rows else 1)  # bytes from one to the next
+    step = f32.size * (1 if t.by_rows else t.pitch)
+    back, steps, outers = order[t.lanes :], values.view(i32), work.view(i32)
     vec.arange(back, 0, n)
-    floor_div(row, back, t.inner, n)
-    remainder(line, back, t.inner, n)
-    floor_div(back, row, t.tile_steps, n)
-    vec.muls(back, back, t.inner, n)
-    vec.add(line, line, back, n)
-    remainder(back, row, t.tile_steps, n)
-    vec.muls(line, line, f32.size * (t.pitch if t.by_rows else 1), n)
-    vec.muls(back, back, f32.size * (1 if t.by_rows else t.pitch), n)
-    vec.add(back, back, line, n)
+    floor_div(steps, back, t.inner, n)
+    floor_div(outers, steps, t.tile_steps, n)
+    # Each element moves on by a line. A new step goes back by `inner` lines and on by a step, and
+    # a new outer index does the opposite for all of the steps.
+    vec.muls(back, back, line, n)
+    vec.muls(steps, steps, step - t.inner * line, n)
+    vec.muls(outers, outers, t.inner * line - t.tile_steps * step, n)
+    vec.add(back, back, steps, n)
+    vec.add(back, back, outers, n)
 
 
 def load(values: Local, source: Queue, x: Global, work: Local, order: Local, tile: Tile) -> None:
@@ -245,7 +250,9 @@ def per_line(values: Local, work: Local, tile: Tile) -> Local:
 
 
 def per_step(values: Local, work: Local, tile: Tile) -> Local:
-    """Give each lane of a tile the value of its step. The result lies in `work`."""
+    """Give each lane of a tile the value of its step. The result may lie in `work`."""
+    if tile.whole.by_rows and tile.rows == 1:
+        return values
     return _repeated(values, work, tile, 0 if tile.whole.by_rows else 1)
 
 
