@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from opkit.readers.faults import OWN_FAULT, cut_short
 from opkit.readers.model import Build, Reading
+from opkit.rules.creators import Offer, find_rivals, offers_of
 from opkit.rules.duplicates import Claim, claims_of, find_duplicates
 from opkit.rules.registry import RULES, Subject
 from opkit.spec.findings import Finding, Severity, Unread
@@ -29,6 +30,7 @@ class Checked(NamedTuple):
     """Whether anything is known of it, if only that it is broken."""
     signatures: int
     keys: int
+    offers: tuple[Offer, ...] = ()
 
     @property
     def met_own_fault(self) -> bool:
@@ -98,15 +100,16 @@ def examine(reading: Reading) -> Checked:
         was_read=reading.spec is not None or bool(unique),
         signatures=len(reading.spec.signatures) if reading.spec else 0,
         keys=len(keys),
+        offers=tuple(offers_of(reading.path, reading.spec)) if reading.spec else (),
     )
 
 
 def compared(operators: Sequence[Checked]) -> list[Checked]:
     """Add what shows only when operators are set side by side."""
     clashes = find_duplicates([operator.claims for operator in operators])
-    return [
-        operator._replace(findings=(*operator.findings, replace(clash, op=operator.name)))
-        if clash
-        else operator
-        for operator, clash in zip(operators, clashes, strict=True)
-    ]
+    rivals = find_rivals([operator.offers for operator in operators])
+    outcomes = []
+    for operator, clash, others in zip(operators, clashes, rivals, strict=True):
+        added = (replace(found, op=operator.name) for found in (clash, *others) if found)
+        outcomes.append(operator._replace(findings=(*operator.findings, *added)))
+    return outcomes

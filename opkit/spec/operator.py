@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from opkit.spec.attributes import Attribute
+from opkit.spec.creators import Creator
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.keys import AxisValue, KeySpace, Selection
@@ -101,6 +102,8 @@ class OpSpec:
     """What the scheduler wrote, if the operator is a formula."""
     fusable: bool = False
     """Whether a graph may join its formula with those of its neighbours."""
+    creators: tuple[Creator, ...] = ()
+    """The ONNX nodes that it takes."""
     extras: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Tables that only one consumer reads, by its name."""
 

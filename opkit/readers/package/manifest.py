@@ -9,6 +9,7 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
+from opkit.readers.package.creators import read_creators
 from opkit.readers.package.keys import read_keys, read_variants
 from opkit.readers.toml import Value
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
@@ -26,10 +27,10 @@ FORMAT = 1
 MAX_SIGNATURES = 10_000
 OPERATOR_NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
 
-_EXTRAS = ("mindspore", "onnx")
+_EXTRAS = ("mindspore",)
 _FIELDS = (
     *("format", "name", "type", "summary", "socs", "inputs", "outputs", "attrs", "signatures"),
-    *("key", "select", "variants", "fusable", "auto_sync", "tolerance", *_EXTRAS),
+    *("key", "select", "variants", "fusable", "auto_sync", "tolerance", "onnx", *_EXTRAS),
 )
 
 
@@ -112,6 +113,7 @@ def _spec(root: Value, is_formula: bool) -> OpSpec:
         auto_sync=root.get("auto_sync", True).of(bool),
         exact=exact,
         tolerances=tolerances,
+        creators=read_creators(root, name),
         extras={table: root[table].of(dict) for table in _EXTRAS if table in root},
     )
 

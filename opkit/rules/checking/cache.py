@@ -111,7 +111,7 @@ def _decode(outcome: Any, path: Callable[[str], Path]) -> Checked:
     def location(pair: Any) -> Location:
         return Location(path(pair[0]), pair[1])
 
-    name, folder, findings, unread, claims, *counts = outcome
+    name, folder, findings, unread, claims, *counts, _ = outcome  # only packages have offers
     return Checked(
         name,
         path(folder),

@@ -1,0 +1,4 @@
+"""ONNX models on the operators: lowering, layout inference, fusion, running and comparing.
+
+Its modules need the `onnx` extra.
+"""
