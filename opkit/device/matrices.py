@@ -85,7 +85,7 @@ def _fold(lines: Array, combine: Callable[..., Array]) -> Array:
         lines[: len(rest)] = combine(lines[: len(rest)], rest)
     while half := half // 2:
         lines = combine(lines[:half], lines[half:])
-    return lines[0].copy()
+    return np.array(lines[0])
 
 
 def broadcast(

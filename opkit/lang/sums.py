@@ -12,7 +12,7 @@ from opkit.lang.dtypes import f32
 from opkit.lang.floats import narrow
 from opkit.lang.host import Host, Shape, require
 from opkit.lang.markers import struct
-from opkit.lang.sizes import align_up, cores_for, normal_axis, product
+from opkit.lang.sizes import align_up, cores_for, normal_axis
 from opkit.lang.tensors import Global
 
 
@@ -91,7 +91,11 @@ def _longest(extents: list[int], summed: int) -> int:
 
 
 def _next_round(extents: list[int], axis: int, lanes: int) -> lines.Lines:
-    return lines.cut(product(extents[:axis]), extents[axis], product(extents[axis + 1 :]), lanes)
+    outer, inner = 1, 1
+    for other in range(8):
+        outer *= extents[other] if other < axis else 1
+        inner *= extents[other] if other > axis else 1
+    return lines.cut(outer, extents[axis], inner, lanes)
 
 
 def sum_axes(core: Core, x: Global, y: Global, plan: Rounds, divisor: float) -> None:
