@@ -16,9 +16,13 @@ def package(body, inputs=None, outputs=None, *, optional=(), head="", **attribut
     parameters = ", ".join([*inputs, *attributes])
 
     def listed(names):
-        return ", ".join(f'{{ name = "{n}"{", optional = true" * (n in optional)} }}' for n in names)
+        return ", ".join(
+            f'{{ name = "{n}"{", optional = true" * (n in optional)} }}' for n in names
+        )
 
-    attrs = ", ".join(f'{{ name = "{name}", type = "{kind}" }}' for name, kind in attributes.items())
+    attrs = ", ".join(
+        f'{{ name = "{name}", type = "{kind}" }}' for name, kind in attributes.items()
+    )
     manifest = (
         'format = 1\nname = "formula"\nsocs = ["ascend910b", "ascend950"]\n'
         f"inputs = [{listed(inputs)}]\noutputs = [{listed(outputs)}]\nattrs = [{attrs}]\n"

@@ -14,7 +14,7 @@ from opkit.compute.terms import Scalar, expression
 from opkit.spec.dtypes import DType
 from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.scheduled import Line
-from opkit.spec.socs import REPEAT
+from opkit.spec.socs import MAX_RANK, REPEAT
 from opkit.spec.words import listing
 
 STRUCTS: dict[Mode, str] = {
@@ -113,7 +113,10 @@ class Host:
     def _shape_rules(self, case: Case) -> Iterator[str]:
         graph, everything = case.graph, frozenset(case.graph.inputs)
         for name in (name for name in self.inputs if name in everything - graph.per_element):
-            if name not in graph.dropped:
+            if name in graph.dropped:
+                message = f"{name} has rank {MAX_RANK}, which leaves no room for the reduced axis"
+                yield _require(f"{name}.rank < {MAX_RANK}", message)
+            else:
                 message = f"{name} has shape {{{name}.shape}}, but its last extent must be 1"
                 yield _require(f"$extent_from_end({name}.shape, 0) == 1", message)
         if graph.reductions:

@@ -67,7 +67,9 @@ def hold(body, dtypes, seed, columns, tolerance=0.0):
         function = opkit.load(folder, soc=soc)
         for each in columns:
             inputs = [
-                rng.integers(-3, 4, shape).clip(0 if dtype == "bool" else -3).astype(DType[dtype].numpy)
+                rng.integers(-3, 4, shape)
+                .clip(0 if dtype == "bool" else -3)
+                .astype(DType[dtype].numpy)
                 for shape, dtype in zip(shapes(random, 3, each), dtypes.values(), strict=True)
             ]
             scope = NUMPY | dict(zip(dtypes, (x.astype(float) for x in inputs), strict=True))
@@ -80,7 +82,9 @@ def hold(body, dtypes, seed, columns, tolerance=0.0):
 
 
 def draw_dtypes(random):
-    return {name: random.choice(("f16", "bf16", "f32", "f32", "i8", "i32", "bool")) for name in "abc"}
+    return {
+        name: random.choice(("f16", "bf16", "f32", "f32", "i8", "i32", "bool")) for name in "abc"
+    }
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -89,7 +93,9 @@ def test_exact_formulas_give_numpys_values(seed, cli):
     shared = expression(random, EXACT, "abc", 2)
     body = f"s = {shared}\nreturn {expression(random, EXACT, 'abcs', 4)} + a - s"
     folder = hold(body, draw_dtypes(random), seed, (0, 1, 3, 64, 1001, 20_011))
-    rules = {finding["rule"] for finding in cli("check", folder, "--format", "json").json["findings"]}
+    rules = {
+        finding["rule"] for finding in cli("check", folder, "--format", "json").json["findings"]
+    }
     assert rules <= {"unused-input"}
 
 

@@ -1,0 +1,222 @@
+"""What a formula may say, what is refused, and what the scheduler makes of it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import opkit
+from opkit.compute import Tensor, Unschedulable, exp, f16, f32, i32
+from opkit.runtime.calls import make_call
+from opkit.runtime.execution import execute
+from opkit.runtime.fused import Fused
+from opkit.spec.socs import ASCEND910B
+from tests.editing import edit, write
+from tests.formulas import FIRST_LINE, package
+
+X = np.float32([[1, -2, 3], [4, 0, -6]])
+TWO = {"x": "f32", "w": "f32"}
+
+
+def schedule_of(folder):
+    return opkit.load(folder).operator.spec.schedule
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("y = x if x > 0 else -x", "no single truth value"),
+        ("y = x > 0 and x < 1", "no single truth value"),
+        ("y = x if alpha > 0 else -x", "cannot branch"),
+        ("y = x[0]", "cannot index"),
+        ("y = x @ x", "cannot have `x @ x`"),
+        ("y = x.sum()", "cannot use `.sum`"),
+        ("y = np.exp(x)", "cannot use numpy"),
+        ("y = math.exp(x)", "takes only constants"),
+        ("y = expp(x)", "`expp` is not defined"),
+        ("y = sum(x, axis=0)", "axis=-1 only"),
+        ("y = max(x, x)", "axis=-1 only"),
+        ("y = sum(sum(x))", "already one value a row"),
+        ("y = x - mean(x)", "lost its last axis"),
+        ("y = sum(cast(x, i32))", "no sum of integers"),
+        ("y = cast(x, i64) + 1", "no i64 arithmetic"),
+        ("y = cast(x, i32) + 2**40", "does not fit in i32"),
+        ("y = x & x", "takes conditions"),
+        ("y = x + 'a'", "expected a tensor or a number"),
+        ("y = x + 1 / 0", "ZeroDivisionError"),
+        ("y = x + 9**9**9", "OverflowError"),
+        ("y = compute(x, alpha)", "nested more than"),
+        ("y = exp(x, x)", "TypeError"),
+        ("y = exp(alpha)", "depends on no input"),
+        ("while True: pass", "cannot have this statement"),
+        ("for _ in range(10**12): pass", "steps to follow"),
+        ("for _ in range(300): x = y = x + 1", "operations deep"),
+    ],
+)
+def test_what_cannot_be_scheduled_is_reported_at_its_line(line, words, cli):
+    folder = package(f"y = x\n{line}\nreturn y", head="import math, numpy as np", alpha="float")
+    done = cli("check", "--format", "json")
+    (finding,) = done.json["findings"]
+    assert (done.code, finding["rule"], finding["line"]) == (1, "unschedulable", FIRST_LINE + 2)
+    assert words in finding["message"]
+    with pytest.raises(opkit.KernelError, match=re.escape(words)):
+        opkit.load(folder)
+
+
+def test_a_formula_is_never_executed(cli):
+    package("return x + 1", head="open('ran', 'w')")
+    assert cli("check").code == 0
+    assert opkit.load("./formula")(X).tolist() == (X + 1).tolist()
+    assert not Path("ran").exists()
+
+
+def test_calls_of_other_formulas_give_one_launch_that_moves_each_byte_once(cli):
+    head = "from opkit.ops.gelu.compute import compute as gelu; from .parts import poly"
+    folder = package(
+        "return gelu(poly(x) + w, 'tanh'), x * w", TWO, {"y": "f32", "z": "f16"}, head=head
+    )
+    parts = "C = (3, 2, 1)\ndef poly(x, scale=0.25):\n    y = 0\n    for c in C:\n        y = y * x + c\n"
+    write(folder, {"parts.py": parts + "    return y * scale\n"})
+    y, z = opkit.load(folder)(X, X)
+    inner = (3 * X * X + 2 * X + 1) / 4 + X
+    np.testing.assert_allclose(y, opkit.load("gelu")(inner, approximate="tanh"), 1e-6)
+    assert z.tolist() == (X * X).tolist()
+    inputs = ("--input", "x=f32:1001,777", "--input", "w=f32:1001,777")
+    moved = cli("tile", "formula", *inputs, "--format", "json").json["tensors"]
+    n = 1001 * 777
+    assert {each["name"]: (each["read"], each["written"]) for each in moved} == {
+        "x": (4 * n, 0), "w": (4 * n, 0), "y": (0, 4 * n), "z": (0, 2 * n)
+    }  # fmt: skip
+
+
+def test_what_is_computed_twice_is_computed_once_in_as_few_buffers_as_will_do():
+    kernel = schedule_of(package("return exp(x) * exp(x) + log(exp(x) + 1)")).text("kernel.py")
+    assert (kernel.count("vec.exp("), kernel.count("core.buffer(")) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("body", "x", "expected"),
+    [
+        ("return x + x - x", 60_000, 60_000),  # f16 has no 120,000
+        ("return x + 0.4999", 2048, 2048),
+        ("return x + 1.0004", 2048, 2050),  # as an f16 the constant is 1, and 2,049 is a tie
+        ("return cast(x + 1, f16) + 1", 2048, 2048),
+    ],
+)
+def test_f16_is_rounded_once_unless_the_formula_casts(body, x, expected):
+    assert opkit.load(package(body, {"x": "f16"}, {"y": "f16"}))(np.float16([x])) == expected
+
+
+def test_integers_keep_every_bit_and_attributes_must_fit():
+    folder = package("return where(x < k, abs(x), x - k)", {"x": "i32"}, {"y": "i32"}, k="int")
+    x = np.int32([-(2**31) + 1, 2**24, 2**24 + 1, 2**31 - 1])
+    k = 2**24 + 1
+    assert opkit.load(folder)(x, k=k).tolist() == np.where(x < k, abs(x), x - k).tolist()
+    with pytest.raises(opkit.InputError, match="k is 4294967296, which i32 cannot hold"):
+        opkit.load(folder)(x, k=2**32)
+
+
+def test_branches_become_keys(cli):
+    body = "y = x if w is None else x * w\nif negate:\n    y = -y\nreturn y + 1 if form == 'a{$\"' else y"
+    folder = package(body, TWO, optional=["w"], negate="bool", form="str")
+    edit(folder / "op.toml", 'type = "str"', 'type = "str", default = "plain"')
+    function = opkit.load(folder)
+    assert function(X, negate=True).tolist() == (-X).tolist()
+    assert function(X, X[0], negate=False, form='a{$"').tolist() == (X * X[0] + 1).tolist()
+    with pytest.raises(opkit.InputError, match=re.escape("""'b', but must be 'plain' or 'a{$"'""")):
+        function(X, negate=True, form="b")
+    assert cli("check", "--strict").code == 0
+
+
+@pytest.mark.parametrize("columns", [0, 3, 30_001])
+def test_results_and_inputs_with_a_value_for_each_row(columns):
+    x = np.arange(4 * columns, dtype=np.float32).reshape(2, 2, columns) % 5
+    w = np.float32([3, -1])
+    folder = package("return sum(x) * w, x - mean(x, keepdims=True)", TWO, {"y": "f32", "z": "f32"})
+    y, z = opkit.load(folder)(x, np.stack([w, -w]))
+    assert y.tolist() == (x.sum(-1) * [w, -w]).tolist()
+    np.testing.assert_allclose(z, x - x.sum(-1, keepdims=True) / max(columns, 1), atol=1e-6)
+    kept = opkit.load(package("return sum(x, keepdims=True) * w", TWO))
+    assert kept(x, w[:, None]).tolist() == (x.sum(-1, keepdims=True) * w[:, None]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("body", "x", "w", "words"),
+    [
+        ("return x + w", (2, 3), (2,), "x (2, 3) and w (2,) do not broadcast: 3 and 2"),
+        ("return sum(x + w)", (), (), "no axis to reduce"),
+        ("return max(x + w)", (2, 0), (), "empty rows"),
+        ("return sum(x, keepdims=True) * w", (2, 3), (3,), "its last extent must be 1"),
+        ("return sum(x, keepdims=True) * w + x", (2, 1), (3,), "the rows of x (2, 1) must be"),
+        ("return sum(x) * w", (2, 3), (1,) * 8, "rank 8"),
+    ],
+)
+def test_shapes_that_do_not_fit_are_refused(body, x, w, words):
+    with pytest.raises(opkit.InputError, match=re.escape(words)):
+        opkit.load(package(body, TWO))(np.ones(x, np.float32), np.ones(w, np.float32))
+
+
+def test_every_output_must_span_the_inputs():
+    function = opkit.load(package("return x + w, -w", TWO, {"y": "f32", "z": "f32"}))
+    with pytest.raises(opkit.InputError, match=re.escape("z comes from the shape (3,)")):
+        function(X, X[0])
+
+
+def test_tensors_may_have_the_schedulers_own_names(cli):
+    names = ["n", "t", "core", "vec", "split", "tile", "shape", "v0"]
+    body = f"return {' + '.join(names)} + mode, sum(n * 1.0, keepdims=True) + t + {' + '.join(names[2:])}"
+    folder = package(body, dict.fromkeys(names, "f16"), {"start": "f16", "n_": "f32"}, mode="int")
+    first, second = opkit.load(folder)(*[X.astype(np.float16)] * 8, mode=1)
+    assert first.tolist() == (8 * X + 1).tolist()
+    assert second.tolist() == (X.sum(-1, keepdims=True) + 7 * X).tolist()
+    assert cli("check", "--strict").code == 0
+
+
+def test_a_finding_points_to_the_formula(new, cli):
+    line = edit(new(template="compute") / "compute.py", "return x * x", "y = x + x\n    return y")
+    (case,) = cli("test", "-k", "by_hand", "--dtype", "f32", "--format", "json").json["cases"]
+    places = [(each["rule"], each["file"], each["line"]) for each in case["findings"]]
+    assert places == [("mismatch", "ops/my_op/compute.py", line + 1)]
+
+
+@pytest.mark.parametrize("name", ["mul", "gelu", "softmax_formula"])
+def test_an_author_can_take_the_kernel_over(name, new, cli):
+    if name == "softmax_formula":
+        body = "e = exp(x - max(x, keepdims=True))\nreturn e / sum(e, keepdims=True)"
+        folder, inputs = package(body), (X,)
+    else:
+        folder, inputs = new(name), (X, X[0])[: 1 + (name == "mul")]
+    before = opkit.load(folder)(*inputs)
+    (shown,) = cli("build", "--show-kernel", "--format", "json").json["ops"]
+    assert shown["files"]["kernel.py"] in cli("build", "--show-kernel").out
+    edit(folder / "op.toml", "[[signatures]]", shown["files"].pop("op.toml") + "[[signatures]]")
+    write(folder, shown["files"])
+    assert "remove compute.py" in " ".join(cli("check").out.split())
+    (folder / "compute.py").unlink()
+    assert cli("check", "--strict").code == 0
+    assert opkit.load(folder)(*inputs).tolist() == before.tolist()
+    lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select", "F"]
+    assert subprocess.run([*lint, *shown["files"]], cwd=folder).returncode == 0
+
+
+@pytest.mark.snapshot
+def test_the_text_of_a_schedule(cli, snapshot):
+    body = "e = exp(x * w - max(x * w, keepdims=True))\nreturn e / sum(e, keepdims=True)"
+    package(body, {"x": "f16", "w": "f16"}, {"y": "f16"})
+    snapshot("tests/snapshots/schedule.txt", cli("build", "--show-kernel").out)
+
+
+def test_formulas_fuse_in_memory():
+    a, b = Tensor.input("a", f16), Tensor.input("b", f32)
+    multiply = opkit.load("mul").operator.formula
+    (product,) = multiply.apply(x1=exp(a), x2=b, scale=0.5)
+    fused = Fused("joined", [a, b], {"y": (product, f32)}, ASCEND910B)
+    arguments = {"a": X.astype(np.float16), "b": X[0]}
+    ran = execute(fused, make_call(fused.spec, ASCEND910B, fused.spec.signatures, arguments))
+    assert ran.findings == []
+    np.testing.assert_allclose(ran.outputs["y"], np.exp(X) * X[0] / 2, 1e-6)
+    with pytest.raises(Unschedulable, match=re.escape("scale is 0.5, but")):
+        multiply.apply(x1=Tensor.input("c", i32), x2=Tensor.input("d", i32), scale=0.5)
