@@ -8,6 +8,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 from opkit.cli import app
+from opkit.readers.discovery import library
 from opkit.scaffold import create
 
 ROOT = Path(__file__).parent.parent
@@ -51,8 +52,13 @@ def cli():
 
 @pytest.fixture
 def new(tmp_path):
-    """Writes a package under ./ops, and gives its folder."""
-    return lambda name="my_op", template=None: create(name, tmp_path / "ops", template).folder
+    """Writes a package under ./ops, and gives its folder. By default it has a kernel to edit."""
+
+    def write(name="my_op", template=None):
+        template = template or (None if name in library() else "elementwise")
+        return create(name, tmp_path / "ops", template).folder
+
+    return write
 
 
 @pytest.fixture

@@ -79,18 +79,19 @@ def _import(module: str, items: list[str]) -> list[str]:
 
 
 def _wrapped(line: Line) -> list[Line]:
-    """Break a long line at its last brackets, and then at the commas within them."""
+    """Break a long line at its last parentheses, and then at the commas within them."""
     text = line.text
     if len(text) <= WIDTH or text.lstrip().startswith(("#", '"""')):
         return [line]
-    depth, cuts = 0, list[int]()
+    depth, cuts, is_open = 0, list[int](), False
     for match in re.finditer(r'"(?:\\.|[^"\\])*"|[][(),]', text):
         mark = match[0]
         depth += (mark in "([") - (mark in ")]")
         if (mark, depth) == ("(", 1):
-            cuts = [match.end()]
-        elif (mark, depth) in ((",", 1), (")", 0)):
+            cuts, is_open = [match.end()], True
+        elif is_open and (mark, depth) in ((",", 1), (")", 0)):
             cuts.append(match.end())
+            is_open = depth > 0
     if len(cuts) < 2:
         return [line]
     margin = text[: len(text) - len(text.lstrip())]

@@ -14,7 +14,7 @@ from opkit.spec.findings import shown
 from opkit.spec.words import listing, suggest
 from opkit.system.bundled import bundled
 
-DEFAULT_TEMPLATE = "elementwise"
+DEFAULT_TEMPLATE = "compute"
 
 
 class Scaffold(NamedTuple):

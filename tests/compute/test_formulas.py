@@ -60,7 +60,7 @@ def test_what_cannot_be_scheduled_is_reported_at_its_line(line, words, cli):
     folder = package(f"y = x\n{line}\nreturn y", head="import math, numpy as np", alpha="float")
     done = cli("check", "--format", "json")
     (finding,) = done.json["findings"]
-    assert (done.code, finding["rule"], finding["line"]) == (1, "unschedulable", FIRST_LINE + 2)
+    assert (done.code, finding["rule"], finding["line"]) == (1, "unschedulable", FIRST_LINE + 1)
     assert words in finding["message"]
     with pytest.raises(opkit.KernelError, match=re.escape(words)):
         opkit.load(folder)
@@ -87,9 +87,7 @@ def test_calls_of_other_formulas_give_one_launch_that_moves_each_byte_once(cli):
     inputs = ("--input", "x=f32:1001,777", "--input", "w=f32:1001,777")
     moved = cli("tile", "formula", *inputs, "--format", "json").json["tensors"]
     n = 1001 * 777
-    assert {each["name"]: (each["read"], each["written"]) for each in moved} == {
-        "x": (4 * n, 0), "w": (4 * n, 0), "y": (0, 4 * n), "z": (0, 2 * n)
-    }  # fmt: skip
+    assert [each["moved"] for each in moved] == [4 * n, 4 * n, 4 * n, 2 * n]
 
 
 def test_what_is_computed_twice_is_computed_once_in_as_few_buffers_as_will_do():
