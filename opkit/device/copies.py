@@ -1,4 +1,4 @@
-"""Copies between GM and UB, and atomic copies."""
+"""Copies between GM and UB or L1, and atomic copies."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from opkit.device.ordering import Use
 from opkit.device.table import ATOMIC_DTYPES, ATOMICS, INSTRUCTIONS
 from opkit.device.traffic import LINE
 from opkit.spec.dtypes import DType
-from opkit.spec.socs import BLOCK, MAX_ROWS
+from opkit.spec.socs import BLOCK, MAX_ROWS, CoreKind, Space
 from opkit.spec.structs import align_up
 
 _U16 = 65_535
@@ -44,6 +44,8 @@ def copy(
 ) -> None:
     """DataCopy. Lengths and pitches are in bytes, and must be whole blocks."""
     name = "copy_out" if dst.region.in_gm else "copy_in" if src.region.in_gm else "copy_local"
+    if Space.L1 in (dst.region.space, src.region.space):
+        name = {"copy_in": "copy_l1", "copy_out": "copy_l1_out"}.get(name, name)
     _issue(core, name, dst, src, rows)
     core.require_range("the row's length in blocks", length // BLOCK, 0, _U16)
     if length % BLOCK:
@@ -62,7 +64,7 @@ def copy(
     if dst.region is src.region and (dst.offset, target) != (src.offset, source):
         if shared := first_shared(target, dst.offset, source, src.offset):
             core.report("operand-overlap", f"{name} writes over its own source", byte_range=shared)
-    _deliver(core, dst, target, *_fetch(core, src, source))
+    deliver(core, dst, target, *fetch(core, src, source))
 
 
 def copy_pad(
@@ -88,13 +90,13 @@ def copy_pad(
     if dst.region.in_gm:
         source = _block_rows(core, src, rows, length, src_pitch, limit)
         target = _gm_rows(core, dst, rows, length, dst_pitch, 0)
-        _deliver(core, dst, target, *core.read(src, source))
+        deliver(core, dst, target, *core.read(src, source))
         return
     source = _gm_rows(core, src, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
     left, right = _pad_sizes(core, dst.dtype, padding) if padding else (0, 0)
     padded = align_up(left + length + right, BLOCK)
     target = _block_rows(core, dst, rows, padded, dst_pitch, limit)
-    values, undefined = _fetch(core, src, source)
+    values, undefined = fetch(core, src, source)
     if padded != length:
         value = padding.value if padding and left + right else None
         values, undefined = _pad(core, dst.dtype, values, undefined, (rows, padded), left, value)
@@ -106,6 +108,13 @@ def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:
         raise TypeError("no instruction copies from GM to GM; pass the data through a copy queue")
     if dst.dtype is not src.dtype:
         raise TypeError(f"a copy cannot turn {src.dtype} into {dst.dtype}; use vec.cast or view()")
+    if core.kind is CoreKind.CUBE and not name.startswith("copy_l1"):
+        core.step()
+        core.halt(
+            "wrong-memory",
+            f"{name} does not go from {src.region.space} to {dst.region.space}",
+            help="on a cube core, dma.copy goes between GM and L1, and `cube` has the other moves",
+        )
     core.issue(INSTRUCTIONS[name], src.dtype)
     core.require_range("the number of rows", rows, 0, MAX_ROWS)
 
@@ -187,13 +196,13 @@ def _pad(
     return result, Undefined(bits, undefined.origin if undefined else filler)
 
 
-def _fetch(core: AiCore, src: View, source: Footprint) -> tuple[Bytes, Undefined | None]:
+def fetch(core: AiCore, src: View, source: Footprint) -> tuple[Bytes, Undefined | None]:
     if src.region.in_gm:
         _require_flushed(core, src, source)
     return core.read(src, source)
 
 
-def _deliver(
+def deliver(
     core: AiCore, dst: View, target: Footprint, values: Bytes, undefined: Undefined | None
 ) -> None:
     region = dst.region

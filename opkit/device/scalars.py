@@ -15,10 +15,11 @@ from opkit.device.memory import View
 from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.traffic import LINE
-from opkit.spec.socs import BLOCK
+from opkit.spec.socs import BLOCK, CoreKind
 from opkit.spec.structs import align_up
 
 _GET, _SET = INSTRUCTIONS["get"], INSTRUCTIONS["set"]
+_CUBE = CoreKind.CUBE
 
 
 def _ieee(name: str) -> Callable[..., Any]:
@@ -53,6 +54,8 @@ class Real(float):
 def get_value(core: AiCore, view: View) -> Any:
     dtype, region, start = view.dtype, view.region, view.offset
     core.issue(_GET, dtype)
+    if region.space.owner is _CUBE:
+        _refuse_cube_memory(core, view)
     core.require_aligned(view, dtype.size)
     values, undefined = core.read(view, run(dtype.size))
     if not 0 <= start < align_up(len(region.data), BLOCK):
@@ -72,11 +75,18 @@ def get_value(core: AiCore, view: View) -> Any:
 
 def set_value(core: AiCore, view: View, value: float) -> None:
     core.issue(_SET, view.dtype)
+    if view.region.space.owner is _CUBE:
+        _refuse_cube_memory(core, view)
     core.require_aligned(view, view.dtype.size)
     values = np.array([operands.scalar(core, value, view.dtype)])
     core.write(view, run(view.dtype.size), values.view(np.uint8), None)
     if view.region.in_gm and not core.ordering.auto_sync:
         _require_line_delivered(core, view)
+
+
+def _refuse_cube_memory(core: AiCore, view: View) -> None:
+    message = f"the scalar unit reaches GM and UB, but not {view.region.space}"
+    core.halt("wrong-memory", message, help="read it from GM, or set L1 with cube.fill_l1")
 
 
 def _require_line_delivered(core: AiCore, view: View) -> None:

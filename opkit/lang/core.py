@@ -11,6 +11,7 @@ from opkit.device.pipes import Pipe
 from opkit.lang import dma
 from opkit.lang.tensors import Global, Local
 from opkit.spec.dtypes import DType
+from opkit.spec.socs import Space
 
 
 class Queue:
@@ -84,7 +85,7 @@ class Queue:
 
 
 class Core:
-    """One vector core."""
+    """One core: a vector core, unless op.toml puts the variant on cube cores."""
 
     index: int
     """Which of the launch's cores this is, from 0."""
@@ -109,11 +110,39 @@ class Core:
         """Buffers of `n` elements that go from copy-in straight to copy-out."""
         return self._queue("a copy buffer", Pipe.MTE2, Pipe.MTE3, dtype, n, buffers)
 
+    def l1_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """On a cube core, buffers in L1 that go from copy-in (MTE2) to the loads (MTE1)."""
+        return self._queue("an L1 buffer", Pipe.MTE2, Pipe.MTE1, dtype, n, buffers, Space.L1)
+
+    def l0a_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """Buffers in L0A that take left operands from the loads (MTE1) to the matrix unit (M)."""
+        return self._queue("an L0A buffer", Pipe.MTE1, Pipe.M, dtype, n, buffers, Space.L0A)
+
+    def l0b_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """The same in L0B, for right operands."""
+        return self._queue("an L0B buffer", Pipe.MTE1, Pipe.M, dtype, n, buffers, Space.L0B)
+
+    def bias_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """The same in the bias table."""
+        return self._queue("a bias buffer", Pipe.MTE1, Pipe.M, dtype, n, buffers, Space.BIAS)
+
+    def l0c_queue(self, dtype: DType, n: int, buffers: int = 2) -> Queue:
+        """Buffers in L0C that take results from the matrix unit (M) to `fixpipe` (FIX)."""
+        return self._queue("an L0C buffer", Pipe.M, Pipe.FIX, dtype, n, buffers, Space.L0C)
+
     def _queue(
-        self, name: str, producer: Pipe, consumer: Pipe, dtype: DType, n: int, buffers: int
+        self,
+        name: str,
+        producer: Pipe,
+        consumer: Pipe,
+        dtype: DType,
+        n: int,
+        buffers: int,
+        space: Space = Space.UB,
     ) -> Queue:
         size = whole(n, "the length") * dtype.size
-        return Queue(sync.BufferQueue(self._core, name, producer, consumer, size, buffers), dtype)
+        queue = sync.BufferQueue(self._core, name, producer, consumer, size, buffers, space)
+        return Queue(queue, dtype)
 
     def buffer(self, dtype: DType, n: int) -> Local:
         """Scratch space of `n` elements, for the rest of the kernel. It orders nothing."""

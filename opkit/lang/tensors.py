@@ -67,6 +67,6 @@ class Global(_Memory):
 
 
 class Local(_Memory):
-    """A buffer in one core's UB."""
+    """A buffer in one core's UB, or in a cube core's L1, L0 or bias table."""
 
     __slots__ = ()

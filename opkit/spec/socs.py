@@ -80,6 +80,8 @@ class Soc:
     """Whether `reduce_max` and `reduce_min` use their work buffer."""
     empty_is_noop: bool
     """Whether a vector instruction on zero elements is promised to do nothing."""
+    a_is_nz: bool
+    """Whether L0A holds matrices in Nz, and not in Zz."""
     lacks: frozenset[DType]
 
     def __str__(self) -> str:
@@ -123,6 +125,7 @@ ASCEND910B = Soc(
     sums_as_tree=False,
     extremes_need_work=True,
     empty_is_noop=True,
+    a_is_nz=False,
     lacks=frozenset(
         {DType.hif8, DType.f8e5m2, DType.f8e4m3, DType.f8e8m0, DType.f4e2m1, DType.f4e1m2}
     ),
@@ -148,6 +151,7 @@ ASCEND950 = Soc(
     sums_as_tree=True,
     extremes_need_work=False,
     empty_is_noop=False,
+    a_is_nz=True,
     lacks=frozenset(),
 )
 

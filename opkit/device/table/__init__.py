@@ -6,7 +6,7 @@ text so that the reference page can show it, and so that `opkit check` need not 
 
 from __future__ import annotations
 
-from opkit.device.table import basic, functions, matrices
+from opkit.device.table import basic, cube, functions, matrices
 from opkit.device.table.basic import ATOMIC_DTYPES, ATOMICS, EQUALITY_ONLY, RELATIONS
 from opkit.device.table.casts import CASTS, ROUNDINGS
 from opkit.device.table.rows import Flow, Instruction
@@ -25,12 +25,12 @@ __all__ = [
     "why_unsupported",
 ]
 
-INSTRUCTIONS = {row.name: row for part in (basic, functions, matrices) for row in part.ROWS}
+INSTRUCTIONS = {row.name: row for part in (basic, functions, matrices, cube) for row in part.ROWS}
 
 
 def why_unsupported(row: Instruction, arch: int, dtype: DType, target: DType | None) -> str | None:
-    """What an architecture has instead, if it lacks an instruction. `target` is for a cast."""
-    if target is not None:
+    """What an architecture has instead, if it lacks an instruction. `target` is the dtype of dst."""
+    if target is not None and row.gives is None:
         if (dtype, target) in CASTS[arch]:
             return None
         targets = sorted(str(to) for source, to in CASTS[arch] if source is dtype)
@@ -38,6 +38,9 @@ def why_unsupported(row: Instruction, arch: int, dtype: DType, target: DType | N
             f"no cast from {dtype} to {target}; {dtype} casts to {', '.join(targets) or 'nothing'}"
         )
     if dtype in row.dtypes[arch]:
-        return None
+        if row.gives is None or target is None or target in row.gives[dtype]:
+            return None
+        gives = ", ".join(str(other) for other in DType if other in row.gives[dtype])
+        return f"no {row.name} from {dtype} to {target}; {dtype} gives {gives}"
     has = ", ".join(str(other) for other in DType if other in row.dtypes[arch])
-    return f"no {row.name} for {dtype}; it has {has}"
+    return f"no {row.name} for {dtype}; it has {has}" if has else f"no {row.name}"
