@@ -10,11 +10,17 @@ import typer
 from opkit.cli.options import FAILED, Format, FormatOption, Targets, exit_codes, report
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
+    from opkit.rules.checking.scope import Scope
     from opkit.rules.checking.tables import Dispatch
+    from opkit.system.output import Mode
 
 
 class Target(str, Enum):
     table = "table"
+    ascendc = "ascendc"
+    mindspore = "mindspore"
 
 
 @exit_codes()
@@ -24,6 +30,12 @@ def build(
         Target, typer.Option(case_sensitive=False, help="What to build.")
     ] = Target.table,
     out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("build"),
+    force: Annotated[
+        bool, typer.Option("--force", help="Overwrite files that someone has edited.")
+    ] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing, and fail if the output is out of date.")
+    ] = False,
     key: Annotated[
         str | None,
         typer.Option(metavar="N", help="Explain one key, such as 97 or 0x61, and write nothing."),
@@ -33,42 +45,85 @@ def build(
     ] = False,
     form: FormatOption = Format.text,
 ) -> None:
-    """Print dispatch tables, and write each to OUT/NAME.dispatch.json."""
+    """Write dispatch tables to OUT/NAME.dispatch.json, or export packages to OUT/NAME/."""
     from opkit.dispatch.decoding import parse_key
     from opkit.report.progress import progress
     from opkit.rules.checking.scope import Scope
     from opkit.rules.checking.tables import dispatches
+    from opkit.spec.errors import InputError
+    from opkit.system.output import Mode
 
-    number = None if key is None else parse_key(key)
+    if check and force:
+        raise InputError("--check writes nothing, so it does not go with --force")
+    if key is not None and (check or force or target is not Target.table):
+        raise InputError(
+            "--key writes nothing, so it does not go with --target, --check or --force"
+        )
+    number, mode = None if key is None else parse_key(key), Mode(check, force)
     scope = Scope(targets or [])
+    if target is not Target.table:
+        raise typer.Exit(0 if _export(scope, target.value, out, mode, form) else FAILED)
     with progress("reading", len(scope.sources)) as advance:
         built = dispatches(scope, advance)
-    sound = (
-        _write_tables(built, out, form, full) if number is None else _explain(built, number, form)
-    )
-    raise typer.Exit(0 if sound else FAILED)
+    if number is None:
+        raise typer.Exit(0 if _write_tables(built, out, mode, form, full) else FAILED)
+    raise typer.Exit(0 if _explain(built, number, form) else FAILED)
 
 
-def _write_tables(built: Sequence["Dispatch"], out: Path, form: Format, full: bool) -> bool:
-    from opkit.report import documents
-    from opkit.report.dispatch import show_dispatches
-    from opkit.rules.checking.tables import files_for
-    from opkit.spec.errors import InputError
-    from opkit.system.files import replacing
+def _export(scope: "Scope", target: str, out: Path, mode: "Mode", form: Format) -> bool:
+    from opkit.emit.exporting import exports
+    from opkit.report.exports import document, show_exports
+    from opkit.report.progress import progress
 
-    files = files_for(built, out)
-    for each, path in zip(built, files, strict=True):
-        if path:
-            with replacing(path) as file:
-                file.write(documents.dumps(documents.tables([each])).encode())
+    with progress("exporting", len(scope.sources)) as advance:
+        built = list(exports(scope, target, out, advance))
+    for each in built:
+        if each.output:
+            mode.apply(each.output)
     report(
         form,
-        lambda: documents.build(built, files),
-        lambda console: show_dispatches(console, built, files, full),
+        lambda: document(built, target, mode),
+        lambda console: show_exports(console, built, target, mode),
     )
+    return all(mode.succeeds(each.output) for each in built)
+
+
+def _write_tables(
+    built: Sequence["Dispatch"], out: Path, mode: "Mode", form: Format, full: bool
+) -> bool:
+    from opkit.report import documents
+    from opkit.report.checks import show_findings
+    from opkit.report.dispatch import show_dispatches
+    from opkit.report.exports import outcome, show_output
+    from opkit.rules.checking.tables import files_for
+    from opkit.spec.errors import InputError
+    from opkit.spec.findings import shown
+    from opkit.system.output import Output
+
+    files, outputs = files_for(built, out), {}
+    for each, path in zip(built, files, strict=True):
+        if path:
+            name, text = path.relative_to(out).as_posix(), documents.dumps(documents.tables([each]))
+            outputs[path] = Output(out, name.removesuffix(".json"), {name: text})
+            mode.apply(outputs[path])
+    withheld = {path: output for path, output in outputs.items() if not mode.succeeds(output)}
+
+    def document() -> documents.Document:
+        states = [outcome(output, mode) for output in withheld.values()]
+        return documents.build(built, files) | ({"outputs": states} if states else {})
+
+    def show(console: "Console") -> None:
+        if mode.check:
+            show_findings(console, [finding for each in built for finding in each.faults], full)
+        else:
+            show_dispatches(console, built, [None if f in withheld else f for f in files], full)
+        for path, output in (outputs if mode.check else withheld).items():
+            show_output(console, shown(path), output, mode)
+
+    report(form, document, show)
     if not any(each.faults or each.reading.spec for each in built):
         raise InputError("no operator could be read, so nothing was built")
-    return not any(each.faults for each in built)
+    return not withheld and not any(each.faults for each in built)
 
 
 def _explain(built: Sequence["Dispatch"], key: int, form: Format) -> bool:

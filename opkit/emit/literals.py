@@ -7,7 +7,7 @@ import math
 import re
 from typing import Any
 
-from opkit.spec.attributes import to_float32
+from opkit.spec.attributes import plain_value
 from opkit.spec.dtypes import DType
 
 
@@ -32,17 +32,6 @@ def cpp_string(text: str) -> str:
     return f'"{"".join(map(spelled, text))}"'
 
 
-def shortest(value: float) -> float:
-    """The float of fewest digits that rounds to the same float32: 0.1 for 0.10000000149."""
-    for digits in range(1, 10) if math.isfinite(value) else ():
-        try:
-            if to_float32(short := float(f"{value:.{digits}g}")) == value:
-                return short
-        except OverflowError:
-            continue
-    return value
-
-
 def cpp_value(value: Any) -> str:
     """An attribute's value. A list is a braced list."""
     match value:
@@ -55,7 +44,7 @@ def cpp_value(value: Any) -> str:
         case float() if math.isinf(value):
             return f"{'-' * (value < 0)}std::numeric_limits<float>::infinity()"
         case float():
-            return f"{shortest(value)!r}f"
+            return f"{plain_value(value)!r}f"
         case str():
             return cpp_string(value)
         case tuple():
@@ -77,13 +66,6 @@ def python_value(value: Any) -> str:
             pairs = (f"{python_value(key)}: {python_value(item)}" for key, item in value.items())
             return f"{{{', '.join(pairs)}}}"
     return repr(value)
-
-
-def plain_value(value: Any) -> Any:
-    """An attribute's value as a person would type it: lists, and floats with few digits."""
-    if isinstance(value, tuple):
-        return list(map(plain_value, value))
-    return shortest(value) if isinstance(value, float) else value
 
 
 def markdown(text: str) -> str:

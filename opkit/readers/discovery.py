@@ -17,6 +17,7 @@ from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import letters_of, listing, suggest
 from opkit.system.bundled import bundled
+from opkit.system.output import RECORDS, outputs_in
 
 
 class Source(NamedTuple):
@@ -99,6 +100,10 @@ def at(path: Path) -> list[Source]:
     tree = Tree(path)
     if sources := list(_search(path) if path.is_dir() else _in_file(tree, path)):
         return sources
+    # Whoever names a folder that holds nothing but opkit's output means that output.
+    is_meant = path.is_dir() and (path != Path.cwd().resolve() or (path / RECORDS).is_dir())
+    if is_meant and (sources := list(_search(path, with_output=True))):
+        return sources
     if package := next((f for f in path.parents if (f / MANIFEST).is_file()), None):
         return [Source("package", package)]
     folder, names = layout.owners(tree, path) or (path, [])
@@ -125,7 +130,7 @@ def _in_file(tree: Tree, file: Path) -> list[Source]:
     return [Source("mindspore", file, name, ordinal) for ordinal, name in enumerate(names)]
 
 
-def _search(root: Path) -> Iterator[Source]:
+def _search(root: Path, with_output: bool = False) -> Iterator[Source]:
     if (root / MANIFEST).is_file():
         yield Source("package", root)
         return
@@ -141,6 +146,8 @@ def _search(root: Path) -> Iterator[Source]:
             for name in files:
                 if name.endswith(".py") and here / name not in ignored:
                     yield from _in_file(tree, here / name)
+            if RECORDS in folders and not with_output:
+                ignored |= {each for each in outputs_in(here) if not (each / MANIFEST).exists()}
             visible = (here / name for name in reversed(folders) if not name.startswith("."))
             pending += (folder for folder in visible if folder not in ignored)
 

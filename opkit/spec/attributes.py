@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -53,6 +54,17 @@ def to_float32(value: float) -> float:
     """Round to float32. Raises OverflowError for a finite value that has none."""
     rounded: float = struct.unpack("<f", struct.pack("<f", float(value)))[0]
     return rounded
+
+
+def plain_value(value: Any) -> Any:
+    """A value as a person would type it: a list for a tuple, and 0.1 for 0.10000000149."""
+    if isinstance(value, tuple):
+        return list(map(plain_value, value))
+    for digits in range(1, 10) if isinstance(value, float) else ():
+        with suppress(OverflowError):
+            if to_float32(short := float(f"{value:.{digits}g}")) == value:
+                return short
+    return value
 
 
 def _scalar(kind: str, value: Any) -> Any:

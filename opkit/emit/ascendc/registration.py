@@ -10,10 +10,10 @@ from textwrap import fill
 from typing import Any
 
 from opkit.emit.ascendc.registration_tests import files_for_tests
-from opkit.emit.literals import cpp_value, plain_value
+from opkit.emit.literals import cpp_value
 from opkit.emit.rendering import refuse, render
 from opkit.readers.cann.layout import snake_case
-from opkit.spec.attributes import Attribute
+from opkit.spec.attributes import Attribute, plain_value
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType

@@ -8,6 +8,11 @@ from opkit.readers.mindspore.chains import FINISH
 
 Parameters = Mapping[str, type]
 ROW = "dtype_format"
+VALUE_TYPES = [
+    *("int", "int64", "float", "bool", "str", "type", "Type", "tensor"),
+    *("listInt", "listInt64", "listUInt64", "listFloat", "listBool", "listStr"),
+    *("listListInt", "listListFloat"),
+]
 
 _TENSOR: Parameters = {"index": int, "name": str, "param_type": str}
 _TBE_TENSOR: Parameters = {

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opkit.readers.model import Function, Reading
 from opkit.spec.findings import Location
@@ -22,6 +23,8 @@ class Tensor:
     name: str
     param_type: str | None
     location: Location
+    arguments: Mapping[str, Any]
+    """All that the call gives, by name."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Attr:
     param_type: str | None
     value_type: str | None
     location: Location
+    arguments: Mapping[str, Any]
 
 
 class Cell(NamedTuple):
@@ -73,6 +77,8 @@ class OpInfo:
     kernel_name: Reference | None
     dynamic_shape: bool
     target: str
+    settings: Mapping[str, Any]
+    """The argument of each method that takes one. `unknown_shape_formats` has one for each call."""
     moves_inputs: bool
     """Whether the kernel gets its inputs in another order, or some as attributes."""
     decorated: Implementation | None = None

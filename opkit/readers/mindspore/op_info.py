@@ -83,13 +83,18 @@ class _Reader:
                 given = self._bound(call, parameters)
                 own = tensors[call.method]
                 label = given.get("name", f"{call.method}{len(own)}")
-                own.append(Tensor(given.get("index"), label, given.get("param_type"), here))
+                own.append(Tensor(given.get("index"), label, given.get("param_type"), here, given))
             elif call.method == "attr":
                 given = self._bound(call, parameters)
                 label = given.get("name", f"attr{len(attrs)}")
-                attrs.append(Attr(label, given.get("param_type"), given.get("value_type"), here))
+                attrs.append(
+                    Attr(label, given.get("param_type"), given.get("value_type"), here, given)
+                )
             elif given := self._bound(call, parameters):
-                settings[call.method] = next(iter(given.values())), here
+                value = next(iter(given.values()))
+                if call.method == "unknown_shape_formats":  # the only one that adds up
+                    value = (*settings.get(call.method, [()])[0], value)
+                settings[call.method] = value, here
         values = {method: value for method, (value, _) in settings.items()}
         info = OpInfo(
             chain.builder,
@@ -103,6 +108,7 @@ class _Reader:
             Reference(*settings[KERNEL_NAME]) if KERNEL_NAME in settings else None,
             values.get("dynamic_shape", False),
             values.get("target", ""),
+            values,
             moves_inputs="real_input_index" in values or "input_to_attr_index" in values,
         )
         return self._with_functions(info)
@@ -132,6 +138,8 @@ class _Reader:
                 message = f"`{name}` must be {_TYPE_NAMES[kind]}, not {_spelled(value)}"
                 advice = f"it is {call.method}({', '.join(parameters)})"
                 self._report("invalid-op-info", call.line, message, advice)
+        if call.method in ("input", "output", "attr"):  # these pass other keywords through
+            bound |= {name: value for name, value in given.items() if name not in parameters}
         return bound
 
     def _row(self, call: Call, tensors_before: int) -> Iterator[Row]:

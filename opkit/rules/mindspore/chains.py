@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from opkit.readers.mindspore.methods import VALUE_TYPES
 from opkit.readers.mindspore.model import Attr, OpInfo, OpInfoReading, Tensor
 from opkit.rules.registry import Problem, Subject, explain, rule
 from opkit.spec.findings import Severity
@@ -12,11 +13,6 @@ from opkit.spec.words import counted, listing, suggest
 
 _TENSOR_PARAM_TYPES = [presence.value for presence in Presence]
 _ATTR_PARAM_TYPES = ["required", "optional"]
-_VALUE_TYPES = [
-    *("int", "int64", "float", "bool", "str", "type", "Type", "tensor"),
-    *("listInt", "listInt64", "listUInt64", "listFloat", "listBool", "listStr"),
-    *("listListInt", "listListFloat"),
-]
 
 explain(
     "invalid-op-info",
@@ -177,7 +173,7 @@ def invalid_param_type(op: Subject) -> Iterator[Problem]:
                 )
                 yield Problem(tensor.location, message, advice, severity=Severity.WARNING)
         for attr in info.attrs:
-            if attr.value_type is not None and attr.value_type not in _VALUE_TYPES:
+            if attr.value_type is not None and attr.value_type not in VALUE_TYPES:
                 message = f"`{attr.name}` has the unknown value_type {attr.value_type!r}"
-                advice = suggest(attr.value_type, _VALUE_TYPES)
+                advice = suggest(attr.value_type, VALUE_TYPES)
                 yield Problem(attr.location, message, advice, severity=Severity.WARNING)
