@@ -12,7 +12,7 @@ import opkit.lang
 from opkit.device.table import CASTS, INSTRUCTIONS
 from opkit.rules import RULES
 from opkit.spec.dtypes import DType
-from opkit.spec.socs import PROFILES
+from opkit.spec.socs import PROFILES, CoreKind, Space
 from tests.conftest import ROOT
 from tests.editing import edit
 
@@ -43,6 +43,8 @@ def test_the_instruction_page(snapshot):
         return " ".join(dtype.name for dtype in DType if dtype in dtypes)
 
     socs = [(s, s.part, s.vector_cores, f"{s.ub_size:,}", f"{s.host_ub_size:,}") for s in PROFILES]
+    spaces = [space for space in Space if space.owner is CoreKind.CUBE]
+    cubes = [(s, s.cube_cores, *(f"{s.capacity(space):,}" for space in spaces)) for s in PROFILES]
     rows = [
         (
             f"`{r.name}`",
@@ -63,6 +65,8 @@ def test_the_instruction_page(snapshot):
     page = (
         f"# Instructions\n\n{MADE}## SoCs\n\n"
         + table(("SoC", "Part", "Vector cores", "UB, bytes", "UB for tiling"), socs)
+        + "\n"
+        + table(("SoC", "Cube cores", "L1, bytes", "L0A", "L0B", "L0C", "Bias table"), cubes)
         + "\n## Instructions\n\nA meaning is in NumPy's terms, and `d` is the old destination. A "
         "reduction's meaning combines\ntwo lanes. ascend910_93 is as ascend910b.\n\n"
         + table((*columns, "ascend910b", "ascend950 adds"), rows)
@@ -110,6 +114,7 @@ def test_the_api_page(snapshot):
         "tensors": "Tensors",
         "dma": "Copies",
         "vec": "The vector unit",
+        "cube": "The cube core",
         "axes": "Indexes along an axis",
         "floats": "Computing in f32",
         "lines": "Lines along an axis",
@@ -117,7 +122,9 @@ def test_the_api_page(snapshot):
     }
     for module, title in sections.items():
         tree = ast.parse((LANG / f"{module}.py").read_bytes())
-        rows = entries(tree.body, f"{module}." if module in ("dma", "vec", "lines", "sums") else "")
+        rows = entries(
+            tree.body, f"{module}." if module in ("dma", "vec", "cube", "lines", "sums") else ""
+        )
         page += f"\n## {title}\n\n{ast.get_docstring(tree)}\n\n"
         page += table(("Name", "Does"), ((name, " ".join(text.split())) for name, text in rows))
         if module == "vec":

@@ -113,6 +113,9 @@ def first_shared(a: Footprint, a_start: int, b: Footprint, b_start: int) -> tupl
         return None
     if a.solid and b.solid:
         return start, stop
+    if isinstance(a, Rows) and isinstance(b, Rows) and a.pitch == b.pitch != 0:
+        if a.length <= (b_start - a_start) % a.pitch <= a.pitch - b.length:
+            return None  # different columns of one matrix
     (ours, our_length), (theirs, their_length) = a.pieces(), b.pieces()
     ours, theirs = np.sort(ours) + a_start, np.sort(theirs) + b_start
     # For each of our runs, the first of theirs that ends after it starts.

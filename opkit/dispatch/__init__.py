@@ -10,6 +10,7 @@ from typing import NamedTuple
 from opkit.spec.findings import Location
 from opkit.spec.keys import PLAIN_AXIS, Axes, describe, positions
 from opkit.spec.operator import OpSpec, Signature, Variant
+from opkit.spec.socs import CoreKind
 from opkit.spec.structs import Struct
 
 SPARE_BYTES = 8
@@ -38,6 +39,10 @@ class Entry(NamedTuple):
     @property
     def kernel(self) -> str | None:
         return self.variant.kernel.name if self.variant else None
+
+    @property
+    def core(self) -> CoreKind:
+        return self.variant.core if self.variant else CoreKind.VECTOR
 
     def agrees_with(self, axes: Axes) -> bool:
         return all(self.axes.get(name) == value for name, value in axes.items())

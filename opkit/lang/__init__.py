@@ -5,7 +5,7 @@
 
 from opkit.device.operands import Repeats
 from opkit.device.pipes import Pipe
-from opkit.lang import dma, lines, sums, vec
+from opkit.lang import cube, dma, lines, sums, vec
 from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_along, tile_at
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
@@ -67,6 +67,7 @@ __all__ = [
     "bf16",
     "ceil_div",
     "cores_for",
+    "cube",
     "default_c0",
     "dma",
     "f16",

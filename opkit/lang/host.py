@@ -23,6 +23,18 @@ class Host:
     """Bytes of UB that one core's buffers may take."""
     max_row_gap: int
     """The most bytes that one copy can skip between two rows in GM."""
+    cube_cores: int
+    """Cube cores."""
+    l1_size: int
+    """Bytes of L1 that one cube core's buffers may take."""
+    l0a_size: int
+    """The same for L0A."""
+    l0b_size: int
+    """The same for L0B."""
+    l0c_size: int
+    """The same for L0C."""
+    bias_size: int
+    """The same for the bias table."""
 
 
 @dataclass(frozen=True)

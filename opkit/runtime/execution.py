@@ -82,7 +82,12 @@ def _launch(
         raise InputError(message, tiling.location)
     file, line = operator.entry_point(tiling)
     device = run.device = Launch(
-        call.soc, tiling.cores, operator.spec.auto_sync, (str(file), line), observer
+        call.soc,
+        tiling.cores,
+        operator.spec.auto_sync,
+        (str(file), line),
+        observer,
+        tiling.entry.core,
     )
     regions: dict[str, Region] = {}
 

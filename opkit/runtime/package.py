@@ -156,7 +156,17 @@ class Package:
 
     def tile(self, call: Call) -> Tiling:
         soc, arguments = call.soc, self._host_arguments(call)
-        host = Host(call.cores or soc.vector_cores, soc.host_ub_size, soc.gm_gap_limit)
+        host = Host(
+            call.cores or soc.vector_cores,
+            soc.host_ub_size,
+            soc.gm_gap_limit,
+            call.cores or soc.cube_cores,
+            soc.host_l1_size,
+            soc.l0_size,
+            soc.l0_size,
+            soc.l0c_size,
+            soc.bias_size,
+        )
         declined: list[tuple[str, str]] = []
         places = []
         for name, strategy in self.strategies.items():

@@ -15,6 +15,7 @@ from opkit.spec.findings import Location
 from opkit.spec.keys import AxisValue, KeySpace, Selection
 from opkit.spec.layouts import Layout
 from opkit.spec.scheduled import Schedule
+from opkit.spec.socs import CoreKind
 
 
 class Presence(Enum):
@@ -78,6 +79,7 @@ class Variant:
     when: Selection
     struct: Reference | None
     kernel: Reference
+    core: CoreKind = CoreKind.VECTOR
 
 
 @dataclass(frozen=True)

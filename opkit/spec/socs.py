@@ -28,6 +28,9 @@ class CoreKind(Enum):
         return self.value
 
 
+CORE_KINDS = Names("core", {CoreKind.VECTOR: ("AIV",), CoreKind.CUBE: ("AIC",)})
+
+
 class Space(Enum):
     """A memory: its name, the alignment of addresses in it, and the kind of core that has it."""
 

@@ -12,13 +12,14 @@ from opkit.device import footprints
 from opkit.device.journal import Observer, located
 from opkit.device.memory import Region, Role
 from opkit.device.ordering import Use
-from opkit.device.pipes import Pipe
+from opkit.device.pipes import PIPES, Pipe
 from opkit.device.traffic import Access
 from opkit.runtime.execution import execute, output_shapes
 from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Finding, Location
 from opkit.spec.operator import Signature
+from opkit.spec.socs import Space
 from opkit.spec.structs import Struct
 from opkit.testing.cases import Case
 from opkit.testing.data import MAX_CASE_BYTES
@@ -34,6 +35,7 @@ class Buffers(NamedTuple):
 
     name: str
     location: Location
+    space: Space
     sizes: list[int]
 
 
@@ -69,14 +71,14 @@ class Anatomy:
 class _Recorder(Observer):
     def __init__(self) -> None:
         self.accesses: dict[Region, list[Access]] = {}
-        self.buffers: dict[int, list[tuple[str, Location, int]]] = {}
+        self.buffers: dict[int, list[tuple[str, Location, Space, int]]] = {}
 
     def accessed(self, region: Region, access: Access) -> None:
         self.accesses.setdefault(region, []).append(access)
 
     def allocated(self, core: int, buffer: Region) -> None:
         self.buffers.setdefault(core, []).append(
-            (buffer.name, located(buffer.site), len(buffer.data))
+            (buffer.name, located(buffer.site), buffer.space, len(buffer.data))
         )
 
 
@@ -112,14 +114,15 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
     largest = max(
         recorder.buffers.values(), key=lambda each: sum(size for *_, size in each), default=[]
     )
-    sizes: dict[tuple[str, Location], list[int]] = {}
-    for name, location, size in largest:
-        sizes.setdefault((name, location), []).append(size)
+    sizes: dict[tuple[str, Location, Space], list[int]] = {}
+    for name, location, space, size in largest:
+        sizes.setdefault((name, location, space), []).append(size)
     anatomy.buffers = [Buffers(*declared, each) for declared, each in sizes.items()]
     if run.device is None or run.outputs is None:
         return replace(anatomy, not_launched="the kernel did not run to its end")
     anatomy.instructions = {
-        pipe: sum(core.ordering.issued[pipe] for core in run.device.finished) for pipe in Pipe
+        pipe: sum(core.ordering.issued[pipe] for core in run.device.finished)
+        for pipe in sorted(PIPES[run.device.kind])
     }
     work = Counter[int]()
     for region, accesses in sorted(

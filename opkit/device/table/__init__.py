@@ -29,7 +29,7 @@ INSTRUCTIONS = {row.name: row for part in (basic, functions, matrices, cube) for
 
 
 def why_unsupported(row: Instruction, arch: int, dtype: DType, target: DType | None) -> str | None:
-    """What an architecture has instead, if it lacks an instruction. `target` is the dtype of dst."""
+    """What an architecture has instead, if it lacks an instruction. `target` is dst's dtype."""
     if target is not None and row.gives is None:
         if (dtype, target) in CASTS[arch]:
             return None

@@ -196,7 +196,8 @@ class _CodeReader:
             elif dtype := dtypes.get("a") or dtypes.get("dst") or dtypes.get("src"):
                 if name in _COPIES or name in INSTRUCTIONS:
                     row = "copy_pad_in" if name in _COPIES else name
-                    yield InstructionUse(row, dtype, None, location)
+                    target = dtypes.get("dst") if INSTRUCTIONS[row].gives else None
+                    yield InstructionUse(row, dtype, target, location)
 
 
 def _names_read(function: ast.FunctionDef) -> set[str]:

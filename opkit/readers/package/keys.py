@@ -20,6 +20,7 @@ from opkit.spec.keys import (
 )
 from opkit.spec.layouts import LAYOUTS
 from opkit.spec.operator import Port, Presence, Reference, Signature, Variant
+from opkit.spec.socs import CORE_KINDS
 from opkit.spec.words import listing, suggest
 
 Kind = Literal["uint", "bool", "dtype", "layout"]
@@ -53,11 +54,12 @@ def read_keys(
 def read_variants(root: Value, space: KeySpace) -> tuple[Variant, ...]:
     variants = []
     for entry in root["variants"].one_or_more():
-        entry.allow(("when", "tiling", "kernel"))
+        entry.allow(("when", "tiling", "kernel", "core"))
         struct, kernel = (
             Reference(entry[f].of(str), entry[f].location) for f in ("tiling", "kernel")
         )
-        variants.append(Variant(_selection(entry.get("when", {}), space), struct, kernel))
+        core = entry.get("core", "vector").named(CORE_KINDS)
+        variants.append(Variant(_selection(entry.get("when", {}), space), struct, kernel, core))
     return tuple(variants)
 
 

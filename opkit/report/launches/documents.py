@@ -109,11 +109,12 @@ def tile(anatomy: Anatomy) -> Document:
         },
         "data": tiling.data.hex(),
         "cores": tiling.cores,
+        "core": str(tiling.entry.core),
         "workspace": tiling.workspace,
         "not_launched": anatomy.not_launched or None,
         "buffers": [
-            {"name": name, **place(location), "bytes": sizes}
-            for name, location, sizes in anatomy.buffers
+            {"name": name, **place(location), "memory": space.name, "bytes": sizes}
+            for name, location, space, sizes in anatomy.buffers
         ],
         "tensors": [
             {"name": name, "role": role.value, "bytes": size, "least": least, "moved": moved}

@@ -11,8 +11,9 @@ from rich.text import Text
 from opkit.report.console import columns, hanging, joined, plain
 from opkit.report.findings import show_finding
 from opkit.runtime.protocol import by_label
+from opkit.spec.socs import CoreKind, Space
 from opkit.spec.words import dimensions
-from opkit.testing.anatomy import STRIP, Anatomy
+from opkit.testing.anatomy import STRIP, Anatomy, Buffers
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -46,11 +47,14 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
     console.print(fields)
 
     workspace = f"workspace {tiling.workspace:,} B" if tiling.workspace else ""
-    _heading(console, "Cores", f"{tiling.cores} of {call.soc.vector_cores}", workspace)
+    kind = tiling.entry.core
+    title = "Cube cores" if kind is CoreKind.CUBE else "Cores"
+    _heading(console, title, f"{tiling.cores} of {call.soc.cores(kind)}", workspace)
     if anatomy.work:
         _show_split(console, anatomy)
-    if anatomy.buffers:
-        _show_ub(console, anatomy)
+    for space in Space:
+        if buffers := [each for each in anatomy.buffers if each.space is space]:
+            _show_memory(console, space, call.soc.capacity(space), buffers)
     if anatomy.not_launched:
         _heading(console, "Nothing counted", anatomy.not_launched)
     else:
@@ -98,12 +102,17 @@ def _show_split(console: Console, anatomy: Anatomy) -> None:
     console.print(table)
 
 
-def _show_ub(console: Console, anatomy: Anatomy) -> None:
-    used, size = sum(sum(each.sizes) for each in anatomy.buffers), anatomy.call.soc.ub_size
-    _heading(console, "UB", f"{used:,} of {size:,} B", f"{used / size:.0%}")
+def _show_memory(console: Console, space: Space, size: int, buffers: list[Buffers]) -> None:
+    used = sum(sum(each.sizes) for each in buffers)
+    _heading(
+        console,
+        "Bias table" if space is Space.BIAS else space.name,
+        f"{used:,} of {size:,} B",
+        f"{used / size:.0%}",
+    )
     table, strip, end = columns("", "buffers", ">bytes", "declared at"), Text(), 0
-    for letter, colour, (name, location, sizes) in zip(
-        cycle(_DIGITS[10:]), cycle(_COLOURS), anatomy.buffers
+    for letter, colour, (name, location, _, sizes) in zip(
+        cycle(_DIGITS[10:]), cycle(_COLOURS), buffers
     ):
         end += sum(sizes)
         strip.append(
