@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from opkit.cli import app
 from opkit.readers.discovery import library
 from opkit.scaffold import create
+from tests.add3_kernel import KERNEL, TILING, VARIANT
+from tests.editing import edit, write
 
 ROOT = Path(__file__).parent.parent
 
@@ -54,11 +56,21 @@ def cli():
 def new(tmp_path):
     """Writes a package under ./ops, and gives its folder. By default it has a kernel to edit."""
 
-    def write(name="my_op", template=None):
+    def scaffold(name="my_op", template=None):
         template = template or (None if name in library() else "elementwise")
         return create(name, tmp_path / "ops", template).folder
 
-    return write
+    return scaffold
+
+
+@pytest.fixture
+def add3(new):
+    """The folder of a copy of add3 that has its own tiling and kernel, and does not broadcast."""
+    folder = new("add3")
+    (folder / "compute.py").unlink()
+    edit(folder / "test_add3.py", "do not broadcast", "x2 has")
+    manifest = (folder / "op.toml").read_text().replace('"bf16", ', "") + VARIANT
+    return write(folder, {"op.toml": manifest, "tiling.py": TILING, "kernel.py": KERNEL})
 
 
 @pytest.fixture

@@ -155,7 +155,7 @@ def test_the_tutorial_works_as_it_says(cli):
             old, new = (
                 "".join(s[1:] for s in hunk.splitlines(True) if s[0] != side) for side in "+-"
             )
-            edit(Path("ops/squared_error", name), old, new)
+            edit(Path("ops", name), old, new)
         for line in block.splitlines() if kind == "sh" else ():
             command, _, rules = line.partition("# fails: ")
             done = cli(*shlex.split(command)[1:])

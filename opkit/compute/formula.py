@@ -177,7 +177,11 @@ class _Follower:
                 value(given)
             case ast.Return(given):
                 scope["return"] = value(given) if given else None
-            case ast.Assign([target], given) | ast.AnnAssign(target, value=given) if given:
+            case ast.Assign(targets, given):
+                result = value(given)
+                for target in targets:
+                    _assign(target, result, scope)
+            case ast.AnnAssign(target, value=given) if given:
                 _assign(target, value(given), scope)
             case ast.AugAssign(ast.Name(name) as target, kind, given) if type(kind) in _SYMBOLS:
                 scope[name] = combined(_SYMBOLS[type(kind)], value(target), value(given))

@@ -30,8 +30,8 @@ def test_the_main_job(cli, snapshot):
 
 
 @pytest.mark.snapshot
-def test_the_report_of_a_broken_operator(new, cli, snapshot):
-    folder = new("add3")
+def test_the_report_of_a_broken_operator(add3, cli, snapshot):
+    folder = add3
     edit(folder / "kernel.py", "core.output_queue", "core.input_queue")
     edit(folder / "kernel.py", "t.const_bias, n)", "t.const_bias, n - n % 2)")
     edit(folder / "kernel.py", "right.load(x2", "right.load(x1")
@@ -46,7 +46,7 @@ def test_every_scaffold_passes_untouched_and_shows_where_to_edit(template, cli):
     assert cli("check", "--strict").code == 0
     for soc in ("ascend910b", "ascend950"):
         assert cli("test", "--strict", "--soc", soc).code == 0
-    assert ["EDIT" in file.read_text() for file in Path("ops/mine").iterdir()] == [True] * 5
+    assert {"EDIT" in file.read_text() for file in Path("ops/mine").iterdir()} == {True}
 
 
 def test_the_library_is_consistent_and_passes_on_950(cli):
@@ -62,10 +62,10 @@ def test_new_leaves_the_same_package_alone_and_never_overwrites_an_edit(cli):
     assert "from the library's operator" in cli("new", "add3").out
     again = cli("new", "add3")
     assert (again.code, "already holds" in again.out) == (0, True)
-    edit(Path("ops/add3/kernel.py"), "vec.add(", "vec.sub(")
+    edit(Path("ops/add3/compute.py"), "x1 + x2", "x1 - x2")
     refused = cli("new", "add3")
-    assert (refused.code, "differs in kernel.py" in refused.err) == (2, True)
-    assert "vec.sub(" in Path("ops/add3/kernel.py").read_text()
+    assert (refused.code, "differs in compute.py" in refused.err) == (2, True)
+    assert "x1 - x2" in Path("ops/add3/compute.py").read_text()
 
 
 def test_a_template_wins_over_the_library(cli):
@@ -195,8 +195,8 @@ def test_an_operator_without_cases_does_not_pass(new, cli):
     assert (done.code, done.json["cases"][0]["status"]) == (1, "unsupported")
 
 
-def test_a_mismatch_names_the_worst_elements_their_ulps_and_who_wrote_them(new, cli):
-    kernel = new("add3") / "kernel.py"
+def test_a_mismatch_names_the_worst_elements_their_ulps_and_who_wrote_them(add3, cli):
+    kernel = add3 / "kernel.py"
     edit(kernel, "t.const_bias, n)", "t.const_bias + (core.index == 2), n)")
     (case,) = cli("test", "-k", "short_last_core-f32", "--format", "json").json["cases"]
     (mismatch,) = case["mismatches"]

@@ -112,9 +112,9 @@ def test_the_report_of_a_tiling(cli, snapshot):
     snapshot("tests/snapshots/tile.txt", "\n".join([*lines, ""]))
 
 
-def test_tile_counts_exactly(new, cli):
+def test_tile_counts_exactly(add3, cli):
     edit(
-        new("add3") / "kernel.py",
+        add3 / "kernel.py",
         "        out = ",
         "        left.free(left.load(x1, start, n))\n        out = ",
     )

@@ -61,7 +61,8 @@ def test_reverse_sequence(data, shape, soc, seed):
 def test_add3(shape, dtype, bias, soc, seed):
     x1, x2 = (draw(np.random.default_rng([seed, n]), shape, dtype, exact=False) for n in (1, 2))
     y = LOADED["add3", soc](x1, x2, const_bias=bias)
-    np.testing.assert_array_equal(y, x1 + x2 + dtype.numpy.type(bias), strict=True)
+    expected = (x1.astype(np.float32) + x2 + np.float32(bias)).astype(dtype.numpy)
+    np.testing.assert_array_equal(y, expected, strict=True)
 
 
 @given(shapes(2, 4), floats, st.booleans(), socs, seeds)

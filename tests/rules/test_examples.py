@@ -8,7 +8,9 @@ import pytest
 from opkit.rules import RULES
 from tests.editing import undo_example
 
-_PACKAGE_FILE = re.compile(r"# (op\.toml|tiling\.py|kernel\.py|golden\.py|test_my_op\.py)\n")
+_PACKAGE_FILE = re.compile(
+    r"# (op\.toml|tiling\.py|kernel\.py|compute\.py|golden\.py|test_my_op\.py)\n"
+)
 # The finding for these is where the damage shows, and not on the line that the example mends.
 SHOWS_AT = {
     "missing-sync": "result.store",
@@ -32,7 +34,7 @@ EXAMPLES = [
     ("rule", "example", "command"), EXAMPLES, ids=[f"{r}-{c}" for r, _, c in EXAMPLES]
 )
 def test_an_example_gives_its_rule(rule, example, command, new, cli):
-    shown = undo_example(new(), example)
+    shown = undo_example(new(template="compute" * ("compute.py" in example)), example)
     limit = ["--timeout", "0.2"] if rule == "timeout" else []
     limit += ["--examples", "0"] if command == "test" else []
     done = cli(command, "--format", "json", "--strict", *limit)

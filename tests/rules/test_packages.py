@@ -267,8 +267,8 @@ def test_two_operators_with_one_name(new, cli):
     assert cli("check").code == 0
 
 
-def test_an_input_whose_dtype_alone_is_used_is_unused(new, cli):
-    kernel = new("add3") / "kernel.py"
+def test_an_input_whose_dtype_alone_is_used_is_unused(add3, cli):
+    kernel = add3 / "kernel.py"
     edit(kernel, "right.load(x2,", "right.load(x1,")
     done = cli("check", "--format", "json")
     assert (rules(done), done.code) == (["unused-input"], 0)

@@ -66,7 +66,7 @@ def test_input_that_is_not_accepted_raises_input_error(args, kwargs, says):
         ("revers_sequence", {}, "did you mean reverse_sequence"),
         ("./add3", {}, "does not exist"),
         ("add3", {"soc": "ascend910_93"}, "registered for ascend910b and ascend950"),
-        ("add3", {"signature": {"y": "i8"}}, "y can be f16 or f32"),
+        ("add3", {"signature": {"y": "i8"}}, "y can be f16, bf16 or f32"),
         ("add3", {"signature": {"z": "f16"}}, "no tensor `z`"),
         ("add3", {"signature": {"y": "FRACTAL_NX"}}, "did you mean FRACTAL_NZ"),
     ],

@@ -39,8 +39,9 @@ def generated(folder, **options):
     return suite, [trial for trial in suite.trials() if trial.case.sample]
 
 
-def test_cases_lie_either_side_of_a_block_a_tile_and_a_cores_share(bare):
-    _, trials = generated(bare("add3"))
+def test_cases_lie_either_side_of_a_block_a_tile_and_a_cores_share(add3):
+    (add3 / "test_add3.py").unlink()
+    _, trials = generated(add3)
     sizes = {math.prod(trial.case.arguments["x1"]) for trial in trials}
     block, share, tile = 16, 2048, 196_352 // 12 // 256 * 256
     assert {0, 1, 5, block - 1, block + 1, 3 * tile + 1} <= sizes
@@ -53,10 +54,10 @@ def test_a_vector_is_among_the_cases_whatever_the_seed(seed, bare):
     assert (17,) in [trial.case.arguments["x"] for trial in generated(bare(), seed=seed)[1]]
 
 
-def test_the_boundaries_follow_the_operators_own_tiling(bare):
-    folder = bare("add3")
-    edit(folder / "tiling.py", "min(tile, per_core)", "1000")
-    assert {(999,), (1000,), (1001,)} <= {t.case.arguments["x1"] for t in generated(folder)[1]}
+def test_the_boundaries_follow_the_operators_own_tiling(add3):
+    (add3 / "test_add3.py").unlink()
+    edit(add3 / "tiling.py", "min(tile, per_core)", "1000")
+    assert {(999,), (1000,), (1001,)} <= {t.case.arguments["x1"] for t in generated(add3)[1]}
 
 
 def test_optional_inputs_are_present_and_absent_for_every_strategy(bare):
