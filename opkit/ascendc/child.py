@@ -48,6 +48,17 @@ class Crash(KernelError):
     """The address that it tried to use, if that was the cause."""
 
 
+class UndefinedError(UnsupportedError):
+    """The code uses a function or a variable that was declared, and is not in its library."""
+
+    def __init__(self, who: str, symbol: str) -> None:
+        super().__init__(who, symbol)
+        self.symbol = symbol
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} uses {self.symbol}, which neither its sources nor opkit define"
+
+
 class Child(Generic[Q, A]):
     """Calls `serve` in a process of its own, which is forked at the first call and after a death.
 
@@ -102,10 +113,7 @@ class Child(Generic[Q, A]):
         printed, words = _take(process.printed), _take(process.last_words).splitlines()
         status = process.end() or 0
         if missing := re.search(r"undefined symbol: (\w+)", printed):
-            return UnsupportedError(
-                f"{self._who} calls {demangled(missing[1])}, which neither its sources nor opkit"
-                " define"
-            )
+            return UndefinedError(self._who, demangled(missing[1]))
         sys.stdout.write(printed)
         number, address = map(int, words[0].split()) if words else (max(-status, 0), 0)
         place, *callers = [*dict.fromkeys(_lines(words[1:]))] or [self._where]

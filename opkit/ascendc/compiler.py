@@ -42,6 +42,8 @@ class Toolkit:
 
     The empty string means that the prelude has it all.
     """
+    generated: Mapping[str, str] = field(default_factory=dict)
+    """Text that the prelude includes, by name."""
 
 
 class Object(NamedTuple):
@@ -75,14 +77,14 @@ def compile_all(
     defines: Sequence[str] = (),
     generated: Mapping[str, str] | None = None,
 ) -> list[Object]:
-    own = _write(generated or {})
+    own = written(generated or {})
     forwards = {name: f"#include <{to}>\n" if to else "" for name, to in toolkit.headers.items()}
-    shared = [*_FLAGS, *toolkit.flags, f"-I{INCLUDE}"]
-    flags = [*shared, *(f"-I{each}" for each in (own, *includes, _write(forwards)))]
+    shared = [*_FLAGS, *toolkit.flags, f"-I{INCLUDE}", f"-I{written(toolkit.generated)}"]
+    flags = [*shared, *(f"-I{each}" for each in (own, *includes, written(forwards)))]
     flags += (f"-D{each}" for each in defines)
     earlier = ""
     if toolkit.prelude:
-        stub = _write({"prelude.h": f'#include "{toolkit.prelude}"\n'}, shared) / "prelude.h"
+        stub = written({"prelude.h": f'#include "{toolkit.prelude}"\n'}, shared) / "prelude.h"
         output = stub.with_name("prelude.h.gch")
         earlier = _compile([*shared, "-x", "c++-header"], stub, where, "", output).digest
         flags += ["-include", str(stub)]
@@ -206,7 +208,7 @@ def _folder() -> Path:
     return cache_folder().absolute() / "ascendc"
 
 
-def _write(texts: Mapping[str, str], variant: Iterable[str] = ()) -> Path:
+def written(texts: Mapping[str, str], variant: Iterable[str] = ()) -> Path:
     """A folder of the cache with these files in it."""
     folder = _folder() / _digest([sorted(texts.items()), *variant, *(variant and _identity())])
     if not (whole := folder / ".whole").exists():

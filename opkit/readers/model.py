@@ -92,6 +92,8 @@ class KernelSource:
     condition_faults: tuple[ConditionFault, ...] = ()
     barriers: tuple[Location, ...] = ()
     """Where it waits for all cores."""
+    names_keys: bool = False
+    """Whether it takes its keys and no others. One that tests no key runs for any."""
 
 
 class AttributeRead(NamedTuple):

@@ -15,7 +15,7 @@ from opkit.spec.dtypes import DTYPES, DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.layouts import LAYOUTS, Layout, require_convertible
 from opkit.spec.operator import OpSpec, Port, Presence, Signature
-from opkit.spec.socs import ASCEND910B, MAX_RANK, SOCS, Soc
+from opkit.spec.socs import ASCEND910B, MAX_RANK, PROFILES, SOCS, Soc
 from opkit.spec.words import listing, suggest
 
 _dtype_of = lru_cache(maxsize=64)(from_numpy)  # NumPy works out a dtype's name anew each time
@@ -25,7 +25,17 @@ _TYPE_NAMES = DTYPES | LAYOUTS
 def choose_soc(spec: OpSpec, name: str | None) -> Soc:
     """The named SoC, or else ascend910b, or else the first that the operator supports."""
     if name is None:
-        return ASCEND910B if ASCEND910B.name in spec.socs else SOCS.parse(spec.socs[0])
+        modelled = (
+            soc
+            for each in (ASCEND910B.name, *spec.socs)
+            if each in spec.socs and (soc := SOCS.get(each))
+        )
+        if (first := next(modelled, None)) is None:
+            registered = listing(spec.socs) or "no SoC"
+            raise UnsupportedError(
+                f"{spec.name} is registered for {registered}, and opkit models only {listing(PROFILES)}"
+            )
+        return first
     if (soc := SOCS.parse(name)).name not in spec.socs:
         raise InputError(f"{spec.name} is registered for {listing(spec.socs)}, not for {soc}")
     return soc

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -48,14 +49,26 @@ def output_shapes(operator: Operator, call: Call) -> dict[str, Slot[Shape]]:
     return shapes
 
 
+def is_skipped(operator: Operator, outputs: Mapping[str, Slot[Shape]]) -> bool:
+    """The vendor's runtime neither tiles nor launches when every output is empty."""
+    shapes = () if operator.launches_empty else by_label(outputs).values()
+    return bool(shapes) and all(0 in shape for shape in shapes)
+
+
 def execute(operator: Operator, call: Call, observer: Observer | None = None) -> Run:
     """Raises InputError if the operator refuses the call. Every fault is a finding of the run."""
     run, faults = Run(), []
     try:
         shapes = output_shapes(operator, call)
         operator.validate(call)
-        run.tiling = operator.tile(call)
-        _launch(operator, call, run, shapes, observer)
+        if is_skipped(operator, shapes):
+            run.outputs = {
+                name: labelled(lambda label, s: np.empty(s, call.dtype(label).numpy), name, slot)
+                for name, slot in shapes.items()
+            }
+        else:
+            run.tiling = operator.tile(call)
+            _launch(operator, call, run, shapes, observer)
     except KernelError as error:
         core = run.device.running if run.device else None
         faults = [replace(finding, core=core) for finding in error.findings]

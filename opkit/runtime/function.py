@@ -79,6 +79,15 @@ def load_source(
 ) -> Function:
     if timeout is not None and not timeout > 0:
         raise InputError(f"the timeout must be more than 0 seconds, not {timeout}")
-    package = Package(source, timeout)
-    chip = choose_soc(package.spec, soc)
-    return Function(package, chip, candidates(package.spec, chip, signature), timeout)
+    operator = load_operator(source, soc, timeout)
+    chip = choose_soc(operator.spec, soc)
+    return Function(operator, chip, candidates(operator.spec, chip, signature), timeout)
+
+
+def load_operator(source: Source, soc: str | None, timeout: float | None) -> Operator:
+    """Ascend C is compiled for one SoC: the named one, or else its default."""
+    if source.kind == "cann":
+        from opkit.runtime.cann import CannOperator
+
+        return CannOperator(source, soc, timeout)
+    return Package(source, timeout)

@@ -75,6 +75,8 @@ def _fail(
 class Package:
     """Imports the package. Raises KernelError if it is broken."""
 
+    launches_empty = True
+
     def __init__(self, source: Source, time_limit: float | None = None) -> None:
         if source.kind != "package":
             raise UnsupportedError(f"opkit can check a {source.kind} operator, but cannot run it")
@@ -98,6 +100,10 @@ class Package:
         self.strategies = _marked(self._tiling, "strategy")
         if not self.strategies:
             raise KernelError(missing(self.folder / "tiling.py", "a function marked @strategy"))
+
+    @property
+    def capacity(self) -> int:
+        return self.table.capacity
 
     def guard(
         self, fallback: Location, seconds: float, rule: str = "crash", may_refuse: bool = False
@@ -203,7 +209,15 @@ class Package:
         if data is None:
             self._wrong_struct(type(plan._tiling), place, entry.key, entry.variant.struct)
         return Tiling(
-            entry, data, bound.flatten(plan._tiling), cores, workspace, place, strategy, declined
+            entry,
+            data,
+            bound.flatten(plan._tiling),
+            cores,
+            workspace,
+            place,
+            strategy,
+            declined,
+            bound.layout,
         )
 
     def _entry(self, call: Call, plan: Plan, place: Location) -> Entry:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from opkit.device.arithmetic import Array
 from opkit.device.launch import Launch
 from opkit.device.memory import Region
-from opkit.dispatch import Entry
+from opkit.dispatch import Entry, Table
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.layouts import Storage, storage_of
 from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
+from opkit.spec.structs import Struct
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -64,6 +65,8 @@ class Call:
     """How many cores tiling is told of, if fewer than the SoC has."""
     c0: Mapping[str, int] = field(default_factory=dict)
     """By label, the C0 of each stored tensor that does not have its dtype's default."""
+    outputs: Mapping[str, Slot[Shape]] = field(default_factory=dict)
+    """Shapes that the caller states. Ascend C takes them in place of what it would infer."""
 
     def dtype(self, label: str) -> DType:
         return self.signature.types[port_of(label)].dtype
@@ -87,6 +90,10 @@ class Tiling(NamedTuple):
     strategy: str
     declined: tuple[tuple[str, str], ...]
     """Each earlier strategy, and its reason."""
+    struct: Struct | None = None
+    """The layout of the data, if it is known."""
+    zeroes_outputs: bool = False
+    """Whether the host asks for outputs that start as zeros."""
 
 
 class Operator(Protocol):
@@ -94,6 +101,21 @@ class Operator(Protocol):
 
     @property
     def spec(self) -> OpSpec: ...
+
+    @property
+    def table(self) -> Table: ...
+
+    @property
+    def capacity(self) -> int:
+        """The bytes that the host has for its tiling data."""
+
+    @property
+    def strategies(self) -> Collection[str]:
+        """The names that a tiling's `strategy` can have."""
+
+    @property
+    def launches_empty(self) -> bool:
+        """Whether it is tiled and launched even if all its outputs are empty."""
 
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
         """The shape of each output."""

@@ -89,6 +89,12 @@ class DType(Enum):
             return bfloat16
         return np.dtype(self.numpy_name)
 
+    @property
+    def vendor_name(self) -> str:
+        """What follows `DT_`."""
+        irregular = {"f32": "float", "f64": "double", "bf16": "bf16"}
+        return (irregular.get(self.name) or (*self.spellings, self.name)[0]).upper()
+
     @cached_property
     def limits(self) -> tuple[int, int]:
         """The least and the greatest value of an integer type, or of bool."""

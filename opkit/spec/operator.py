@@ -33,6 +33,8 @@ class Port:
     presence: Presence = Presence.REQUIRED
     value_dependent: bool = False
     """Whether host tiling may read its values."""
+    initial_value: float | None = None
+    """What the runtime fills an output with before the launch."""
     chosen: bool = False
     """Whether callers are meant to pick this output's type, which the inputs do not decide."""
 

@@ -18,6 +18,8 @@ REPEAT = 256
 MAX_ROWS = 4095
 """Rows that one strided copy can move."""
 MAX_RANK = 8
+SYSTEM_WORKSPACE = 16 << 20
+"""Bytes at the start of a workspace that belong to the vendor's library."""
 
 
 class CoreKind(Enum):
@@ -69,6 +71,7 @@ class Soc:
     """Bytes of L0A, and of L0B."""
     l0c_size: int
     bias_size: int
+    l2_size: int
     gm_gap_limit: int
     """The largest gap between the rows of a padded copy, in bytes of GM."""
     ub_gap_limit: int
@@ -121,6 +124,7 @@ ASCEND910B = Soc(
     l0_size=65_536,
     l0c_size=131_072,
     bias_size=1024,
+    l2_size=192 << 20,
     gm_gap_limit=2**32 - 1,
     ub_gap_limit=2**32 - 1,
     rereads_rows=False,
@@ -147,6 +151,7 @@ ASCEND950 = Soc(
     l0_size=65_536,
     l0c_size=262_144,
     bias_size=4096,
+    l2_size=128 << 20,
     gm_gap_limit=2**40 - 1,
     ub_gap_limit=65_535,
     rereads_rows=True,

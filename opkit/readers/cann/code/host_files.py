@@ -145,7 +145,7 @@ class HostFiles:
     def _own_sources(self, name: str) -> Iterator[Path]:
         """In a folder with several operators, a file belongs to the one that it is named after."""
         neighbours = definitions(self.tree, self.folder)
-        for path in _sources(self.tree, self.folder):
+        for path in sources_in(self.tree, self.folder):
             if len(neighbours) > 1:
                 namesakes = [each for each in neighbours if path.name.startswith(each)]
                 if max(namesakes, key=len, default=None) != name and path != neighbours[name].file:
@@ -165,12 +165,12 @@ class HostFiles:
         )
         mention = re.compile(rf"\(\s*{re.escape(self.op_type)}\s*[,)]")
         for home in homes:
-            for path in _sources(self.tree, home) if home != self.folder else ():
+            for path in sources_in(self.tree, home) if home != self.folder else ():
                 if (text := _whole(self.tree, path)) and mention.search(text.code):
                     yield path
 
 
-def _sources(tree: Tree, folder: Path) -> Iterator[Path]:
+def sources_in(tree: Tree, folder: Path) -> Iterator[Path]:
     """Of op_graph, only inference is host code in this sense."""
     for part in (name for name in tree.listing(folder)[1] if name in _FOLDERS):
         pending = [folder / part]

@@ -76,7 +76,8 @@ def read_kernel(
     except KernelError as error:
         kernel.findings += error.findings
     ran = {variant.kernel.name for variant in kernel.variants}
-    kernel.source = replace(kernel.source, barriers=tuple(_barriers(unit, folder, ran)))
+    barriers = tuple(_barriers(unit, folder, ran))
+    kernel.source = replace(kernel.source, barriers=barriers, names_keys=kernel.names_keys)
     return kernel
 
 

@@ -47,7 +47,7 @@ class Includes:
         first, *rest = parts
         climbs = name.startswith(("../", "./../"))
         if climbs and rest:
-            for home in self._homes(first):
+            for home in self.homes(first):
                 yield self._under(home, ["op_kernel", *rest]) or self._under(home, rest)
         for folder in self._folders.get(first, ()):
             yield self._under(folder, parts)
@@ -72,7 +72,7 @@ class Includes:
                 folder = folder / part
         return folder if parts and parts[-1] not in ("", ".", "..") else None
 
-    def _homes(self, name: str) -> Iterator[Path]:
+    def homes(self, name: str) -> Iterator[Path]:
         """The folders of that name, among the operator's siblings and then in other families."""
         yield from (each / name for each in self._ancestors if name in self.tree.listing(each)[1])
         for ancestor in self._ancestors[1:] if name not in ("inc", "common") else ():

@@ -78,6 +78,7 @@ class ParamDef(Builder):
     value_dependent: bool = False
     is_scalar: bool = False
     shape_depends_on_compute: bool = False
+    initial_value: float | None = None
 
     def call(self, call: Call) -> Builder:
         match call.method:
@@ -89,6 +90,10 @@ class ParamDef(Builder):
                 self.is_scalar = True
             case "OutputShapeDependOnCompute":
                 self.shape_depends_on_compute = True
+            case "InitValue":
+                match call.arguments():
+                    case [int(value) | float(value) | [_, int(value) | float(value)]]:
+                        self.initial_value = value
             case "Follow":
                 name, *what = call.arguments()
                 leader = Reference(_text(name), call.location)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from opkit.readers.cann.layout import snake_case
@@ -72,7 +73,9 @@ def _merged(base: dict[str, ParamDef], overrides: dict[str, ParamDef]) -> tuple[
 
 
 def _port(param: ParamDef) -> Port:
-    return Port(param.name, param.location, param.presence, param.value_dependent)
+    return Port(
+        param.name, param.location, param.presence, param.value_dependent, param.initial_value
+    )
 
 
 def _ports_on_any_soc(
@@ -84,7 +87,7 @@ def _ports_on_any_soc(
         first.setdefault(param.name, param)
         if param.value_dependent:
             dependent.add(param.name)
-    return tuple(Port(p.name, p.location, p.presence, p.name in dependent) for p in first.values())
+    return tuple(replace(_port(p), value_dependent=p.name in dependent) for p in first.values())
 
 
 def _signatures(

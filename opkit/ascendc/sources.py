@@ -1,0 +1,114 @@
+"""The files to compile for an operator, and the folder through which their includes are found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from posixpath import normpath
+
+from opkit.ascendc.compiler import written
+from opkit.readers.cann.code.host_files import sources_in
+from opkit.readers.cann.code.toolchain import serves
+from opkit.readers.cann.cpp.includes import Includes
+from opkit.readers.cann.cpp.source import Source
+from opkit.readers.cann.registration.cmake import read_commands
+from opkit.readers.cann.tree import Tree
+from opkit.spec.errors import KernelError
+
+_INCLUDED = re.compile(r'"([^"]+)"|<([^>]+\.h\w*)>')
+_DEEP = "/".join("_" * 8)
+"""An include that starts with `../` climbs out of this."""
+
+
+class Sources:
+    """Of one operator, for one architecture."""
+
+    def __init__(self, tree: Tree, folder: Path, op_type: str, arch: int) -> None:
+        self._tree, self._folder, self._type, self._arch = tree, folder, op_type, arch
+        self._includes = Includes(tree, folder)
+        self.seen: dict[Path, None] = {}
+        """Every file that the sources given to `include_folder` may include."""
+
+    def include_folder(self, source: Path) -> Path:
+        """A folder with a forward for each include that is not beside the file that names it."""
+        forwards, files = {f"{_DEEP}/.keep": ""}, [source]
+        for file in files:
+            for name, is_quoted in self._named_in(file):
+                if found := self._find(name, file.parent):
+                    files += [found] * (found not in files)
+                    place = normpath(f"{_DEEP}/{name}")
+                    is_beside = is_quoted and (file.parent / name).is_file()
+                    if not is_beside and not place.startswith(".."):
+                        forwards[place] = f'#include "{found}"\n'
+        self.seen |= dict.fromkeys(files)
+        return written(forwards) / _DEEP
+
+    def _named_in(self, file: Path) -> Iterator[tuple[str, bool]]:
+        with suppress(KernelError):  # the compiler will say what is wrong with it
+            for directive in self._tree.derived(file, Source).directives:
+                if directive.kind == "include" and (match := _INCLUDED.match(directive.argument)):
+                    yield match[1] or match[2], bool(match[1])
+
+    def _find(self, name: str, beside: Path) -> Path | None:
+        """The build also puts the op_host of each of the operator's dependencies on the path."""
+        others = (home / "op_host" / name for home in self._dependencies if ".." not in name)
+        return self._includes.find(name, beside) or next(filter(self._tree.is_file, others), None)
+
+    @cached_property
+    def _dependencies(self) -> list[Path]:
+        homes = [self._folder]
+        for home in homes:
+            files = (home / part / "CMakeLists.txt" for part in ("", "op_host"))
+            for file in filter(self._tree.is_file, files):
+                for command in read_commands(file, self.text(file)):
+                    for word in command.after("DEPENDENCIES"):
+                        found = next(self._includes.homes(word.name), home)
+                        homes += [found] * (found not in homes)
+        return homes[1:]
+
+    def text(self, file: Path) -> str:
+        """Without its comments."""
+        try:
+            return self._tree.derived(file, Source).without(()).code
+        except KernelError:
+            return ""
+
+    def _neighbours(self) -> Iterator[Path]:
+        """The host sources that the vendor's build would link with the operator's."""
+        hosts = (each for file in self.seen for each in file.parents if each.name == "op_host")
+        for home in dict.fromkeys([self._folder, *self._dependencies, *(h.parent for h in hosts)]):
+            yield from sources_in(self._tree, home)
+
+    def _serves(self, file: Path) -> bool:
+        return serves(
+            file.as_posix().rpartition("/op_host/")[2].rpartition("/op_graph/")[2], self._arch
+        )
+
+    def host(self, own: Iterable[Path]) -> dict[Path, Path]:
+        """Each source with its include folder: its own, and others' that register something for it."""
+        found = {source: self.include_folder(source) for source in own}
+        registers = re.compile(rf'(?:IMPL_OP|REG)\w*\s*\(\s*"?{re.escape(self._type)}"?\s*[,)]')
+        for source in list(self._neighbours()):
+            if not source.is_relative_to(self._folder) and self._serves(source):
+                if source not in found and registers.search(self.text(source)):
+                    found[source] = self.include_folder(source)
+        return found
+
+    def defining(self, symbol: str) -> list[Path]:
+        """The host sources that seem to define a function, a variable or a class's members."""
+        words = re.findall(r"\w+", re.sub(r"\[.*?\]|<.*>", "", symbol))
+        name = re.escape(words[-1])
+        definition = re.compile(
+            rf"\b{name}::\w+\s*\("
+            if symbol.startswith(("vtable", "typeinfo"))
+            else rf"[\w>&*:]\s*\b{name}\s*(?:\([^;{{}}]*\)\s*(?:const\s*)?[{{:]|=[^=])"
+        )
+        shared = (
+            f for f in self._tree.walk(self._tree.root / "common/src/op_host") if f.suffix == ".cpp"
+        )
+        found = [f for f in (*self._neighbours(), *shared) if definition.search(self.text(f))]
+        owned = "::".join(words[-2:])
+        return sorted(found, key=lambda f: (owned not in self.text(f), not self._serves(f)))

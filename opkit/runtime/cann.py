@@ -1,0 +1,285 @@
+"""A CANN operator, unmodified Ascend C, as an `Operator`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
+
+from opkit.ascendc import structs
+from opkit.ascendc.host import UNLIMITED, Host, Plan, Request, Tensor, TooLargeError, Written
+from opkit.ascendc.sources import Sources
+from opkit.device import footprints
+from opkit.device.launch import MAX_BLOCKS, Launch
+from opkit.device.memory import Region
+from opkit.dispatch import SPARE_BYTES, Entry, Table
+from opkit.dispatch.decoding import decode
+from opkit.readers.cann.tree import Tree
+from opkit.readers.discovery import Source
+from opkit.readers.model import Build, Reading
+from opkit.runtime.calls import choose_soc
+from opkit.runtime.guard import default_limit
+from opkit.runtime.protocol import Call, Shape, Slot, Tiling, by_label, each, labelled
+from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.spec.findings import Finding, Location, Related, errors, shown
+from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
+from opkit.spec.operator import Port, Presence, Signature
+from opkit.spec.socs import MAX_RANK
+
+if TYPE_CHECKING:
+    from opkit.ascendc.launching import Kernel
+
+_RAW = "tiling"
+"""The strategy of a host that names no struct."""
+
+
+def _fail(
+    rule: str, place: Location, message: str, advice: str = "", *related: Related
+) -> NoReturn:
+    raise KernelError(Finding(rule, place, message, related, advice))
+
+
+class CannOperator:
+    """For one SoC. Compiles the host code, and raises KernelError if that is broken."""
+
+    launches_empty = False
+
+    def __init__(self, source: Source, soc: str | None, time_limit: float | None = None) -> None:
+        self.folder, tree = source.path, Tree(source.root)
+        reading = source.read(tree=tree)
+        if reading.spec is None or reading.registration is None:
+            _unreadable(reading)
+        self.registered_socs = reading.spec.socs
+        self.soc = choose_soc(reading.spec, soc)
+        build = next(each for each in reading.builds if self.soc.name in each.spec.socs)
+        if build.code is None or build.code.kernel_source is None or not build.spec.signatures:
+            _unreadable(reading)
+        self._code, self._kernel_source = build.code, build.code.kernel_source
+        self._target = reading.registration.targets[self.soc.name]
+        self.sources = Sources(tree, self.folder, build.spec.type, self.soc.arch)
+        self._kernel_folder = self.sources.include_folder(self._kernel_source.path)
+        self._kernel_files = list(self.sources.seen)
+        own = build.code.host_source.paths
+        self._host = Host(build.spec, self.soc, self.sources, own, time_limit or default_limit())
+        inputs = tuple(
+            replace(port, value_dependent=True) if index in self._host.value_inputs else port
+            for index, port in enumerate(build.spec.inputs)
+        )
+        self.spec = replace(build.spec, inputs=inputs)
+        self._build = Build(self.spec, build.code)
+        self.table = Table(self.spec, {**build.code.structs, **self._own_structs})
+        self.strategies = (*self.table.structs, *self._host.structs, _RAW)
+
+    @cached_property
+    def _own_structs(self) -> Mapping[str, structs.Struct]:
+        """Those of the field macros that the kernel is to have, as it does not define them."""
+        text = " ".join(map(self.sources.text, self._kernel_files))
+        named = {*self._host.registered.values(), *re.findall(r"\w+", text)}
+        named -= set(re.findall(r"\b(?:struct|class)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*[{:]", text))
+        return {name: layout for name, layout in self._host.structs.items() if name in named}
+
+    @cached_property
+    def capacity(self) -> int:
+        """The bytes that the host has for its tiling data."""
+        if self.table.is_sized:
+            return self.table.capacity
+        if self._host.registered and not self._kernel_source.default_struct:
+            return (
+                max(self._host.structs[n].size for n in self._host.registered.values())
+                + SPARE_BYTES
+            )
+        return UNLIMITED
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        from opkit.ascendc.launching import Kernel
+
+        options = (flag for option in self._target.options for flag in option.split())
+        flags = [f"-I{self._kernel_folder}", *(flag for flag in options if flag.startswith("-D"))]
+        text = structs.as_cpp(self._own_structs.values())
+        return Kernel(self._build, self.soc, flags, text, self._host.registered)
+
+    def _request(self, call: Call, outputs: Sequence[Slot[Shape]]) -> Request:
+        def tensors(port: Port, typed_as: str, slot: Slot[Shape], is_input: bool) -> list[Tensor]:
+            def tensor(label: str, shape: Shape) -> Tensor:
+                stored = call.storage(label, shape).stored_shape if is_input or shape else shape
+                values = arrays[label].tobytes() if is_input and port.value_dependent else None
+                return Tensor(call.signature.types[typed_as], shape, stored, values)
+
+            return each(labelled(tensor, port.name, slot))
+
+        arrays, typed = by_label(call.inputs), list(call.signature.types)[len(self.spec.inputs) :]
+        return Request(
+            [
+                tensors(
+                    port,
+                    port.name,
+                    labelled(lambda _, a: a.shape, "", call.inputs[port.name]),
+                    True,
+                )
+                for port in self.spec.inputs
+            ],
+            [tensors(*each, False) for each in zip(self.spec.outputs, typed, outputs, strict=True)],
+            list(call.attributes.values()),
+            call.cores,
+            call.time_limit,
+        )
+
+    def infer(self, call: Call) -> Sequence[Slot[Shape]]:
+        """What the call states, and for the rest what the operator's own inference gives."""
+        ports = self.spec.outputs
+        if all(port.name in call.outputs for port in ports):
+            return [call.outputs[port.name] for port in ports]
+        if self._host.infer_location is None:
+            return [self._uninferred(call, port) for port in ports]
+        # A list of outputs is as long as the first list of inputs.
+        count = next((len(slot) for slot in call.inputs.values() if isinstance(slot, list)), 1)
+        blanks: list[Slot[Shape]] = [
+            call.outputs.get(port.name, [()] * count if port.presence is Presence.DYNAMIC else ())
+            for port in ports
+        ]
+        shapes = iter(self._host.infer(self._request(call, blanks)))
+
+        def settled(port: Port, blank: Slot[Shape]) -> Slot[Shape]:
+            given = [next(shapes) for _ in each(blank)]
+            if port.name in call.outputs:
+                return blank
+            if given == [None] and port.name in call.inputs:
+                return self._uninferred(call, port)
+            if given == [None] and port.presence is Presence.OPTIONAL:
+                return None
+            known = [self._known(port, shape or ()) for shape in given]
+            return known if isinstance(blank, list) else known[0]
+
+        return list(map(settled, ports, blanks))
+
+    def _uninferred(self, call: Call, port: Port) -> Slot[Shape]:
+        if port.name in call.outputs:
+            return call.outputs[port.name]
+        if port.name in call.inputs:  # it is updated in place
+            return labelled(lambda _, array: array.shape, "", call.inputs[port.name])
+        raise UnsupportedError(
+            f"{self.spec.name} registers no shape inference; give the shape of {port.name} "
+            "in a case table's output_shapes, or with --output"
+        )
+
+    def _known(self, port: Port, shape: Shape) -> Shape:
+        if min(shape, default=0) < 0 or len(shape) > MAX_RANK:
+            raise InputError(
+                f"shape inference gives {port.name} the shape {shape}; if only the kernel knows it, "
+                "give its greatest shape in a case table's output_shapes, or with --output",
+                self._host.infer_location,
+            )
+        return shape
+
+    def validate(self, call: Call) -> None:
+        """Ascend C has no such step."""
+
+    def _plan(self, call: Call) -> Plan:
+        try:
+            return self._host.tile(self._request(call, self.infer(call)), self.capacity)
+        except TooLargeError as error:
+            self._overflow(error.written)
+
+    def tile(self, call: Call) -> Tiling:
+        """Raises InputError if the operator's tiling refuses."""
+        plan = self._plan(call)
+        if not 1 <= plan.cores <= MAX_BLOCKS:
+            message = (
+                f"the host sets {plan.cores:,} cores, but a launch needs from 1 to {MAX_BLOCKS:,}"
+            )
+            _fail("tiling-failed", plan.cores_location, message)
+        entry = self._entry(plan)
+        name = plan.struct or entry.struct or ""
+        layout = self._host.structs.get(name) or self.table.structs.get(name)
+        return Tiling(
+            entry,
+            plan.data,
+            structs.fields_of(layout, plan.data) if layout else {},
+            plan.cores,
+            plan.workspace,
+            plan.cores_location,
+            layout.name if layout else _RAW,
+            (),
+            layout,
+            plan.needs_atomic,
+        )
+
+    def _overflow(self, written: Written) -> NoReturn:
+        what = f"{written.struct} ({written.size} B)" if written.struct else f"{written.size} B"
+        message = f"the host asks for {what}, but the tiling buffer holds {self.capacity} B"
+        largest = max(self.table.bound_structs.values(), key=lambda s: s.size, default=None)
+        related = [
+            Related(s.location, f"the largest struct of any key is {s.name} ({s.size} B)")
+            for s in filter(None, [largest])
+        ]
+        advice = f"bind {written.struct or 'the struct'} to the keys that the kernel reads it for"
+        _fail("tiling-data-overflow", written.location, message, advice, *related)
+
+    def _entry(self, plan: Plan) -> Entry:
+        entries, space = self.table.entries, self.spec.keys
+        if (entry := entries.get(plan.key)) and entry.variants:
+            return entry
+        if not entries or not self._kernel_source.names_keys:  # unread, or it runs for any key
+            variants = next((each.variants for each in entries.values()), ())
+            return Entry(plan.key, {PLAIN_AXIS: plan.key}, (), variants)
+        named = decode(self.table, plan.key) or f"key {plan.key}"
+        if plan.key == (1 << KEY_BITS) - 1:
+            named = "the invalid key, which stands for a value that is not declared"
+        keys = Related(space.selections[0].location, "its keys start here")
+        message = f"the host sets {named}, and the kernel has no code for it"
+        _fail("key-unhandled", plan.key_location, message, "", keys)
+
+    def entry_point(self, tiling: Tiling) -> Location:
+        source = self._kernel_source
+        entries = (each.location for each in source.globals if each.name == source.entry.name)
+        return next(entries, Location(source.path))
+
+    def prepare(self, signature: Signature, key: int) -> None:
+        """Compile a kernel ahead of its launch."""
+        self._kernel.compile(signature.types, key)
+
+    def launch(
+        self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
+    ) -> bool:
+        ports, outputs = self.spec.outputs, tensors[len(self.spec.inputs) :]
+        for port, slot in zip(ports, outputs, strict=True):
+            if port.initial_value is not None or (
+                tiling.zeroes_outputs and port.name not in call.inputs
+            ):
+                for region in each(slot):
+                    _fill(region, np.array(port.initial_value or 0, call.dtype(port.name).numpy))
+        shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
+        shapes |= by_label(dict(zip((port.name for port in ports), self.infer(call), strict=True)))
+        return self._kernel.launch(
+            call.signature.types,
+            tiling.entry.key,
+            tiling.data,
+            tiling.workspace,
+            device,
+            tensors,
+            call.time_limit,
+            shapes,
+        )
+
+
+def _fill(region: Region, value: np.ndarray) -> None:
+    if size := len(region.data):
+        region.store(
+            0, footprints.run(size), np.resize(value.reshape(1).view(np.uint8), size), None
+        )
+
+
+def _unreadable(reading: Reading) -> NoReturn:
+    if faults := errors(reading.findings):
+        raise KernelError(*faults)
+    if reading.registration and reading.registration.list_faults:
+        raise UnsupportedError(
+            "the dtype lists of its OpDef do not line up; `opkit check` says how"
+        )
+    reasons = (f"{shown(file)}: {reason}" for file, reason in reading.unread)
+    raise UnsupportedError(next(reasons, f"{reading.name} has no Ascend C kernel in op_kernel"))
