@@ -1,0 +1,123 @@
+"""The cube kernel. What has to be added to a product is itself a product, of constant tiles."""
+
+from opkit.lang import (
+    Core,
+    Global,
+    Local,
+    Pipe,
+    Queue,
+    align_down,
+    align_up,
+    bf16,
+    cube,
+    f32,
+    i8,
+    i32,
+    kernel,
+)
+
+from .lanes import multiply_lanes  # noqa: F401
+from .product import matrix_start, tile_count, tile_place
+from .staging import constant, fetch, passed, to_left, to_right, to_table
+from .tiling import TilesTiling
+
+
+@kernel
+def multiply_tiles(
+    core: Core,
+    x1: Global,
+    x2: Global,
+    bias: Global | None,
+    offset_w: Global | None,
+    y: Global,
+    t: TilesTiling,
+) -> None:
+    p, wide = t.product, i32 if x1.dtype == i8 else f32
+    l1 = core.l1_queue(x1.dtype, max(t.tile_m, t.tile_n) * t.tile_k, buffers=4)
+    l0a = core.l0a_queue(x1.dtype, t.tile_m * t.tile_k, buffers=1)
+    l0b = core.l0b_queue(x1.dtype, t.tile_k * t.tile_n, buffers=1)
+    l0c = core.l0c_queue(wide, t.tile_m * t.tile_n, buffers=1)
+    table = core.bias_queue(wide, 0 if bias is None else align_up(t.tile_n, 32), buffers=1)
+
+    for item in core.share(tile_count(p, t.tile_m, t.tile_n)):
+        batch, row, column = tile_place(p, t.tile_m, t.tile_n, item)
+        m, n = min(t.tile_m, p.m - row), min(t.tile_n, p.n - column)
+        left, right = x1[matrix_start(p, p.x1, batch) :], x2[matrix_start(p, p.x2, batch) :]
+        height = align_up(p.m, 16)
+        strips = y[(batch * align_up(p.n, 16) + column) * height + row * 16 :]
+
+        if t.nz and (m % 16 != 0 or n % 16 != 0):  # the result then covers all but the padding
+            c = l0c.alloc()
+            start(core, c, l1, l0a, l0b, m, n, None)
+            c = passed(l0c, c)
+            cube.fixpipe(strips, c, align_up(m, 16), align_up(n, 16), height * 16, nz=True)
+            l0c.free(c)
+
+        c = l0c.alloc()
+        if bias is None:
+            if p.k == 0:
+                start(core, c, l1, l0a, l0b, m, n, None)
+        elif bias.dtype == bf16:  # which the bias table of ascend910b does not take
+            tile = l1.alloc()
+            cube.copy_nz(tile, bias[column:], 1, n, n)
+            b = to_right(l0b, l1, passed(l1, tile), 1, n, False)
+            constant_times(core, c, l1, l0a, 1, b, m, 1, n, False, None)
+            l0b.free(b)
+        else:
+            first_row = to_table(table, l1, bias[column:], n)
+            start(core, c, l1, l0a, l0b, m, n, first_row)
+            table.free(first_row)
+
+        for first in range(0, p.k, t.tile_k):
+            k = min(t.tile_k, p.k - first)
+            tile = fetch(l1, left, p.x1, t.nz, row, first, m, k)
+            a = to_left(l0a, l1, tile, m, k, p.x1.transposed)
+            tile = fetch(l1, right, p.x2, t.nz, first, column, k, n)
+            b = to_right(l0b, l1, tile, k, n, p.x2.transposed)
+            cube.mmad(c, a, b, m, k, n, accumulate=first > 0 or bias is not None)
+            core.barrier(Pipe.M)
+            l0a.free(a)
+            rest = -t.offset_x  # x1 - offset_x does not fit i8, so each part gets its own product
+            while rest != 0:
+                part = max(-128, min(rest, 127))
+                constant_times(core, c, l1, l0a, part, b, m, k, n, True, None)
+                rest -= part
+            l0b.free(b)
+
+        c = passed(l0c, c)
+        if t.nz:
+            whole = align_down(n, 16)
+            cube.fixpipe(strips, c, m, whole, height * 16, nz=True)
+            cube.fixpipe(strips[whole * height :], c[whole * align_up(m, 16) :], m, n - whole, 16)
+        else:
+            padded = align_up(m, 32 if x1.dtype == i8 else 16)
+            cube.fixpipe(y[(batch * p.m + row) * p.n + column :], c, m, n, p.n, padded)
+        l0c.free(c)
+
+
+def start(
+    core: Core, c: Local, l1: Queue, l0a: Queue, l0b: Queue, m: int, n: int, bias: Local | None
+) -> None:
+    """Set every row of `c` to the bias, or to zero."""
+    b = to_right(l0b, l1, constant(l1, 0, n, 1), 1, n, True)
+    constant_times(core, c, l1, l0a, 0, b, m, 1, n, False, bias)
+    l0b.free(b)
+
+
+def constant_times(
+    core: Core,
+    c: Local,
+    l1: Queue,
+    l0a: Queue,
+    value: int,
+    b: Local,
+    m: int,
+    k: int,
+    n: int,
+    accumulate: bool,
+    bias: Local | None,
+) -> None:
+    a = to_left(l0a, l1, constant(l1, value, m, k), m, k, False)
+    cube.mmad(c, a, b, m, k, n, accumulate, bias)
+    core.barrier(Pipe.M)
+    l0a.free(a)
