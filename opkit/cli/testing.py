@@ -263,6 +263,9 @@ def compare(
         ),
     ] = None,
     shape: Annotated[str | None, typer.Option(metavar="2,3", help="Of raw files.")] = None,
+    layout: Annotated[
+        str, typer.Option("--layout", metavar="LAYOUT", help="Of raw files. --shape is logical.")
+    ] = "ND",
     form: FormatOption = Format.text,
 ) -> None:
     """Compare outputs that were dumped elsewhere, such as on an NPU."""
@@ -270,6 +273,7 @@ def compare(
     from opkit.report.launches import documents
     from opkit.report.launches.terminal import show_comparisons
     from opkit.spec.dtypes import DTYPES
+    from opkit.spec.layouts import LAYOUTS
     from opkit.testing.dumps import Settings, compare_dumps
 
     settings = Settings(
@@ -277,6 +281,7 @@ def compare(
         exact,
         None if dtype is None else DTYPES.parse(dtype),
         None if shape is None else parse_shape(shape),
+        LAYOUTS.parse(layout),
     )
     compared = list(compare_dumps(expected, actual, settings))
     report(

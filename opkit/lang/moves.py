@@ -12,7 +12,7 @@ from opkit.lang.sizes import BLOCK, MAX_ROWS, align_down, align_up, ceil_div
 from opkit.lang.words import WIDE_ROW, word_size
 from opkit.spec.dtypes import DType
 
-WORTH_A_COPY = 4096  # bytes
+WORTH_A_COPY = 8192  # bytes
 
 
 @struct
@@ -63,8 +63,8 @@ def plan_move(
     row = _kept_row(axes) * dtype.size
     across = _longest_across(host, axes)
     rows = axes.extents[across] if across >= 0 else 1
-    whole_blocks = row % BLOCK == 0 and row * rows >= WORTH_A_COPY
-    if row >= WIDE_ROW or whole_blocks or axes.rank <= _kept_axes(axes):
+    copies_well = (row >= WIDE_ROW or row % BLOCK == 0) and row * rows >= WORTH_A_COPY
+    if copies_well or axes.rank <= _kept_axes(axes):
         return _planned(host, axes, _row_tile(axes, across, room // 2), False)
     return _planned(host, axes, _box_tile(axes, room), True)
 

@@ -161,7 +161,8 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
     """The parameters of a tiling or golden function differ from the inputs and attributes.
 
     Each takes all the inputs and then all the attributes. A strategy takes the host before them,
-    and `draw` a random generator. After a `*`, each may take outputs by name, for their types.
+    and `draw` a random generator. After a `*`, each may take outputs by name, for their types,
+    and `x_layout` for the layout of an input `x`.
 
     ```diff
     # golden.py
@@ -171,6 +172,7 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
     """
     things: tuple[Port | Attribute, ...] = (*op.spec.inputs, *op.spec.attributes)
     outputs = [port.name for port in op.spec.outputs]
+    layouts = [f"{port.name}_layout" for port in op.spec.inputs]
     for function, first in op.code.callbacks:
         expected: Expected = [
             *((None, None) for _ in first),
@@ -180,9 +182,11 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
         if function.location.file.name != "golden.py":
             yield from _compare_types(function, things, "Tensor")
         for parameter in function.parameters:
-            if parameter.keyword_only and parameter.name not in outputs:
+            if parameter.keyword_only and parameter.name not in outputs + layouts:
                 message = f"{function.name} takes `{parameter.name}`, which is not an output"
-                yield Problem(parameter.location, message, suggest(parameter.name, outputs))
+                yield Problem(
+                    parameter.location, message, suggest(parameter.name, outputs + layouts)
+                )
 
 
 @rule(Severity.WARNING, scope="code")

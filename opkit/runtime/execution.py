@@ -19,7 +19,7 @@ from opkit.spec.layouts import Storage
 from opkit.spec.words import counted
 
 MAX_BYTES = 8 << 30
-"""The most GM that one launch may have for its outputs and its workspace."""
+"""The most GM that one launch may have for its outputs and workspace, or for a padded input."""
 
 
 @dataclass
@@ -105,7 +105,13 @@ def _launch(
     regions: dict[str, Region] = {}
 
     def place_input(label: str, array: Array) -> Region:
-        stored = np.ascontiguousarray(to_stored(array, call.storage(label, array.shape)))
+        storage = call.storage(label, array.shape)
+        if not storage.layout.is_plain and (size := storage.size * array.itemsize) > MAX_BYTES:
+            raise InputError(
+                f"{label} would take {size:,} B in {storage.layout}, "
+                f"but the limit is {MAX_BYTES:,} B"
+            )
+        stored = np.ascontiguousarray(to_stored(array, storage))
         return device.tensor(label, Role.INPUT, stored.reshape(-1).view(np.uint8))
 
     def place_output(label: str, _: Shape) -> Region:

@@ -28,6 +28,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.keys import describe
+from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Reference
 from opkit.spec.socs import MAX_RANK
 from opkit.spec.words import suggest
@@ -59,11 +60,15 @@ def _keywords(function: Callable[..., Any]) -> tuple[str, ...]:
     return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
 
 
-def output_types(function: Callable[..., Any], call: Call) -> dict[str, Output]:
-    """The types of the outputs that a function asks for after its `*`."""
-    types = call.signature.types
-    wanted = (name for name in _keywords(function) if name in types and name not in call.inputs)
-    return {name: Output(*types[name]) for name in wanted}
+def output_types(function: Callable[..., Any], call: Call) -> dict[str, Output | Layout]:
+    """What a function asks for after its `*`: the types of outputs, and the layouts of inputs."""
+    types, found = call.signature.types, dict[str, Output | Layout]()
+    for name in _keywords(function):
+        if name in types and name not in call.inputs:
+            found[name] = Output(*types[name])
+        elif name.endswith("_layout") and (port := name.removesuffix("_layout")) in call.inputs:
+            found[name] = types[port].layout
+    return found
 
 
 def _fail(

@@ -167,6 +167,16 @@ def storage_of(
     return Storage(layout, shape, shape, padded, split, order)
 
 
+def unpadded_shape(name: str, stored: Shape, layout: Layout) -> Shape:
+    """The logical shape that would fill a stored one and leave no padding."""
+    match layout, stored:
+        case Layout.NC1HWC0, (n, c1, h, w, c0):
+            return n, c1 * c0, h, w
+        case Layout.FRACTAL_NZ, (*batch, n1, m1, m0, c0):
+            return *batch, m1 * m0, n1 * c0
+    raise InputError(f"{name} cannot be stored in {layout} as {dimensions(stored)}")
+
+
 def require_convertible(name: str, layout: Layout) -> None:
     if not layout.ranks:
         raise UnsupportedError(f"{name} is stored as {layout}, which opkit cannot convert to")

@@ -45,6 +45,8 @@ class Case:
         self.ranges: Mapping[str, tuple[float | None, ...]] = {}
         """By label: the least and greatest value to draw, then values that must appear."""
         self.output_shapes: Mapping[str, tuple[int, ...]] = {}
+        self.c0: Mapping[str, int] = {}
+        """By label, the C0 of tensors in a stored layout."""
         self.saved: Path | None = None
         """The folder that holds its inputs and expected outputs."""
         self.skipped = self.unsupported = ""

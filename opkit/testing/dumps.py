@@ -6,12 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from opkit.device.arithmetic import Array
 from opkit.runtime.arrays import file_stem, load_npy
+from opkit.runtime.storing import stray_padding, to_logical
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
-from opkit.testing.compare import Comparison, compare, standard_for
-from opkit.testing.saved import MANIFEST, Saved, Tensor, find_saved, read_array, read_saved
+from opkit.spec.layouts import Layout
+from opkit.testing.compare import Comparison, Standard, compare, standard_for
+from opkit.testing.saved import (
+    MANIFEST,
+    Saved,
+    Tensor,
+    find_saved,
+    read_array,
+    read_saved,
+    read_stored,
+)
 
 
 class Settings(NamedTuple):
@@ -19,6 +32,7 @@ class Settings(NamedTuple):
     exact: bool = False
     dtype: DType | None = None
     shape: tuple[int, ...] | None = None
+    layout: Layout = Layout.ND
 
 
 def compare_dumps(
@@ -37,39 +51,61 @@ def compare_dumps(
         for saved in cases:
             for label in saved.outputs:
                 folder = actual / saved.folder.relative_to(expected)
-                yield _against(
-                    saved, label, actual if actual.is_file() else _dump(folder, label), settings
-                )
+                yield from _against(saved, label, actual if actual.is_file() else folder, settings)
         return
-    file = _dump(actual, expected.stem) if actual.is_dir() else actual
     if expected.with_name(MANIFEST).is_file():
         saved = read_saved(expected.parent)
         for label in (label for label in saved.outputs if file_stem(label) == expected.stem):
-            yield _against(saved, label, file, settings)
+            yield from _against(saved, label, actual, settings)
             return
+    file = _files(actual, expected.stem)[0]
     tensor = _described(expected, file, settings)
     standard = standard_for(tensor.dtype, settings.exact, None, settings.vendor)
-    arrays = (read_array(each, tensor) for each in (file, expected))
-    yield file, compare(expected.stem, next(arrays), next(arrays), tensor.dtype, standard)
+    yield from _compared(actual, expected.stem, tensor, read_array(expected, tensor), standard)
 
 
-def _dump(folder: Path, label: str) -> Path:
-    files = [folder / f"{file_stem(label)}{suffix}" for suffix in (".bin", ".npy")]
+def _files(path: Path, label: str) -> list[Path]:
+    """The file, or those of a folder that hold a tensor."""
+    if path.is_file():
+        return [path]
+    files = [path / f"{file_stem(label)}{suffix}" for suffix in (".bin", ".npy")]
     found = [file for file in files if file.is_file()]
     if not found:
         raise InputError(f"there is no {shown(files[0])} or {files[1].name}")
-    # A copy of the saved folder has both, and a harness overwrites only one of them.
-    if found[1:] and load_npy(found[1]).tobytes() != found[0].read_bytes():
-        raise InputError(f"{shown(found[0])} and {found[1].name} differ; remove the stale one")
-    return found[0]
+    return found
 
 
-def _against(saved: Saved, label: str, file: Path, settings: Settings) -> tuple[Path, Comparison]:
+def _against(
+    saved: Saved, label: str, actual: Path, settings: Settings
+) -> Iterator[tuple[Path, Comparison]]:
     tensor, expected = saved.outputs[label], saved.expected()
     exact = tensor.exact or settings.exact
     standard = standard_for(tensor.dtype, exact, tensor.tolerance, settings.vendor)
-    actual, scale = read_array(file, tensor), expected.scales.get(label)
-    return file, compare(label, actual, expected.values[label], tensor.dtype, standard, scale)
+    values, scale = expected.values[label], expected.scales.get(label)
+    return _compared(actual, label, tensor, values, standard, scale)
+
+
+def _compared(
+    actual: Path,
+    label: str,
+    tensor: Tensor,
+    expected: Array,
+    standard: Standard,
+    scale: Array | None = None,
+) -> Iterator[tuple[Path, Comparison]]:
+    """The logical values, and then the padding if it is not zero."""
+    file, *others = _files(actual, label)
+    stored, storage, dtype = read_stored(file, tensor), tensor.storage(label), tensor.dtype
+    values = to_logical(stored, storage)
+    # A copy of the saved folder has both, and a harness overwrites only one of them.
+    if others and read_array(others[0], tensor).tobytes() != values.tobytes():
+        raise InputError(f"{shown(file)} and {others[0].name} differ; remove the stale one")
+    yield file, compare(label, values, expected, dtype, standard, scale)
+    if (stray := stray_padding(stored, storage)).size:
+        padding, zeros = np.zeros_like(stored), np.zeros_like(stored)
+        padding.flat[stray] = stored.flat[stray]
+        exactly = standard_for(dtype, True, None, False)
+        yield file, compare(f"{label}.padding", padding, zeros, dtype, exactly)
 
 
 def _described(expected: Path, actual: Path, settings: Settings) -> Tensor:
@@ -81,10 +117,13 @@ def _described(expected: Path, actual: Path, settings: Settings) -> Tensor:
                 raise InputError(
                     f"{shown(file)} has NumPy dtype {array.dtype}, which is no tensor's"
                 )
-            return Tensor(
-                settings.dtype or dtype, array.shape if settings.shape is None else settings.shape
-            )
+            shape = array.shape if settings.shape is None else settings.shape
+            return Tensor(settings.dtype or dtype, shape, layout=settings.layout)
     if settings.dtype is None:
         raise InputError("raw files do not say what they hold; give --dtype, and perhaps --shape")
+    if settings.shape is None and not settings.layout.is_plain:
+        raise InputError(f"raw files in {settings.layout} need --shape, the logical one")
     flat = (expected.stat().st_size // settings.dtype.size,)
-    return Tensor(settings.dtype, flat if settings.shape is None else settings.shape)
+    return Tensor(
+        settings.dtype, flat if settings.shape is None else settings.shape, layout=settings.layout
+    )

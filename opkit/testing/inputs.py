@@ -40,7 +40,8 @@ def call_for(
                 arguments[port.name] = placeholder(port.name, given)
             elif isinstance(given, list):
                 arguments[port.name] = labelled(placeholder, port.name, given)
-    call = replace(make_call(spec, soc, [signature], arguments, timeout), cores=case.cores)
+    call = make_call(spec, soc, [signature], arguments, timeout)
+    call = replace(call, cores=case.cores, c0=case.c0)
     if not case.launches:
         return call, set()
     size = sum(

@@ -1,4 +1,7 @@
-"""Golden data on disk: a folder for each case, with every tensor as .npy and as raw .bin."""
+"""Golden data on disk: a folder for each case, with every tensor as .npy and as raw .bin.
+
+A .npy file is the logical array, and a .bin file the bytes that lie in GM.
+"""
 
 from __future__ import annotations
 
@@ -17,9 +20,11 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.runtime.arrays import file_stem, load_npy
 from opkit.runtime.protocol import Call, Shape, by_label, port_of
+from opkit.runtime.storing import to_logical, to_stored
 from opkit.spec.dtypes import DTYPES, DType, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Location, shown
+from opkit.spec.layouts import LAYOUTS, Layout, Storage, storage_of
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import dimensions
 from opkit.testing.cases import Case
@@ -35,6 +40,11 @@ class Tensor(NamedTuple):
     exact: bool = False
     tolerance: float | None = None
     has_error_scale: bool = False
+    layout: Layout = Layout.ND
+    c0: int | None = None
+
+    def storage(self, name: str) -> Storage:
+        return storage_of(name, self.shape, self.dtype, self.layout, self.c0)
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,9 @@ def save(
 
     def described(label: str, array: Array) -> dict[str, Any]:
         dtype, layout = call.signature.types[port_of(label)]
-        return {"dtype": dtype.name, "layout": layout.name, "shape": array.shape}
+        stored = {"stored_shape": call.storage(label, array.shape).stored_shape}
+        entry = {"dtype": dtype.name, "layout": layout.name, "shape": array.shape}
+        return entry if layout.is_plain else entry | stored
 
     manifest = {
         "format": FORMAT,
@@ -112,7 +124,8 @@ def save(
             draft.mkdir()
             for label, array in {**inputs, **expected.values}.items():
                 np.save(draft / f"{file_stem(label)}.npy", array)
-                (draft / f"{file_stem(label)}.bin").write_bytes(array.tobytes())
+                stored = to_stored(array, call.storage(label, array.shape))
+                (draft / f"{file_stem(label)}.bin").write_bytes(stored.tobytes())
             for label, scale in expected.scales.items():
                 np.save(draft / f"{file_stem(label)}.error_scale.npy", scale.astype(np.float64))
             (draft / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -161,7 +174,8 @@ def read_saved(folder: Path) -> Saved:
             {label: _tensor(label, entry) for label, entry in manifest[side].items()}
             for side in ("inputs", "outputs")
         )
-        case = case.changed(location=Location(file), saved=folder)
+        c0 = {label: tensor.c0 for label, tensor in (inputs | outputs).items() if tensor.c0}
+        case = case.changed(location=Location(file), saved=folder, c0=c0)
         return Saved(folder, str(manifest["op"]), case, inputs, outputs)
     except OSError as error:
         raise InputError(f"cannot read {shown(file)}: {error.strerror}") from None
@@ -174,30 +188,44 @@ def read_saved(folder: Path) -> Saved:
 def _tensor(label: str, entry: Mapping[str, Any]) -> Tensor:
     if not file_stem(label).replace(".", "_").isidentifier():
         raise ValueError(f"{label!r} cannot name a tensor")
-    tolerance = entry.get("tolerance")
+    tolerance, layout = entry.get("tolerance"), LAYOUTS.parse(entry.get("layout", "ND"))
+    *_, c0 = [None] if layout.is_plain else map(int, entry["stored_shape"])
+    if c0 is not None and c0 < 1:
+        raise ValueError(f"{label} cannot have a C0 of {c0}")
     return Tensor(
         DTYPES.parse(entry["dtype"]),
         tuple(map(int, entry["shape"])),
         bool(entry.get("exact")),
         None if tolerance is None else float(tolerance),
         bool(entry.get("error_scale")),
+        layout,
+        c0,
     )
 
 
 def read_array(file: Path, tensor: Tensor) -> Array:
-    """A .npy file, or raw bytes in any other, which must hold just this tensor."""
-    dtype, shape = tensor.dtype, tensor.shape
-    wanted = f"{dtype} {dimensions(shape)}"
+    """The logical array in a file that must hold just this tensor."""
+    return to_logical(read_stored(file, tensor), tensor.storage(shown(file)))
+
+
+def read_stored(file: Path, tensor: Tensor) -> Array:
+    """The stored array: from a .npy file, which may be logical, or from raw bytes in any other."""
+    storage = tensor.storage(shown(file))
+    dtype, shape = tensor.dtype, storage.stored_shape
+    wanted = f"{dtype} {dimensions(tensor.shape)}"
+    if not tensor.layout.is_plain:
+        wanted += f" ({dimensions(shape)} in {tensor.layout})"
     if file.suffix.lower() == ".npy":
         array = load_npy(file)
-        if (found := (from_numpy(array.dtype), array.shape)) != (dtype, shape):
-            has = f"{found[0] or array.dtype} {dimensions(array.shape)}"
+        if (found := from_numpy(array.dtype)) is not dtype or array.shape not in (
+            tensor.shape,
+            shape,
+        ):
+            has = f"{found or array.dtype} {dimensions(array.shape)}"
             raise InputError(f"{shown(file)} holds {has}, but should hold {wanted}")
-        return (
-            array.view(dtype.numpy)
-            if dtype is DType.bf16
-            else array.astype(dtype.numpy, copy=False)
-        )
+        is_opaque = dtype is DType.bf16
+        array = array.view(dtype.numpy) if is_opaque else array.astype(dtype.numpy, copy=False)
+        return array if array.shape == shape else to_stored(array, storage)
     try:
         if (size := file.stat().st_size) != (needed := prod(shape) * dtype.size):
             raise InputError(f"{shown(file)} has {size:,} B, but {wanted} takes {needed:,} B")

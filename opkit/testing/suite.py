@@ -70,12 +70,12 @@ class Suite:
     @cached_property
     def reference(self) -> Reference:
         if self.options.golden:
-            return VendorGolden(self.spec, *self.options.golden)
+            return VendorGolden(self.package, *self.options.golden)
         names = [
             n for n, value in vars(self.package.golden).items() if not isinstance(value, ModuleSpec)
         ]
         if is_vendor_style(names, self.spec.name):
-            return VendorGolden(self.spec, self.package.folder / "golden.py")
+            return VendorGolden(self.package, self.package.folder / "golden.py")
         return Golden(self.package)
 
     @cached_property
@@ -144,8 +144,12 @@ class Suite:
                 yield Trial(self.source, case, label)
 
     def _generated(self) -> Iterator[Trial]:
-        """Every case, but only the essential ones where just a later input's type is new."""
-        options, done = self.options, dict[tuple[DType, ...], Generated]()
+        """Every case, but only the essential ones where just a later input's dtype is new.
+
+        Layouts that are only arranged anew, as in the other direction, get a brief search.
+        """
+        options, done = self.options, dict[object, Generated]()
+        searched: set[object] = set()
         words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.package)}"
         # The search is most of the cost of running one named case, so skip it if -k rules it out.
         wanted = options.examples and Keywords(options.keyword).may_match(words)
@@ -160,12 +164,16 @@ class Suite:
                 )
                 yield Trial(self.source, case, label)
                 continue
-            kind = signature.dtype, *(signature.types[p.name].dtype for p in self.spec.outputs)
+            dtypes = signature.dtype, *(signature.types[p.name].dtype for p in self.spec.outputs)
+            layouts = tuple(type_.layout for type_ in signature.types.values())
+            kind = dtypes, layouts
+            family = dtypes, frozenset(layout for layout in layouts if not layout.is_plain)
             if kind in done:
                 cases = done[kind].essential
             else:
                 search = Search(self.package, self.soc, signature, options.seed, options.timeout)
-                done[kind] = generate(search, self.named, options.examples)
+                done[kind] = generate(search, self.named, options.examples, family in searched)
+                searched.add(family)
                 cases = done[kind].cases
             yield from (Trial(self.source, case, label) for case in cases)
 

@@ -99,10 +99,11 @@ def lanes(host: Host, x: Tensor, indices: Tensor, axis: int) -> Plan | Decline:
     together = max(min(window // slab, limit // taken, s.slabs), 1)
     tiles = tile_along(s.slabs * taken, s.row, s.picks, min(limit, together * taken), s.row)
     passes = ceil_div(together * slab, window)
-    # Whichever way needs fewer instructions wins. That also keeps a slab's offsets within i32.
+    # Rough costs, in short instructions. Comparing them also keeps a slab's offsets within i32.
     by_rows = tile_rows(host, s, word)
-    if tiles.count * (10 + 7 * passes) >= count_tiles(by_rows) * (2 * by_rows.picks + 1):
-        return Decline("copying the rows that are picked takes fewer instructions")
+    copying = count_tiles(by_rows) * (2 * by_rows.picks + 1) + s.slabs * s.picks // 32
+    if tiles.count * (20 + 20 * passes) >= copying:
+        return Decline("copying the rows that are picked costs less")
     tiling = LanesTiling(s, tiles, min(window, together * slab))
     return Plan(tiling, cores_for(host, tiles.count), Key(mode="lanes"))
 

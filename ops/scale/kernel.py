@@ -1,4 +1,19 @@
-from opkit.lang import Core, Global, axis_index, ceil_div, i32, kernel, tile_at, u32, vec
+from opkit.lang import (
+    BLOCK,
+    Core,
+    Global,
+    Local,
+    Queue,
+    axis_index,
+    ceil_div,
+    dma,
+    i32,
+    kernel,
+    remainder,
+    tile_at,
+    u32,
+    vec,
+)
 
 from .tiling import LanesTiling, PlanesTiling
 
@@ -23,34 +38,47 @@ def scale_planes(
         source.free(values)
 
 
+def load_weights(queue: Queue, weights: Global, first: int, t: LanesTiling) -> Local:
+    """Those of a tile's blocks. Zeros fill the last block, which keeps the padding of y zero."""
+    n = min(t.tiles.indexes * t.c0, t.channels - first)
+    zeros = min(-n % t.c0, BLOCK // weights.dtype.size)  # the copy adds the rest, up to 32 bytes
+    buffer = queue.alloc()
+    dma.copy_pad(buffer, weights[first:], n, right=zeros, value=0.0)
+    queue.enqueue(buffer)
+    return queue.dequeue()
+
+
 @kernel
 def scale_lanes(
     core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: LanesTiling
 ) -> None:
     lanes = t.tiles.length
     source = core.input_queue(x.dtype, lanes)
-    weights = core.input_queue(x.dtype, t.tiles.indexes)
+    weights = core.input_queue(x.dtype, t.tiles.indexes * t.c0)
     result = core.output_queue(y.dtype, lanes)
 
     # Where each lane finds its weight. Every tile has the same pattern.
     offsets, lane, work = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
     vec.arange(lane, 0, lanes)
-    axis_index(offsets, lane, work, t.plane, t.channels, lanes)
+    axis_index(offsets, lane, work, t.plane, t.blocks, lanes)
+    if t.c0 > 1:
+        remainder(work, lane, t.c0, lanes)
+        vec.muls(offsets, offsets, t.c0, lanes)
+        vec.add(offsets, offsets, work, lanes)
     vec.muls(offsets, offsets, x.dtype.size, lanes)
     per_lane = work.view(x.dtype)
 
     for item in core.share(t.tiles.count):
         start, n = tile_at(t.tiles, item)
-        first = start // t.plane % t.channels
-        channels = min(t.tiles.indexes, t.channels - first)
+        first = start // t.plane % t.blocks * t.c0
         values = source.load(x, start, n)
         out = result.alloc()
-        scales = weights.load(scale, first, channels)
+        scales = load_weights(weights, scale, first, t)
         vec.gather(per_lane, scales, offsets.view(u32), n)
         vec.mul(out, values, per_lane, n)
         weights.free(scales)
         if bias is not None:
-            biases = weights.load(bias, first, channels)
+            biases = load_weights(weights, bias, first, t)
             vec.gather(per_lane, biases, offsets.view(u32), n)
             vec.add(out, out, per_lane, n)
             weights.free(biases)

@@ -1,6 +1,10 @@
-"""A plane is the elements that follow one index of the channel axis: x[n, c]."""
+"""A plane is the elements that follow one index of the channel axis: x[n, c].
+
+In NC1HWC0 a plane is a block of C0 channels, which take turns along it.
+"""
 
 from opkit.lang import (
+    NC1HWC0,
     AxisTiles,
     Decline,
     Host,
@@ -33,6 +37,8 @@ class PlanesTiling:
 class LanesTiling:
     tiles: AxisTiles
     plane: int
+    blocks: int
+    c0: int  # channels in a block: 1 in ND
     channels: int
 
 
@@ -48,6 +54,8 @@ def infer(x: Tensor, scale: Tensor, bias: Tensor | None) -> Shape:
 @strategy
 def planes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan | Decline:
     """Each tile lies within one plane, so its scale and bias are scalars."""
+    if x.layout == NC1HWC0:
+        return Decline("a plane of NC1HWC0 has several channels")
     plane = product(x.shape[2:])
     if plane < LARGE_PLANE:
         return Decline(f"a plane of {plane} elements would leave most of a tile empty")
@@ -60,8 +68,9 @@ def planes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan | 
 @strategy
 def lanes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan:
     """Each tile spans many planes, and every lane gathers its own scale and bias."""
-    plane = product(x.shape[2:])
+    stored = x.stored_shape
+    plane, c0 = product(stored[2:]), stored[4] if x.layout == NC1HWC0 else 1
     limit = tile_length(host, 3 * 2 * x.dtype.size + 3 * 4)  # three queues and three tables
-    tiles = tile_along(x.size, plane, x.shape[1], limit)
-    tiling = LanesTiling(tiles, max(plane, 1), max(x.shape[1], 1))
+    tiles = tile_along(product(stored), plane, stored[1], limit, c0)
+    tiling = LanesTiling(tiles, max(plane, 1), max(stored[1], 1), c0, x.shape[1])
     return Plan(tiling, cores_for(host, tiles.count), Key(mode="lanes"))

@@ -5,7 +5,7 @@ CASES = [
     Case("scalar", x=(), perm=[]),
     Case("empty", x=(2, 0, 3), perm=[2, 0, 1]),
     Case("matrix", x=(301, 203), perm=[1, 0]),
-    Case("long_rows_kept", x=(5, 7, 601), perm=[1, 0, 2]),
+    Case("long_rows_kept", x=(5, 17, 601), perm=[1, 0, 2]),
     Case("rows_past_ub", x=(2, 3, 130_001), perm=[1, 0, 2]).only("f16", "i8"),
     Case("short_rows_kept", x=(61, 67, 3), perm=[1, 0, 2]),
     Case("heads", x=(2, 130, 12, 32), perm=[0, 2, 1, 3]),

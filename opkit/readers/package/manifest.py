@@ -169,7 +169,7 @@ def _signatures(
 ) -> Iterator[Signature]:
     """Multiply out the lists of one [[signatures]] table."""
     names = [port.name for port in ports]
-    entry.allow([*names, "socs"], "tensor")
+    entry.allow([*names, "socs", "layouts"], "tensor")
     if "socs" in entry:
         for soc in set(chosen := _socs(entry["socs"])).difference(socs):
             entry["socs"].fail(f"{soc} is not among the operator's `socs`", rule="soc-mismatch")
@@ -183,12 +183,23 @@ def _signatures(
         else:
             choices[name] = [(_tensor_type(item), item) for item in value.one_or_more()]
     leaders = {name: _leader(name, follows, entry, names) for name in names}
-    if prod(map(len, choices.values())) > room:
+    arrangements: list[dict[str, Layout]] = [{}] if "layouts" in names else _layouts(entry, names)
+    if len(arrangements) * prod(map(len, choices.values())) > room:
         entry.fail(f"the lists multiply out to more than {MAX_SIGNATURES:,} signatures")
-    for combination in product(*choices.values()):
+    for layouts, combination in product(arrangements, product(*choices.values())):
         picked = dict(zip(choices, combination, strict=True))
         types = {name: picked[leaders[name]][0] for name in names}
+        types |= {name: types[name]._replace(layout=layout) for name, layout in layouts.items()}
         yield Signature(types, socs, picked[leaders[names[0]]][1].location)
+
+
+def _layouts(entry: Value, names: list[str]) -> list[dict[str, Layout]]:
+    """The layouts that go together, each time for all of a table's dtypes."""
+    found = []
+    for table in entry["layouts"].one_or_more() if "layouts" in entry else ():
+        table.allow(names, "tensor")
+        found.append({name: value.named(LAYOUTS) for name, value in table.fields()})
+    return found or [{}]
 
 
 def _leader(name: str, follows: dict[str, str], entry: Value, names: list[str]) -> str:

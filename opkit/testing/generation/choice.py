@@ -46,14 +46,17 @@ def vocabulary(package: Package) -> str:
     return " ".join([_WORDS, *package.strategies, *own])
 
 
-def generate(search: Search, named: Sequence[Case], examples: int) -> Generated:
-    """The fixed cases, and `examples` more for each strategy."""
+def generate(
+    search: Search, named: Sequence[Case], examples: int, brief: bool = False
+) -> Generated:
+    """The fixed cases, and `examples` more for each strategy. `brief` looks for no boundaries."""
     package = search.package
     search.find_forms(forms.from_cases(package.spec, named), _words(package))
     keys = min(len(package.table.entries_for(search.signature)), 20)
-    search.explore(_PROBES_PER_KEY * (keys + 1) + 4 * examples)
+    examples = -(-examples // 4) if brief else examples
+    search.explore(_PROBES_PER_KEY * (keys + (not brief)) + 4 * examples)
     anchors = _typical(search.probes, lambda probe: probe.tiling.strategy)
-    for anchor in anchors.values():
+    for anchor in () if brief else anchors.values():
         search.follow_boundaries(anchor)
 
     essential = {f"key{key}": p.sample for key, p in _typical(search.probes, _key).items()}
