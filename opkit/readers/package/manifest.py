@@ -140,7 +140,8 @@ def _port(entry: Value, is_input: bool) -> Port:
         entry.fail("a tensor cannot be both optional and dynamic", "a dynamic list may be empty")
     presence = flags[0] if flags else Presence.REQUIRED
     value_dependent, chosen = (entry.get(f, False).of(bool) for f in ("value_dependent", "chosen"))
-    return Port(_identifier(entry["name"]), entry.location, presence, value_dependent, chosen)
+    name = _identifier(entry["name"])
+    return Port(name, entry.location, presence, value_dependent, chosen=chosen)
 
 
 def _attribute(entry: Value) -> Attribute:
