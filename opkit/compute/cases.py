@@ -77,7 +77,7 @@ def find_cases(
     for row, *values in product(rows, *choices.values()):
         if len(cases) == MAX_CASES:
             raise Unschedulable(f"signatures and branches give more than {MAX_CASES:,} cases")
-        dtypes = dict(zip((port.name for port in spec.ports), row, strict=True))  # type: ignore[call-overload]
+        dtypes = dict(zip((port.name for port in spec.ports), row, strict=True))
         chosen = dict(zip(choices, values, strict=True))
         arguments: dict[str, Any] = {
             port.name: Tensor.input(port.name, dtypes[port.name])
@@ -95,7 +95,7 @@ def find_cases(
         # The host cannot ask for the dtype of a tensor that may be absent.
         present = (port.name for port in spec.ports if port.presence is Presence.REQUIRED)
         traits = {Trait("dtype", name): dtypes[name] for name in present}
-        cases.append(Case({**traits, **chosen}, dtypes, graph, requirements))  # type: ignore[dict-item]
+        cases.append(Case({**traits, **chosen}, dtypes, graph, requirements))
     return cases
 
 

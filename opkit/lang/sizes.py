@@ -26,7 +26,7 @@ def align_down(value: int, multiple: int) -> int:
     return value // multiple * multiple
 
 
-def product(shape: Shape) -> int:
+def product(shape: Shape | list[int]) -> int:
     """The number of elements in a shape, or in a slice of one."""
     total = 1
     for extent in shape:
