@@ -75,7 +75,8 @@ def annotated(program: Program, module: Module, node: ast.expr | None, depth: in
         case ast.Name(id="int" | "float" | "bool" | "str" as name):
             return Type(name)
         case ast.BinOp(left, ast.BitOr(), right):
-            return Type("union", (inner(left), inner(right)))
+            sides = inner(left), inner(right)
+            return sides[0] if sides[0] == sides[1] else Type("union", sides)
         case ast.Subscript(ast.Name(generic) | ast.Attribute(attr=generic), arguments):
             items = arguments.elts if isinstance(arguments, ast.Tuple) else [arguments]
             match generic, items:

@@ -108,7 +108,8 @@ def _typical(probes: Sequence[Probe], group: Callable[[Probe], K]) -> dict[K, Pr
 
     def rank(probe: Probe) -> tuple[int, ...]:
         dull = min(probe.shape, default=0) < 2, prod(probe.shape) < 100, prod(probe.shape) % 2 == 0
-        return dull[0], dull[1], probe.cost * (1 + dull[2])
+        scalars = sum(not any(size is not None for size in t.sizes) for t in probe.sample.tensors)
+        return dull[0], dull[1], scalars, probe.cost * (1 + dull[2])
 
     chosen: dict[K, Probe] = {}
     for probe in sorted((p for p in probes if p.cost <= MOST_COST), key=rank):
@@ -192,6 +193,7 @@ def _traits(search: Search, probe: Probe) -> set[tuple[Hashable, int]]:
         (("edge", probe.edge), 12),
         (("cores", min(tiling.cores, 2), sample.cores), 4),
         (("rank", len(shape)), 1),
+        *((("form", place, tensor), 2) for place, tensor in enumerate(sample.tensors[1:])),
         (("aligned", numbers["(last axis)"] * search.signature.dtype.size % BLOCK == 0), 4),
         *(
             ((place, value if type(value) is not int else value < 0), 2)
