@@ -43,6 +43,13 @@ def build(
     full: Annotated[
         bool, typer.Option("--full", help="Print every signature and key, however many.")
     ] = False,
+    show_kernel: Annotated[
+        bool,
+        typer.Option(
+            "--show-kernel",
+            help="Print the tiling and kernels that a formula is scheduled to, and write nothing.",
+        ),
+    ] = False,
     form: FormatOption = Format.text,
 ) -> None:
     """Write dispatch tables to OUT/NAME.dispatch.json, or export packages to OUT/NAME/."""
@@ -53,12 +60,20 @@ def build(
     from opkit.spec.errors import InputError
     from opkit.system.output import Mode
 
-    if check and force:
-        raise InputError("--check writes nothing, so it does not go with --force")
-    if key is not None and (check or force or target is not Target.table):
-        raise InputError(
-            "--key writes nothing, so it does not go with --target, --check or --force"
-        )
+    given = {"--key": key is not None, "--show-kernel": show_kernel, "--check": check}
+    given |= {"--force": force, f"--target {target.value}": target is not Target.table}
+    match [option for option in given if given[option]]:
+        case ["--key" | "--show-kernel" as one, other, *_] | [
+            "--check" as one,
+            "--force" as other,
+            *_,
+        ]:
+            raise InputError(f"{one} writes nothing, so it does not go with {other}")
+    if show_kernel:
+        from opkit.cli.scheduling import show_kernels
+
+        show_kernels(targets or [], form)
+        return
     number, mode = None if key is None else parse_key(key), Mode(check, force)
     scope = Scope(targets or [])
     if target is not Target.table:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from opkit.portable.stubs import require_written
 from opkit.readers.discovery import Source
 from opkit.readers.package import MANIFEST
 from opkit.rules.checking.scope import Scope
@@ -67,6 +68,7 @@ def _output(source: Source, spec: OpSpec, target: str, out: Path) -> Output:
         if target == "ascendc":
             from opkit.emit.ascendc import export
 
+            require_written(source.path)
             files = export(source)
         else:
             from opkit.emit.mindspore import registration

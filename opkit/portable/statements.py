@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from opkit.portable import advice
 from opkit.portable.expressions import Analysis, Expressions
 from opkit.portable.modules import Foreign, Import, Module, Program, Symbol
+from opkit.portable.stubs import left_to_write
 from opkit.portable.types import NUMBERS, UNKNOWN, Type, annotated, is_typing
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location
@@ -136,7 +137,8 @@ class _Function(Expressions):
             what = f"the parameter `{argument.arg}`"
             self.locals[argument.arg] = self._declared(argument, argument.annotation, what)
         self.returns = self._declared(node, node.returns, f"the result of `{node.name}`")
-        self._block(node.body)
+        if left_to_write(node) is None:
+            self._block(node.body)
 
     def _declared(self, node: ast.arg | ast.stmt, annotation: ast.expr | None, what: str) -> Type:
         if annotation is None:

@@ -33,6 +33,17 @@ _TYPE_NAMES = {
 }
 
 
+def read_text(file: Path) -> str:
+    """Raises KernelError with a finding."""
+    data = read_source(file)
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        location = Location(file, data.count(b"\n", 0, error.start) + 1)
+        message, advice = "this is not UTF-8 text", "save the file as UTF-8"
+        raise KernelError(Finding("syntax-error", location, message, help=advice)) from None
+
+
 def locate(text: str) -> dict[KeyPath, int]:
     """The line on which each key and array item of a valid document starts."""
     lines: dict[KeyPath, int] = {(): 1}
@@ -89,13 +100,9 @@ class Value:
 
     @classmethod
     def load(cls, file: Path) -> Value:
-        data = read_source(file)
+        text = read_text(file)
         try:
-            text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
             return cls(tomli.loads(text), (), file, locate(text))
-        except UnicodeDecodeError as error:
-            line, message = data.count(b"\n", 0, error.start) + 1, "this is not UTF-8 text"
-            advice = "save the file as UTF-8"
         except tomli.TOMLDecodeError as error:
             line, message, advice = error.lineno, f"{error.msg} (column {error.colno})", ""
             if not (character := text[error.pos : error.pos + 1]).isascii():

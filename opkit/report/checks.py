@@ -164,25 +164,38 @@ def _show_operators_as_lines(console: Console, readings: Sequence[Reading]) -> N
 
 
 def show_scaffold(console: Console, scaffold: Scaffold) -> None:
-    origin = f"the {scaffold.template} template" if scaffold.template else "the library's operator"
+    files, origin, kind, notes = scaffold.draft
     place = plain(shown(scaffold.folder), "bold")
     sign = mark(failed=False)
     if not scaffold.written:
-        console.print(Text.assemble(sign, place, f" already holds {origin}; nothing was written"))
+        console.print(
+            Text.assemble(sign, place, plain(f" already holds {origin}; nothing was written"))
+        )
         return
-    console.print(Text.assemble(sign, "wrote ", place, f" from {origin}\n"))
+    console.print(Text.assemble(sign, "wrote ", place, plain(f" from {origin}\n")))
     purposes = {
         "op.toml": "tensors, dtypes, keys: what is registered",
         "tiling.py": "host: the output's shape, and how the work is cut up",
         "kernel.py": "device: what each core does",
+        "compute.py": "the formula, from which opkit writes tiling and kernels",
         "golden.py": "the NumPy reference",
         f"test_{scaffold.name}.py": "named cases",
     }
     table = columns("file", "holds")
     for file, purpose in purposes.items():
-        table.add_row(plain(file, "cyan"), plain(purpose))
+        if file in files:
+            table.add_row(plain(file, "cyan"), plain(purpose))
     console.print(table)
-    edit = "edit the lines marked EDIT, then run" if scaffold.template else "run"
+    if notes:
+        console.print()
+    for note in notes:
+        show_indented(console, plain(note), Text("  note: ", "cyan"))
+    if kind == "skeleton":
+        console.print(
+            "\nOnly the signature carried over. `opkit test` lists what is left to write."
+        )
+        return
+    edit = "edit the lines marked EDIT, then run" if kind == "template" else "run"
     console.print(f"\nNext, {edit} `opkit check` and `opkit test`.")
 
 

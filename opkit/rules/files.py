@@ -131,3 +131,14 @@ explain(
     ```
     """,
 )
+
+explain(
+    "left-to-write",
+    "run",
+    """A function's whole body is `raise NotImplementedError("...")`.
+
+    `opkit new --from` writes such functions where it can take only the signature from its source.
+    `opkit check` accepts them, so that the registration can be checked first. `opkit test` and the
+    export to Ascend C list them all, and stop.
+    """,
+)

@@ -1,14 +1,17 @@
-"""`opkit new`: a package from a template, or from a library operator."""
+"""`opkit new`: a package from a template, or from something that exists."""
 
 from __future__ import annotations
 
 import keyword
 import tempfile
+from codecs import BOM_UTF8
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from opkit.readers.discovery import library
 from opkit.readers.package.manifest import OPERATOR_NAME, type_name
+from opkit.scaffold.draft import Draft
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import listing, suggest
@@ -20,9 +23,7 @@ DEFAULT_TEMPLATE = "compute"
 class Scaffold(NamedTuple):
     name: str
     folder: Path
-    files: tuple[str, ...]
-    template: str | None
-    """None if it is a copy of the library's operator."""
+    draft: Draft
     written: bool
     """False if the folder already held exactly these files."""
 
@@ -31,35 +32,46 @@ def templates() -> list[str]:
     return sorted(folder.name for folder in bundled("scaffolds").iterdir() if folder.is_dir())
 
 
-def create(name: str, parent: Path, template: str | None = None) -> Scaffold:
+def create(
+    name: str,
+    parent: Path,
+    template: str | None = None,
+    source: str | None = None,
+    socs: Sequence[str] = (),
+) -> Scaffold:
     """Write the whole package or none of it, and never over anything."""
     if not OPERATOR_NAME.fullmatch(name) or keyword.iskeyword(name):
         raise InputError(f"{name!r} cannot name an operator; use snake_case, such as my_op")
-    if template is None and (source := library().get(name)):
-        originals = (file for file in sorted(source.path.iterdir()) if file.is_file())
-        files = {file.name: file.read_text(encoding="utf-8") for file in originals}
+    if template is not None and source is not None:
+        raise InputError("a package starts from --template or from --from, and not from both")
+    if socs and source is None:
+        raise InputError("--soc goes with --from; for a template, edit `socs` in op.toml")
+    if source is not None or (template is None and name in library()):
+        from opkit.scaffold.origins import draft_from
+
+        draft = draft_from(name if source is None else source, name, socs)
     else:
         template = (template or DEFAULT_TEMPLATE).strip().lower()
-        files = _render(template, name)
+        draft = Draft(_render(template, name), f"the {template} template", "template")
     folder = parent / name
     try:
-        written = not _already_there(folder, files)
+        written = not _already_there(folder, draft.files)
         if written:
-            _write(folder, files)
+            _write(folder, draft.files)
     except OSError as error:
         raise InputError(f"cannot write {shown(folder)}: {error.strerror}") from None
-    return Scaffold(name, folder, tuple(files), template, written)
+    return Scaffold(name, folder, draft, written)
 
 
-def _render(template: str, name: str) -> dict[str, str]:
+def _render(template: str, name: str) -> dict[str, bytes]:
     from jinja2 import Environment, StrictUndefined
 
     if template not in (known := templates()):
         raise InputError(f"unknown template {template!r}; {suggest(template, known)}")
     environment = Environment(keep_trailing_newline=True, undefined=StrictUndefined)
 
-    def fill(text: str) -> str:
-        return environment.from_string(text).render(name=name, type=type_name(name))
+    def fill(text: str) -> bytes:
+        return environment.from_string(text).render(name=name, type=type_name(name)).encode()
 
     return {
         file.stem.replace("NAME", name): fill(file.read_text(encoding="utf-8"))
@@ -67,14 +79,16 @@ def _render(template: str, name: str) -> dict[str, str]:
     }
 
 
-def _already_there(folder: Path, files: dict[str, str]) -> bool:
+def _already_there(folder: Path, files: Mapping[str, bytes]) -> bool:
+    def lines(data: bytes) -> list[bytes]:
+        return data.removeprefix(BOM_UTF8).splitlines()
+
     if not folder.exists() or not any(folder.iterdir()):
         return False
     different = [
         name
-        for name, text in files.items()
-        if not (folder / name).is_file()
-        or (folder / name).read_text("utf-8-sig", "replace") != text
+        for name, data in files.items()
+        if not (folder / name).is_file() or lines((folder / name).read_bytes()) != lines(data)
     ]
     if different:
         raise InputError(
@@ -84,13 +98,14 @@ def _already_there(folder: Path, files: dict[str, str]) -> bool:
     return True
 
 
-def _write(folder: Path, files: dict[str, str]) -> None:
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".opkit-new-", dir=folder.parent) as scratch:
         draft = Path(scratch, folder.name)
         draft.mkdir()
-        for name, text in files.items():
-            (draft / name).write_text(text, encoding="utf-8", newline="\n")
+        for name, data in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(data)
         if folder.exists():
             folder.rmdir()
         draft.rename(folder)

@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import NamedTuple
 
+from opkit.portable.stubs import require_written
 from opkit.readers.discovery import Source
 from opkit.readers.package.files import is_vendor_style
 from opkit.runtime.calls import choose_soc, require_runnable
@@ -50,6 +51,7 @@ class Suite:
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
+        require_written(source.path)
         self.package = Package(source, options.timeout)
         self.spec = spec = self.package.spec
         supported = options.soc is None or options.soc in spec.socs

@@ -19,7 +19,7 @@ from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType
 
 _WIDTH = 120  # the vendor's
-_ATTRIBUTES = {  # in an OpDef or a prototype, in a binary config, and in a README
+ATTRIBUTES = {  # in an OpDef or a prototype, in a binary config, and in a README
     "int": ("Int", "int", "INT64"),
     "float": ("Float", "float", "FLOAT"),
     "bool": ("Bool", "bool", "BOOL"),
@@ -43,16 +43,16 @@ def files(spec: OpSpec, folder: Path) -> dict[str, str]:
     names = {
         "spec": spec,
         "groups": groups,
-        "dtype_name": _dtype_name,
+        "dtype_name": dtype_name,
         "dtypes": _dtypes,
         "formats": _formats,
         "every_dtype": lambda port, prefix: [
-            prefix + _dtype_name(dtype) for dtype in spec.dtypes_of(port.name)
+            prefix + dtype_name(dtype) for dtype in spec.dtypes_of(port.name)
         ],
         "cpp_value": cpp_value,
         "plain_value": plain_value,
         "braced": _braced,
-        "kinds": _ATTRIBUTES,
+        "kinds": ATTRIBUTES,
         "needs_limits": any("std::" in cpp_value(each.default) for each in spec.attributes),
         "entry_is_implied": snake_case(spec.type) == name,
         "optional_tensors_tell": any(_optional_tensors_tell(spec, each) for each in groups),
@@ -75,7 +75,7 @@ def _require_registrable(spec: OpSpec) -> None:
         message = f"the type {spec.type} becomes a C++ class, which CANN wants in UpperCamelCase"
         refuse(spec.location, message, "start `type` with a capital letter")
     for attribute in spec.attributes:
-        if attribute.type not in _ATTRIBUTES:
+        if attribute.type not in ATTRIBUTES:
             message = f"an OpDef has no attribute type {attribute.type}, which {attribute.name} has"
             refuse(attribute.location, message, "pass one str, or numbers that stand for the words")
         if isinstance(attribute.default, str) and "\0" in attribute.default:
@@ -90,13 +90,13 @@ def _require_registrable(spec: OpSpec) -> None:
                 refuse(signature.location, message, "name a real layout, such as ND")
 
 
-def _dtype_name(dtype: DType) -> str:
+def dtype_name(dtype: DType) -> str:
     """What follows `DT_`."""
     return _GRAPH_NAMES.get(dtype) or dtype.spellings[0].upper()
 
 
 def _dtypes(signatures: Sequence[Signature], port: Port) -> list[str]:
-    return [f"ge::DT_{_dtype_name(each.types[port.name].dtype)}" for each in signatures]
+    return [f"ge::DT_{dtype_name(each.types[port.name].dtype)}" for each in signatures]
 
 
 def _formats(signatures: Sequence[Signature], port: Port, prefix: str = "ge::FORMAT_") -> list[str]:
@@ -152,4 +152,4 @@ def _tensor(port: Port, index: int, type_: TensorType) -> Any:
 
 def _attribute(attribute: Attribute) -> dict[str, Any]:
     """With no value, one binary serves every value."""
-    return {"name": attribute.name, "dtype": _ATTRIBUTES[attribute.type][1], "value": None}
+    return {"name": attribute.name, "dtype": ATTRIBUTES[attribute.type][1], "value": None}

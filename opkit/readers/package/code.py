@@ -12,6 +12,7 @@ from opkit.portable.constants import VARIES, Holding, Specialiser, assigned_to
 from opkit.portable.expressions import DEBUG_CALLS
 from opkit.portable.modules import Module, Program, Symbol
 from opkit.portable.statements import analyse
+from opkit.portable.stubs import left_to_write
 from opkit.portable.types import UNKNOWN, annotated, bind, parameters
 from opkit.readers.model import Code, Function, HostPlan, InstructionUse, Parameter
 from opkit.readers.package.files import (
@@ -202,6 +203,8 @@ class _CodeReader:
 
 def _names_read(function: ast.FunctionDef) -> set[str]:
     """The names whose data a function uses. `x.dtype` and `x is None` do not count."""
+    if left_to_write(function) is not None:
+        return {argument.arg for argument in function.args.args}
     idle: set[ast.AST] = set()
     for node in ast.walk(function):
         match node:
