@@ -18,7 +18,9 @@ def new(
     ],
     template: Annotated[
         str | None,
-        typer.Option(metavar="T", help="compute (the default), elementwise, reduce or movement."),
+        typer.Option(
+            metavar="T", help="compute (the default), elementwise, reduce, movement or matmul."
+        ),
     ] = None,
     source: Annotated[
         str | None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import groupby
 
+from opkit.device.pipes import PIPES
 from opkit.device.table import INSTRUCTIONS, why_unsupported
 from opkit.dispatch import Entry
 from opkit.readers.model import InstructionUse
@@ -151,6 +152,41 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
                     yield Problem(use.location, f"{soc} has {reason}", advice, related)
 
 
+@rule(stage="check and run", scope="build")
+def wrong_core(op: Subject) -> Iterator[Problem]:
+    """A kernel uses a pipe or a memory that its kind of core lacks.
+
+    A vector core has V and UB. A cube core has MTE1, M, FIX, L1, L0A, L0B, L0C and the bias table.
+    A variant runs on vector cores unless op.toml gives it `core = "cube"`. `opkit check` finds
+    the instructions, and a run also finds buffers, flags and barriers.
+
+    ```diff
+    # kernel.py
+    -from opkit.lang import cube
+     from .tiling import Tiling
+    # kernel.py
+    -        cube.mmad(out, a, a, 16, 16, 16)
+    +        vec.mul(out, a, a, n)
+    ```
+    """
+    for signature in op.spec.signatures if op.is_package else ():
+        for entry in op.table.entries_for(signature):
+            for use in _uses(op, signature, entry):
+                if entry.variant and (pipe := INSTRUCTIONS[use.name].pipe) not in PIPES[entry.core]:
+                    yield Problem(
+                        use.location,
+                        f"{use.name} runs on the pipe {pipe}, which a {entry.core} core lacks",
+                        'set the variant\'s `core` to "vector" or "cube", whichever it needs',
+                        [(entry.variant.kernel.location, f"it runs on {entry.core} cores")],
+                    )
+                    break
+
+
+def _uses(op: Subject, signature: Signature, entry: Entry) -> Iterator[InstructionUse]:
+    if op.code.instructions and entry.kernel and entry.kernel in op.code.kernels:
+        yield from op.code.instructions(entry.kernel, signature, entry.axes)
+
+
 def _shared_columns(op: Subject) -> Iterator[Problem]:
     for soc in filter(None, map(SOCS.get, op.spec.socs)):
         lacking = {
@@ -169,8 +205,7 @@ def _shared_columns(op: Subject) -> Iterator[Problem]:
 def _first_unsupported(
     op: Subject, signature: Signature, entry: Entry, soc: Soc
 ) -> tuple[InstructionUse, str] | None:
-    if op.code.instructions and entry.kernel and entry.kernel in op.code.kernels:
-        for use in op.code.instructions(entry.kernel, signature, entry.axes):
-            if reason := why_unsupported(INSTRUCTIONS[use.name], soc.arch, use.dtype, use.target):
-                return use, reason
+    for use in _uses(op, signature, entry):
+        if reason := why_unsupported(INSTRUCTIONS[use.name], soc.arch, use.dtype, use.target):
+            return use, reason
     return None

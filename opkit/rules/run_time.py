@@ -36,7 +36,7 @@ explain(
 explain(
     "ub-capacity",
     "run",
-    """A kernel's buffers together exceed the SoC's UB.
+    """A kernel's buffers together exceed the SoC's UB, or its L1, an L0 or the bias table.
 
     A queue has two buffers unless told otherwise, and `select` borrows 8 KiB on ascend910b.
 
@@ -49,9 +49,32 @@ explain(
 )
 
 explain(
+    "wrong-memory",
+    "run",
+    """An instruction is given an operand in a memory that it cannot reach.
+
+    On a cube core data goes one way: from GM to L1, then to L0A (left operands), L0B (right
+    operands) or the bias table, through `mmad` to L0C, and back to GM. The scalar unit reaches
+    only GM and UB.
+
+    ```diff
+    # kernel.py
+    -from opkit.lang import cube
+     from .tiling import Tiling
+    # kernel.py
+    -        cube.copy_nz(out, x[start:], 1, n, n)
+    +        vec.mul(out, a, a, n)
+    ```
+    """,
+)
+
+explain(
     "misaligned-address",
     "run",
-    """An operand in UB does not start on a 32-byte block, or a length would be rounded down.
+    """An on-chip operand is not aligned, or a length would be rounded down.
+
+    Operands start on a multiple of 32 bytes in UB and L1, 512 in L0A and L0B, and 64 in L0C and the
+    bias table. The result of `mmad` starts on a multiple of 1,024.
 
     `dma.copy` moves whole blocks and `vec.compare` whole repeats. A device drops the rest without
     a word, so aligned shapes work and the others are wrong.
@@ -90,6 +113,7 @@ explain(
 
     They may coincide exactly, but no repeat may read what an earlier one wrote. A gather cannot
     write over its data, a select over its mask, nor a cast to a wider dtype over its source.
+    The rows or strips that one cube instruction writes may not overlap one another.
 
     ```diff
     # kernel.py
@@ -168,7 +192,9 @@ explain(
     """Two accesses on one core share bytes, one of them writes, and nothing orders them.
 
     Pipes run side by side. The model runs each instruction at once, so this is reported even when
-    the values come out right. A queue orders only its own two pipes.
+    the values come out right. A queue orders only its own two pipes. A cube core has no auto-sync,
+    and an `mmad` of fewer than ten fractals needs `core.barrier(Pipe.M)` before the next one that
+    uses its result.
 
     ```diff
     # kernel.py
