@@ -48,10 +48,15 @@ def _erf(a: Array) -> Array:
     return np.copysign(result, wide)
 
 
+def _lgamma(a: float) -> float:
+    return math.inf if a <= 0 and (math.isinf(a) or a % 1 == 0) else math.lgamma(a)
+
+
 @cache
 def formula(meaning: str) -> Callable[..., Array]:
     """The function of `a`, `b` and `d` that a meaning in the instruction table spells."""
     scope = vars(np) | {"quotient": _quotient, "erf": _erf, "power": _power}
+    scope |= {"erfc": np.vectorize(math.erfc, "d"), "lgamma": np.vectorize(_lgamma, "d")}
     function: Callable[..., Array] = eval(f"lambda a, b=None, d=None: {meaning}", scope)
     return function
 

@@ -13,6 +13,8 @@ from opkit.device.footprints import run
 from opkit.device.memory import View
 from opkit.device.scratch import require_disjoint, use_work
 from opkit.device.table import Instruction
+from opkit.device.table.functions import HAPPEN_TO_WORK_IN_PLACE, IN_PLACE
+from opkit.spec.findings import Severity
 
 
 def apply(
@@ -32,7 +34,18 @@ def apply(
         return
     lanes = run(count * dtype.size)
     read = [(view, lanes) for view in views]
-    require_disjoint(core, (dst, lanes), read)
+    is_over_a = isinstance(a := sources[0], View) and (a.region, a.offset) == (
+        dst.region,
+        dst.offset,
+    )
+    if not is_over_a or row.name not in IN_PLACE | HAPPEN_TO_WORK_IN_PLACE:
+        require_disjoint(core, (dst, lanes), read)
+    elif row.name not in IN_PLACE:
+        severity = (
+            Severity.ERROR if _loses_signs(core, row, dst, sources, count) else Severity.WARNING
+        )
+        require_disjoint(core, (dst, lanes), read[:1], severity)
+        require_disjoint(core, (dst, lanes), read[1:])
 
     def meaning(*arrays: Array) -> Array:
         loaded = iter(arrays)
@@ -43,4 +56,16 @@ def apply(
         return function(*(a.astype(np.float32, copy=False) if dtype.is_float else a for a in given))
 
     vector.lanewise(core, dst, views, count, meaning)
-    use_work(core, work, row.work, [(dst, lanes), *read])
+    use_work(core, work, row.wide_work if dtype.size == 4 else row.work, [(dst, lanes), *read])
+
+
+def _loses_signs(
+    core: AiCore, row: Instruction, dst: View, sources: Sequence[View | float], count: int
+) -> bool:
+    """A power of 32-bit bases looks at them again after it has written its first result."""
+    if row.name != "power" or dst.dtype.size != 4:
+        return False
+    if dst.dtype.is_integer:
+        return True
+    bases, exponent = vector.load(core, dst, run(count * 4))[0], sources[1]
+    return (isinstance(exponent, View) or exponent % 2 != 0) and bool((bases < 0).any())

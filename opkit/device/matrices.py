@@ -6,19 +6,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opkit.device import footprints
 from opkit.device.arithmetic import UNSIGNED, Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import run
+from opkit.device.grids import Grid, has_elements, require_whole_blocks
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import UndefinedLanes, by_lane, has_work, to_bits
+from opkit.device.operands import UndefinedLanes, by_lane, to_bits
 from opkit.device.scratch import require_disjoint, use_work
 from opkit.device.table import INSTRUCTIONS, Instruction
 from opkit.device.vector import load, require_same_dtype, store
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.structs import align_up
-
-_MOST = 2**24  # more elements than any UB holds
 
 
 def reduce(
@@ -30,20 +28,23 @@ def reduce(
     rows: int,
     columns: int,
     spends_source: bool = False,
+    pitch: int | None = None,
 ) -> None:
-    """Reduce each row, or each column, to one element. Rows start on blocks.
+    """Reduce each row, or each column, to one element. Rows start on blocks, or a pitch apart.
 
     With `spends_source`, the source serves as the work buffer.
     """
     require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
-    if not _has_elements(core, rows, columns):
+    if not has_elements(core, rows, columns):
         return
     width, by_rows = src.dtype.size, row.name.startswith("row")
-    source = footprints.rows(rows, columns * width, align_up(columns * width, BLOCK))
+    source = Grid(rows, columns, pitch or align_up(columns, BLOCK // width)).footprint(src)
     target = run((rows if by_rows else columns) * width)
     values, undefined = load(core, src, source)
     result = _fold(_lines(values, rows, by_rows), formula(row.meaning))
+    if row.name.endswith("mean"):
+        result = (result * np.float32(1 / (columns if by_rows else rows))).astype(result.dtype)
     if lanes := by_lane((undefined, width)):
         flags = _fold(_lines(lanes.flags, rows, by_rows), np.logical_or)
         lanes = UndefinedLanes(flags, lanes.origin)
@@ -61,6 +62,10 @@ def reduce_work(row: Instruction, width: int, rows: int, columns: int) -> int:
     length = columns * width
     if row.name.startswith("column"):
         return _first_fold(rows) * align_up(length, BLOCK)
+    if "plain" in row.name:  # a sum for each repeat of one row
+        return align_up(length // REPEAT * width, BLOCK) if length > REPEAT else 0
+    if row.meaning == "a * b":
+        return _first_fold(columns) * width
     if row.meaning == "a + b":
         return rows * _first_fold(columns) * width if length > REPEAT else 0
     return 0 if length <= BLOCK else rows * (BLOCK if length < REPEAT else REPEAT)
@@ -97,17 +102,11 @@ def broadcast(
     row, width = INSTRUCTIONS["broadcast"], src.dtype.size
     require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
-    if not _has_elements(core, rows, columns):
+    if not has_elements(core, rows, columns):
         return
     in_blocks = core.soc.arch == 2201
-    if in_blocks and axis == 0 and min(rows, columns) > 1 and columns * width % BLOCK:
-        core.report(
-            "misaligned-address",
-            f"{core.soc} repeats a row only if it is whole {BLOCK}-byte blocks, "
-            f"but this one has {columns * width:,} B",
-            help=f"round the columns up to a multiple of {BLOCK // width}",
-            byte_range=(src.offset, src.offset + columns * width),
-        )
+    if in_blocks and axis == 0 and min(rows, columns) > 1:
+        require_whole_blocks(core, src, columns)
     source, target = run((rows if axis else columns) * width), run(rows * columns * width)
 
     def repeated(line: Array) -> Array:
@@ -135,9 +134,3 @@ def broadcast_work(width: int, rows: int, columns: int, axis: int) -> int:
         return BLOCK
     lanes = BLOCK // width
     return BLOCK * (lanes + (align_up(columns, lanes) if columns % lanes else 0))
-
-
-def _has_elements(core: AiCore, rows: int, columns: int) -> bool:
-    core.require_range("the number of rows", rows, 0, _MOST)
-    core.require_range("the number of columns", columns, 0, _MOST // max(rows, 1))
-    return has_work(core, rows * columns)

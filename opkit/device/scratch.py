@@ -11,11 +11,14 @@ from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, first_shared, run
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.vector import require_local, store
+from opkit.spec.findings import Severity
 
 Operand = tuple[View, Footprint]
 
 
-def require_disjoint(core: AiCore, written: Operand, others: Sequence[Operand]) -> None:
+def require_disjoint(
+    core: AiCore, written: Operand, others: Sequence[Operand], severity: Severity = Severity.ERROR
+) -> None:
     view, footprint = written
     for other, theirs in others:
         if view.region is other.region and (
@@ -23,13 +26,26 @@ def require_disjoint(core: AiCore, written: Operand, others: Sequence[Operand]) 
         ):
             advice = "give the result, the sources and the work buffer a place each"
             message = f"{core.instruction.name} cannot work in place"
-            core.report("operand-overlap", message, help=advice, byte_range=shared)
+            if severity is Severity.WARNING:
+                message = (
+                    f"{core.instruction.name} is not promised to work in place, though it does"
+                )
+            core.report(
+                "operand-overlap", message, help=advice, byte_range=shared, severity=severity
+            )
             return
 
 
 def use_work(core: AiCore, work: View | None, size: int, operands: Sequence[Operand]) -> None:
     """Leave junk in `size` bytes. With no `work`, the library takes them from the unused UB."""
     if work is None:
+        if size > (left := core.soc.ub_size - sum(len(each.data) for each in core.buffers)) >= 0:
+            core.report(
+                "ub-capacity",
+                f"{core.instruction.name} takes {size:,} B of work space from the unused UB, "
+                f"but the buffers leave {left:,} B",
+                help="leave it room, or pass it a work buffer",
+            )
         return
     if not size:
         require_local(core, work, 1)

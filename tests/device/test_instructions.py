@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from opkit.device.arithmetic import convert
 from opkit.device.pipes import Pipe
-from opkit.device.table import CASTS, INSTRUCTIONS
+from opkit.device.table import CASTS, CPP_ONLY, INSTRUCTIONS
 from opkit.lang import DType, Repeats, dma, f32, floor_div, remainder, u8, vec
 from tests.kernels import computed, launch
 
@@ -62,7 +62,7 @@ def test_lane_by_lane_meanings(name, operands, expected):
 
 def test_every_vector_row_of_the_table_is_in_the_api():
     rows = {name for name, row in INSTRUCTIONS.items() if row.pipe in (Pipe.S, Pipe.V)}
-    vector = {name for name in rows if not name.startswith("copy")}
+    vector = {name for name in rows - CPP_ONLY.keys() if not name.startswith("copy")}
     assert {name for name in vector if not hasattr(vec, name)} == {"get", "set", "compares"}
 
 

@@ -6,7 +6,7 @@ text so that the reference page can show it, and so that `opkit check` need not 
 
 from __future__ import annotations
 
-from opkit.device.table import basic, cube, functions, matrices
+from opkit.device.table import basic, cube, functions, library, matrices
 from opkit.device.table.basic import ATOMIC_DTYPES, ATOMICS, EQUALITY_ONLY, RELATIONS
 from opkit.device.table.casts import CASTS, ROUNDINGS
 from opkit.device.table.rows import Flow, Instruction
@@ -16,6 +16,7 @@ __all__ = [
     "ATOMICS",
     "ATOMIC_DTYPES",
     "CASTS",
+    "CPP_ONLY",
     "EQUALITY_ONLY",
     "INSTRUCTIONS",
     "RELATIONS",
@@ -25,7 +26,11 @@ __all__ = [
     "why_unsupported",
 ]
 
-INSTRUCTIONS = {row.name: row for part in (basic, functions, matrices, cube) for row in part.ROWS}
+CPP_ONLY = {row.name: row for row in (*functions.MORE_ROWS, *library.ROWS)}
+"""The rows that opkit.lang has no function for."""
+INSTRUCTIONS = {
+    row.name: row for part in (basic, functions, matrices, cube) for row in part.ROWS
+} | CPP_ONLY
 
 
 def why_unsupported(row: Instruction, arch: int, dtype: DType, target: DType | None) -> str | None:

@@ -34,6 +34,8 @@ class Instruction(NamedTuple):
     """Whether a repeat may read, as its second source, what the repeat before it wrote."""
     work: int = 0
     """The fewest bytes that its work buffer may have."""
+    wide_work: int = 0
+    """The same for a 32-bit dtype, which is never more."""
     gives: Mapping[DType, frozenset[DType]] | None = None
     """The dtypes that its destination can have, by that of `a`, if they need not be the same."""
 
