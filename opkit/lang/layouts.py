@@ -1,4 +1,8 @@
-"""The layouts that tiling and kernels can name. They are compile-time constants."""
+"""The layouts that tiling and kernels can name. They are compile-time constants.
+
+`ND`, `NCHW`, `NHWC`, `NC1HWC0` and `FRACTAL_NZ` have the type `Layout`, and `default_c0(dtype)`
+gives the last extent of the two stored ones.
+"""
 
 from opkit.spec import layouts
 from opkit.spec.layouts import Layout

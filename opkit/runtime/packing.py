@@ -56,9 +56,17 @@ class Codec:
             items = [given] if field.length is None else list(given)
             if len(items) > (field.length or 1):
                 raise OverflowError(f"{label} has {len(items)} items, but holds {field.length}")
-            packed = b"".join(self._pack_item(field, item, label) for item in items)
+            packed = self._pack_items(field, items, label)
             data[offset : offset + len(packed)] = packed
         return bytes(data)
+
+    def _pack_items(self, field: Field, items: list[Any], label: str) -> bytes:
+        if field.type is DType.i64:  # most fields, and generation packs thousands of structs
+            try:
+                return struct.pack(f"<{len(items)}q", *items)
+            except struct.error:
+                pass  # going item by item says which is wrong
+        return b"".join(self._pack_item(field, item, label) for item in items)
 
     def _pack_item(self, field: Field, item: Any, label: str) -> bytes:
         if isinstance(dtype := field.type, Struct):

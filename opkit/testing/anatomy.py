@@ -18,6 +18,7 @@ from opkit.runtime.execution import execute, output_shapes
 from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Finding, Location
+from opkit.spec.layouts import Storage
 from opkit.spec.operator import Signature
 from opkit.spec.socs import Space
 from opkit.spec.structs import Struct
@@ -55,6 +56,8 @@ class Anatomy:
     tiling: Tiling
     struct: Struct
     capacity: int
+    stored: dict[str, Storage]
+    """The tensors whose layouts are not plain."""
     not_launched: str = ""
     """Why there is nothing but the tiling, if so."""
     findings: list[Finding] = field(default_factory=list)
@@ -90,12 +93,14 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
         return call_for(suite.spec, suite.soc, signature, which, options.seed, options.timeout)
 
     call, _ = prepared(case.tiling_only())
-    output_shapes(package, call)
+    inputs = {label: array.shape for label, array in by_label(call.inputs).items()}
+    shapes = inputs | by_label(output_shapes(package, call))
+    storages = {label: call.storage(label, shape) for label, shape in shapes.items()}
+    stored = {label: each for label, each in storages.items() if not each.layout.is_plain}
     tiling = package.tile(call)
     struct = package.table.structs[str(tiling.entry.struct)]
-    anatomy = Anatomy(suite.spec.name, call, tiling, struct, package.table.capacity)
-    inputs = by_label(call.inputs).items()
-    size = sum(call.storage(label, array.shape).size * array.itemsize for label, array in inputs)
+    anatomy = Anatomy(suite.spec.name, call, tiling, struct, package.table.capacity, stored)
+    size = sum(storages[label].size * call.dtype(label).size for label in inputs)
     if size > MAX_CASE_BYTES:
         return replace(
             anatomy,

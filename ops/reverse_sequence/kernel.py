@@ -2,29 +2,25 @@
 
 from opkit.lang import (
     Core,
-    DType,
     Global,
-    Local,
     axis_index,
     ceil_div,
     dma,
     f16,
     floor_div,
+    gather_words,
     i32,
     kernel,
+    lane_size,
     remainder,
     tile_at,
-    u8,
-    u16,
     u32,
     vec,
+    wide_length,
+    word_type,
 )
 
 from .tiling import LongTiling, RowsTiling, Sequences, ShortTiling
-
-
-def word_type(width: int) -> DType:
-    return u8 if width == 1 else u16 if width == 2 else u32
 
 
 def find(s: Sequences, seq_lengths: Global, sequence: int) -> tuple[int, int]:
@@ -32,20 +28,6 @@ def find(s: Sequences, seq_lengths: Global, sequence: int) -> tuple[int, int]:
     slab, column = divmod(sequence * s.row, s.stride)
     start = slab * s.steps * s.stride + column
     return start, seq_lengths.get(start // s.batch_stride % s.batches)
-
-
-def gather_words(dst: Local, src: Local, index: Local, wide: Local, n: int) -> None:
-    """`dst[i] = src[index[i]]`, which uses up `index`. Only bytes need `wide`, of 2n f16."""
-    if dst.dtype == u8:
-        # ascend910b cannot gather bytes, but f16 holds each of them exactly.
-        picked = wide[ceil_div(n, 16) * 16 :]
-        vec.muls(index, index, f16.size, n)
-        vec.cast(wide, src, "none", n)
-        vec.gather(picked, wide, index.view(u32), n)
-        vec.cast(dst, picked, "rint", n)
-    else:
-        vec.muls(index, index, dst.dtype.size, n)
-        vec.gather(dst, src, index.view(u32), n)
 
 
 @kernel
@@ -87,7 +69,7 @@ def reverse_short(
     source = core.input_queue(word, lanes)
     result = core.output_queue(word, lanes)
     batches = core.input_queue(seq_lengths.dtype, t.tiles.indexes, buffers=1)
-    wide = core.buffer(f16, 2 * lanes if width == 1 else 16)
+    wide = core.buffer(f16, wide_length(word, lanes, lanes))
     index, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
 
     # Each lane's number, its step, and where its length lies. Every tile has the same pattern.
@@ -120,10 +102,11 @@ def reverse_short(
         vec.mul(index, index, work, n)
         vec.muls(index, index, step_pitch, n)
         vec.add(index, index, lane, n)
+        vec.muls(index, index, lane_size(word), n)
 
         tile = source.load(x.view(word), start, columns, t.lines, t.line, t.pitch)
         out = result.alloc()
-        gather_words(out, tile, index, wide, n)
+        gather_words(out, tile, n, index, wide, n)
         result.store(y.view(word), start, out, columns, t.lines, t.line, t.pitch)
         source.free(tile)
 
@@ -144,7 +127,7 @@ def reverse_long(
     source = core.input_queue(word, lanes)
     result = core.output_queue(word, lanes)
     copies = core.copy_queue(word, lanes)
-    wide = core.buffer(f16, 2 * lanes + 16 if width == 1 else 16)
+    wide = core.buffer(f16, wide_length(word, lanes, lanes))
 
     # Each lane's column minus the start of its row. Adding the last row's start mirrors it.
     mirror, index = core.buffer(i32, lanes), core.buffer(i32, lanes)
@@ -164,8 +147,10 @@ def reverse_long(
             there = core.narrow(start + (length - first - flipped) * s.stride, address)
             tile = source.load(src, there, s.row, flipped, s.stride, t.pitch)
             out = result.alloc()
-            vec.adds(index, mirror, (flipped - 1) * t.pitch, flipped * t.pitch)
-            gather_words(out, tile, index, wide, flipped * t.pitch)
+            n = flipped * t.pitch
+            vec.adds(index, mirror, (flipped - 1) * t.pitch, n)
+            vec.muls(index, index, lane_size(word), n)
+            gather_words(out, tile, n, index, wide, n)
             result.store(dst, here, out, s.row, flipped, s.stride, t.pitch)
             source.free(tile)
         if flipped < rows:

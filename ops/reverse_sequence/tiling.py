@@ -7,6 +7,7 @@ two axes, which stay together and in order.
 from opkit.lang import (
     BLOCK,
     MAX_ROWS,
+    WIDE_ROW,
     AxisTiles,
     Decline,
     Host,
@@ -25,9 +26,8 @@ from opkit.lang import (
     struct,
     tile_along,
     tile_length,
+    word_size,
 )
-
-WIDE_ROW = 512  # bytes; a copy of less wastes most of its time starting up
 
 
 @struct
@@ -76,16 +76,12 @@ def infer(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> Shape
     return x.shape
 
 
-def word_size(x: Tensor) -> int:
-    return min(x.dtype.size, 4)
-
-
 def find_sequences(x: Tensor, seq_dim: int, batch_dim: int) -> Sequences:
     if x.size == 0:
         return Sequences(0, 1, 1, 1, 1, 1)
     seq_axis = normal_axis(seq_dim, x.rank, "seq_dim")
     batch_axis = normal_axis(batch_dim, x.rank, "batch_dim")
-    words = x.dtype.size // word_size(x)
+    words = x.dtype.size // word_size(x.dtype)
     stride = product(x.shape[seq_axis + 1 :]) * words
     batch_stride = product(x.shape[batch_axis + 1 :]) * words
     steps, row = x.shape[seq_axis], min(stride, batch_stride)
@@ -106,7 +102,7 @@ def rows(
     host: Host, x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int
 ) -> Plan | Decline:
     """Wide rows are copied into place one by one, in pieces if they are larger than UB."""
-    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x)
+    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
     if s.row * word < WIDE_ROW:
         return Decline(f"rows of {s.row * word} B are too narrow to copy one by one")
     room = tile_length(host, 2 * word)
@@ -121,7 +117,7 @@ def short(
     host: Host, x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int
 ) -> Plan | Decline:
     """A tile holds many whole sequences, and one gather reverses them all."""
-    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x)
+    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
     room = tile_length(host, 48)  # two queues, the lengths and five tables
     total, slab = s.count * s.steps * s.row, s.steps * s.stride
     if slab <= room:
@@ -141,7 +137,7 @@ def short(
 @strategy
 def long(host: Host, x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> Plan:
     """Anything else: a tile is some rows of one sequence, which a gather turns upside down."""
-    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x)
+    s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
     room = tile_length(host, 3 * 2 * word + 12)  # three queues, two tables and widened bytes
     if s.stride == s.row:
         pitch, count = s.row, min(room // s.row, s.steps)

@@ -7,9 +7,7 @@ import pytest
 from tests.editing import edit, line_of
 
 ROWS_PLAN = 'Key(mode="rows", address=64)'
-LARGER = (
-    "@struct\nclass Larger:\n    first: ShortTiling\n    second: ShortTiling\n\n\ndef word_size"
-)
+LARGER = "@struct\nclass Larger:\n    first: ShortTiling\n    second: ShortTiling\n\n\ndef is_huge"
 SECOND = '[[signatures]]\n{}x = "{}"\nseq_lengths = "i32"\ny = "{}"\n\n[[signatures]]'
 
 
@@ -26,7 +24,7 @@ CASES = [
         "kernel = reverse_rows",
         "kernel = 'reverse_rows'",
     ),
-    case("syntax-error", "tiling.py", "WIDE_ROW = 512", "return 512", "WIDE_ROW = 0x200"),
+    case("syntax-error", "tiling.py", "def is_huge", "return\ndef is_huge", "def  is_huge"),
     case("syntax-error", "test_reverse_sequence.py", "CASES = [", "CASES = = [", "CASES = [ "),
     case(
         "unknown-field",
@@ -225,7 +223,7 @@ def test_its_near_miss_is_quiet(rule, file, old, fault, near_miss, at, new, cli)
 
 def test_a_second_larger_struct_that_no_variant_binds_is_caught_by_check_and_by_test(new, cli):
     tiling = new("reverse_sequence") / "tiling.py"
-    edit(tiling, "def word_size", LARGER)
+    edit(tiling, "def is_huge", LARGER)
     assert cli("check", "--strict").code == 0  # defining it does no harm
     line = edit(tiling, "Plan(tiling, cores", "Plan(Larger(tiling, tiling), cores")
     message = "the host writes Larger (224 B), but the tiling buffer holds 120 B"

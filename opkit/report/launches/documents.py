@@ -111,6 +111,15 @@ def tile(anatomy: Anatomy) -> Document:
         "cores": tiling.cores,
         "core": str(tiling.entry.core),
         "workspace": tiling.workspace,
+        "stored": [
+            {
+                "name": label,
+                "layout": storage.layout.name,
+                "shape": storage.shape,
+                "stored_shape": storage.stored_shape,
+            }
+            for label, storage in anatomy.stored.items()
+        ],
         "not_launched": anatomy.not_launched or None,
         "buffers": [
             {"name": name, **place(location), "memory": space.name, "bytes": sizes}

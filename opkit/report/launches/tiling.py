@@ -27,6 +27,13 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
         f"{n} {call.dtype(n)} {dimensions(a.shape)}" for n, a in by_label(call.inputs).items()
     )
     console.print(joined([plain(anatomy.op, "bold"), call.soc.name, *inputs]))
+    if anatomy.stored:
+        _heading(console, "Stored layouts")
+        table = columns("tensor", "layout", "logical", "stored")
+        for label, each in anatomy.stored.items():
+            shapes = map(dimensions, (each.shape, each.stored_shape))
+            table.add_row(*map(plain, (label, each.layout.name, *shapes)))
+        console.print(table)
 
     _heading(console, "Strategy")
     for name, reason in tiling.declined:

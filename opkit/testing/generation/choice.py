@@ -201,7 +201,9 @@ def _traits(search: Search, probe: Probe) -> set[tuple[Hashable, int]]:
         ),
         *(((name, min(value, 2)), 1) for name, value in numbers.items()),
     }
-    for (first, a), (second, b) in combinations(numbers.items(), 2):
+    for (first, a), (second, b) in combinations(
+        (each for each in numbers.items() if each[1] > 1), 2
+    ):
         small, large = (a, b) if a < b else (b, a)
         if small > 3:
             times, rest = divmod(large + 1, small)
@@ -212,6 +214,6 @@ def _traits(search: Search, probe: Probe) -> set[tuple[Hashable, int]]:
                     2 if near else 1,
                 )
             )
-        elif small > 1:
+        else:
             traits.add(((first, second, (a > b) - (a < b)), 1))
     return traits
