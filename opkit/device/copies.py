@@ -13,6 +13,7 @@ from opkit.device.footprints import Bytes, Footprint, first_shared
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.operands import by_lane, scalar, to_bits
 from opkit.device.ordering import Use
+from opkit.device.pipes import Pipe
 from opkit.device.table import ATOMIC_DTYPES, ATOMICS, INSTRUCTIONS
 from opkit.device.traffic import LINE
 from opkit.spec.dtypes import DType
@@ -24,7 +25,7 @@ _MAX_PADDED_LENGTH = 2_097_151
 
 
 class Padding(NamedTuple):
-    """Elements to put on each side of every row on the way into UB."""
+    """Elements to put on each side of every row on the way into UB. They fill its block too."""
 
     left: int = 0
     right: int = 0
@@ -98,9 +99,20 @@ def copy_pad(
     target = _block_rows(core, dst, rows, padded, dst_pitch, limit)
     values, undefined = fetch(core, src, source)
     if padded != length:
-        value = padding.value if padding and left + right else None
+        value = padding.value if padding else None
         values, undefined = _pad(core, dst.dtype, values, undefined, (rows, padded), left, value)
     core.write(dst, target, values, undefined)
+
+
+def fill_global(core: AiCore, dst: View, value: float, count: int) -> None:
+    """InitOutput: the vector unit fills spare UB, and that is copied out."""
+    core.issue(INSTRUCTIONS["fill_global"], dst.dtype)
+    core.ordering.wait(Pipe.MTE3, core.ordering.signal(Pipe.V))
+    if count:
+        target = footprints.run(count * dst.dtype.size)
+        fitting = min(count, len(dst.region.data) + (1 << 22))  # any more is a halt
+        values = np.full(fitting, scalar(core, value, dst.dtype)).view(np.uint8)
+        deliver(core, dst, target, values, None)
 
 
 def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:

@@ -13,6 +13,7 @@ from opkit.device.journal import Halt, Journal, span
 from opkit.device.memory import POISON, Origin, Region, Role, Site, Undefined, View
 from opkit.device.ordering import Clock, Hazard, Ordering, Use
 from opkit.device.pipes import PIPES, Pipe
+from opkit.device.registers import Registers
 from opkit.device.table import Instruction, why_unsupported
 from opkit.device.traffic import Access, Traffic
 from opkit.spec.dtypes import DType
@@ -71,6 +72,7 @@ class AiCore:
         self.flags: dict[tuple[Pipe, Pipe, int], tuple[Clock, Site]] = {}
         self.atomic: tuple[str, DType, Site] | None = None
         self.saturating: Site | None = None
+        self.registers = Registers()
         self.exit_checks: list[Callable[[], None]] = []
 
     def report(self, rule: str, message: str, **details: Any) -> None:
@@ -193,21 +195,28 @@ class AiCore:
         use: Use = _WRITE,
     ) -> None:
         region, start = view.region, view.offset
-        if region.role is _INPUT:
-            self.report(
-                "input-written",
-                f"{self.instruction.name} writes to the input {region.name}",
-                help="write to an output, or ask for a workspace in the plan",
-                byte_range=(start, start + footprint.extent),
-            )
-        elif start < 0 or start + footprint.extent > len(region.data):
-            if inside := self._overrun(view, footprint, use):
+        if region.role is _INPUT or start < 0 or start + footprint.extent > len(region.data):
+            if inside := self.require_writable(view, footprint, use):
                 base, lanes, kept = inside
                 undefined = undefined and undefined._replace(bits=undefined.bits[kept])
                 self.write(base, lanes, values[kept], undefined, use)
         else:
             self.touch(view, footprint, use, undefined and undefined.origin)
             region.store(start, footprint, values, undefined)
+
+    def require_writable(
+        self, view: View, footprint: Footprint, use: Use = _WRITE
+    ) -> tuple[View, Lanes, Any] | None:
+        """Report a write to an input, or one that leaves its region. Gives the part that may be."""
+        if view.region.role is not _INPUT:
+            return self._overrun(view, footprint, use)
+        self.report(
+            "input-written",
+            f"{self.instruction.name} writes to the input {view.region.name}",
+            help="write to an output, or ask for a workspace in the plan",
+            byte_range=(view.offset, view.offset + footprint.extent),
+        )
+        return None
 
     def touch(
         self, view: View, footprint: Footprint, use: Use, origin: Origin | None = None
@@ -226,10 +235,12 @@ class AiCore:
         if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):
             self._report_hazard(region, use, hazard)
         if region.in_gm:
-            access = self._access(start, footprint, use, origin)
-            self.traffic[region].record(access)
-            if self.journal.observer:
-                self.journal.observer.accessed(region, access)
+            self.record(region, self._access(start, footprint, use, origin))
+
+    def record(self, region: Region, access: Access) -> None:
+        self.traffic[region].record(access)
+        if self.journal.observer:
+            self.journal.observer.accessed(region, access)
 
     def _access(self, start: int, footprint: Footprint, use: Use, origin: Origin | None) -> Access:
         scalar = self.instruction.pipe is Pipe.S

@@ -73,8 +73,18 @@ class Journal:
             self._first[key] = Finding(
                 rule, located(site), message, others, help, severity, "", core, byte_range
             )
-            if self.observer:
-                self.observer.found(self._first[key])
+            self.announce(self._first[key])
+
+    def adopt(self, finding: Finding) -> None:
+        """Take a finding that was made in another process."""
+        key = finding.rule, (str(finding.location.file), finding.location.line), finding.severity
+        self._counts[key] += finding.count
+        if self._first.setdefault(key, finding) is finding:
+            self.announce(finding)
+
+    def announce(self, finding: Finding) -> None:
+        if self.observer:
+            self.observer.found(finding)
 
     @property
     def findings(self) -> list[Finding]:

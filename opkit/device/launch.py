@@ -147,8 +147,8 @@ class Launch:
         if not undefined.any():
             return
         written = traffic.written().view(np.bool_)
-        if missing := int(np.count_nonzero(~written)):
-            first = _first_run(~written)
+        if missing := int(np.count_nonzero(undefined & ~written)):
+            first = _first_run(undefined & ~written)
             before = traffic.writer(first[0] - 1)
             self.journal.add(
                 "output-unwritten",

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import operator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from opkit.device.arithmetic import UNSIGNED, Array
 from opkit.device.core import AiCore, whole
-from opkit.device.footprints import Footprint, Lanes, first_shared, run
+from opkit.device.footprints import Footprint, Lanes, first_shared, rows, run
 from opkit.device.memory import Origin, Undefined, View
+from opkit.device.registers import Masked
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT
@@ -39,6 +40,15 @@ class Repeats(NamedTuple):
         """The repeat and block strides of dst (0), a (1) or b (2)."""
         return self[2 + operand], self[5 + operand]
 
+    @property
+    def total(self) -> int:
+        return self.lanes * self.times
+
+
+Count = int | Repeats | Masked
+"""What a vector instruction works on."""
+R = TypeVar("R", bound=Repeats | Masked)
+
 
 class UndefinedLanes(NamedTuple):
     flags: Array
@@ -60,8 +70,12 @@ def has_work(core: AiCore, count: int) -> bool:
     return False
 
 
-def checked(core: AiCore, repeats: Repeats, width: int, sources: int) -> Repeats:
+def checked(core: AiCore, repeats: R, width: int, sources: int) -> R:
     """Check the fields of the strided form, for elements of `width` bytes at the widest."""
+    if isinstance(repeats, Masked):  # its strides have come through fields of the right width
+        if not 0 <= repeats.times <= _U8 and not core.registers.counting:
+            core.require_range("the number of repeats", repeats.times, 0, _U8)
+        return repeats
     if width not in (2, 4):
         message = f"{core.instruction.name} takes Repeats only for 16- and 32-bit types"
         core.halt("unsupported-dtype", message, help="give it a plain count")
@@ -74,19 +88,50 @@ def checked(core: AiCore, repeats: Repeats, width: int, sources: int) -> Repeats
     return repeats
 
 
-@lru_cache(maxsize=512)
-def strided(lanes: int, times: int, stride: int, block: int, width: int) -> Footprint:
-    per_block = BLOCK // width
-    lane = np.arange(lanes)
+def extent(core: AiCore, count: Count, width: int, sources: int) -> tuple[int, int]:
+    """Check a count as `checked` does, and give the lanes in one repeat and in all."""
+    if isinstance(count, tuple):
+        return checked(core, count, width, sources).lanes, count.total
+    return REPEAT // width, count
+
+
+def _bits(repeats: Repeats | Masked) -> int:
+    return repeats.bits if isinstance(repeats, Masked) else (1 << repeats.lanes) - 1
+
+
+def _lanes_of(bits: int) -> Array:
+    packed = np.frombuffer(bits.to_bytes(-(-bits.bit_length() // 8), "little"), np.uint8)
+    return np.flatnonzero(np.unpackbits(packed, bitorder="little"))
+
+
+@lru_cache(maxsize=128)
+def places(count: Count, lanes: int) -> Array:
+    """Where each lane that takes part would lie, if repeats of so many lanes were side by side."""
+    if not isinstance(count, tuple):
+        return np.arange(count)
+    starts = np.arange(count.times)[:, None] * lanes
+    result: Array = (starts + _lanes_of(_bits(count))).ravel()[: count.total]
+    return result
+
+
+@lru_cache(maxsize=1024)
+def strided(bits: int, total: int, stride: int, block: int, width: int) -> Footprint:
+    """The first `total` lanes of repeats that each have the lanes in `bits`."""
+    per_block, lanes = BLOCK // width, bits.bit_count()
+    if bits & bits + 1 == 0 and (block == 1 or lanes <= per_block):
+        if total <= lanes or stride * per_block == lanes:
+            return run(total * width)
+        if total % lanes == 0:
+            return rows(total // lanes, lanes * width, stride * BLOCK)
+    lane = _lanes_of(bits)
     within = lane // per_block * (block * per_block) + lane % per_block
-    index = (np.arange(times)[:, None] * (stride * per_block) + within).ravel()
-    consecutive = np.array_equal(index, np.arange(len(index)))
-    return run(len(index) * width) if consecutive else Lanes(index, width)
+    starts = np.arange(-(-total // lanes))[:, None] * (stride * per_block)
+    return Lanes((starts + within).ravel()[:total], width)
 
 
-def footprint_of(view: View, count: int | Repeats, operand: int) -> Footprint:
-    if isinstance(count, Repeats):
-        return strided(count.lanes, count.times, *count.strides(operand), view.dtype.size)
+def footprint_of(view: View, count: Count, operand: int) -> Footprint:
+    if isinstance(count, tuple):
+        return strided(_bits(count), count.total, *count.strides(operand), view.dtype.size)
     return run(count * view.dtype.size)
 
 
@@ -143,7 +188,7 @@ def scalar(core: AiCore, value: Any, dtype: DType) -> Any:
         if isinstance(value, float):
             raise TypeError(f"a scalar for a tensor of {dtype} must be an int, not {value!r}")
         core.require_range(f"the {dtype} scalar", operator.index(value), *dtype.limits)
-    elif not isinstance(value, int | float | complex | np.number):
+    elif not isinstance(value, int | float | complex | np.number | dtype.numpy.type):
         raise TypeError(f"expected a number, not {type(value).__name__}")
     return dtype.numpy.type(value)
 

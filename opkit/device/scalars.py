@@ -9,16 +9,18 @@ import numpy as np
 
 from opkit.device import operands
 from opkit.device.core import AiCore
-from opkit.device.footprints import run
+from opkit.device.footprints import Bytes, Footprint, run
 from opkit.device.journal import Halt, span
-from opkit.device.memory import View
+from opkit.device.memory import Role, View
+from opkit.device.ordering import Use
 from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.traffic import LINE
+from opkit.device.traffic import LINE, Access
 from opkit.spec.socs import BLOCK, CoreKind
 from opkit.spec.structs import align_up
 
 _GET, _SET = INSTRUCTIONS["get"], INSTRUCTIONS["set"]
+_RAW = _SET._replace(name="a raw pointer")
 _CUBE = CoreKind.CUBE
 
 
@@ -52,6 +54,11 @@ class Real(float):
 
 
 def get_value(core: AiCore, view: View) -> Any:
+    value = load(core, view).view(view.dtype.numpy).item()
+    return Real(value) if isinstance(value, float) else value
+
+
+def load(core: AiCore, view: View) -> Bytes:
     dtype, region, start = view.dtype, view.region, view.offset
     core.issue(_GET, dtype)
     if region.space.owner is _CUBE:
@@ -69,8 +76,7 @@ def get_value(core: AiCore, view: View) -> Any:
             related=[undefined.origin],
             byte_range=byte_range,
         )
-    value = values.view(dtype.numpy).item()
-    return Real(value) if isinstance(value, float) else value
+    return values
 
 
 def set_value(core: AiCore, view: View, value: float) -> None:
@@ -82,6 +88,18 @@ def set_value(core: AiCore, view: View, value: float) -> None:
     core.write(view, run(view.dtype.size), values.view(np.uint8), None)
     if view.region.in_gm and not core.ordering.auto_sync:
         _require_line_delivered(core, view)
+
+
+def note_store(core: AiCore, view: View, footprint: Footprint) -> None:
+    """A store through a raw pointer, which has happened. Its order among the pipes is unchecked."""
+    region, start = view.region, view.offset
+    core.instruction = _RAW
+    if region.role is Role.INPUT or not 0 <= start <= len(region.data) - footprint.extent:
+        core.require_writable(view, footprint)
+        return
+    region.store(start, footprint, footprint.take(region.data, start), None)
+    if region.in_gm:
+        core.record(region, Access(core.index, Use.WRITE, start, footprint, core.site, False, None))
 
 
 def _refuse_cube_memory(core: AiCore, view: View) -> None:
@@ -105,8 +123,11 @@ def _require_line_delivered(core: AiCore, view: View) -> None:
         )
 
 
-def flush(core: AiCore) -> None:
-    """Write this core's scalar cache back to GM."""
+def flush(core: AiCore, line: View | None = None) -> None:
+    """Write this core's scalar cache back to GM: the line that holds an address, or all of it."""
     core.step()
-    for traffic in core.traffic.values():
-        traffic.cached.pop(core.index, None)
+    if line is None:
+        for traffic in core.traffic.values():
+            traffic.cached.pop(core.index, None)
+    elif line.region in core.traffic:
+        core.traffic[line.region].cached.get(core.index, {}).pop(line.offset // LINE, None)

@@ -4,30 +4,37 @@ from __future__ import annotations
 
 import numpy as np
 
+from opkit.device import operands
 from opkit.device.arithmetic import UNSIGNED, Array
 from opkit.device.core import AiCore
-from opkit.device.footprints import Footprint, first_shared, run
+from opkit.device.footprints import Bytes, Footprint, first_shared, rows, run
 from opkit.device.journal import Halt
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import has_work, require_apart
+from opkit.device.operands import footprint_of, has_work, require_apart
+from opkit.device.registers import Masked
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.vector import load, require_same_dtype, store
+from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 
+_PATTERNS = [(1, 0), (0, 1), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1), (1,)]
 
-def gather(core: AiCore, dst: View, src: View, offsets: View, count: int) -> None:
+
+def gather(core: AiCore, dst: View, src: View, offsets: View, count: int | Masked) -> None:
     """`dst[i]` is the element that starts `offsets[i]` bytes into `src`."""
     row, width = INSTRUCTIONS["gather"], src.dtype.size
     require_same_dtype(row, dst, src)
     if offsets.dtype is not DType.u32:
         raise TypeError(f"gather takes u32 byte offsets, not {offsets.dtype}; use view(u32)")
     core.issue(row, src.dtype)
-    if not has_work(core, count):
+    lanes, total = operands.extent(core, count, width, 1)
+    if not has_work(core, total):
         return
-    places, undefined = load(core, offsets, run(count * 4))
-    target, reads = run(count * width), REPEAT // width * 4
-    require_apart(core, dst, target, offsets, run(count * 4), REPEAT, reads)
+    target, listed = footprint_of(dst, count, 0), run(total * 4)
+    if isinstance(count, Masked):
+        listed = operands.strided(count.bits, total, REPEAT // width * 4 // BLOCK, 1, 4)
+    places, undefined = load(core, offsets, listed)
+    require_apart(core, dst, target, offsets, listed, lanes * width, lanes * 4)
     if undefined:
         first = offsets.offset + int(undefined.bits.nonzero()[0][0]) // 4 * 4
         core.halt(
@@ -49,22 +56,70 @@ def gather(core: AiCore, dst: View, src: View, offsets: View, count: int) -> Non
     if src.offset + last + width > len(src.region.data):
         core.read(View(src.region, src.offset + last, src.dtype, src.lease), run(width))
         raise Halt  # the read has reported it
-    _shuffle(core, dst, src, run(last + width), index)
+    _shuffle(core, dst, target, src, run(last + width), index)
 
 
-def spread(core: AiCore, dst: View, src: View, times: int) -> None:
+def spread(core: AiCore, dst: View, src: View, times: int, stride: int = 8, block: int = 1) -> None:
     """Brcb: each of `8 * times` elements fills one block."""
     row, width = INSTRUCTIONS["spread"], src.dtype.size
     require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
     core.require_range("the number of repeats", times, 0, 255)
     if has_work(core, count := times * (REPEAT // BLOCK)):
-        _shuffle(core, dst, src, run(count * width), np.arange(count).repeat(BLOCK // width))
+        index = np.arange(count).repeat(BLOCK // width)
+        target = operands.strided((1 << REPEAT // width) - 1, len(index), stride, block, width)
+        _shuffle(core, dst, target, src, run(count * width), index)
 
 
-def _shuffle(core: AiCore, dst: View, src: View, source: Footprint, index: Array) -> None:
-    bits = UNSIGNED[src.dtype.size]
-    target = run(len(index) * bits.itemsize)
+def move(core: AiCore, dst: View, src: View, count: Masked) -> None:
+    """Copy: from UB to UB, with the mask and the strides of a vector instruction."""
+    core.issue(INSTRUCTIONS["move"], src.dtype)
+    if has_work(core, operands.checked(core, count, src.dtype.size, 1).total):
+        target, source = footprint_of(dst, count, 0), footprint_of(src, count, 1)
+        size = count.lanes * src.dtype.size
+        require_apart(core, dst, target, src, source, size, size)
+        values, undefined = load(core, src, source)
+        store(core, dst, target, values, undefined)
+
+
+def compress(core: AiCore, dst: View, src: View, pattern: View | int, count: Masked) -> int:
+    """GatherMask: pack the lanes whose bit is set, and give their number.
+
+    The bits are those of a buffer, where `b_stride` steps by repeat, or of a numbered pattern.
+    """
+    width = src.dtype.size
+    core.issue(INSTRUCTIONS["compress"], src.dtype)
+    if not has_work(core, count.total):
+        return 0
+    if isinstance(pattern, View):
+        kept = _kept(core, pattern, count)
+    else:
+        core.require_range("the pattern", pattern, 1, len(_PATTERNS))
+        kept = np.tile(np.resize(_PATTERNS[pattern - 1], count.lanes), count.times)
+    source, index = footprint_of(src, count, 1), np.flatnonzero(kept)
+    values, undefined = load(core, src, source)
+    if len(index):
+        store(core, dst, run(len(index) * width), *_moved(values, undefined, index))
+    return len(index)
+
+
+def _kept(core: AiCore, pattern: View, count: Masked) -> Array:
+    require_local(core, pattern)
+    size = -(-count.lanes // 8)
+    packed, undefined = core.read(pattern, rows(count.times, size, count.b_stride * BLOCK))
+
+    def unpacked(bits: Bytes) -> Array:
+        return np.unpackbits(bits.reshape(-1, size), 1, count.lanes, "little").ravel()
+
+    if undefined and unpacked(undefined.bits).any():
+        message = "compress takes its pattern from bits that were never written"
+        core.halt("uninitialised-read", message, related=[undefined.origin])
+    return unpacked(packed)
+
+
+def _shuffle(
+    core: AiCore, dst: View, target: Footprint, src: View, source: Footprint, index: Array
+) -> None:
     if dst.region is src.region and (
         shared := first_shared(target, dst.offset, source, src.offset)
     ):
@@ -74,8 +129,14 @@ def _shuffle(core: AiCore, dst: View, src: View, source: Footprint, index: Array
             help="write to another buffer",
             byte_range=shared,
         )
-    values, undefined = load(core, src, source)
+    store(core, dst, target, *_moved(*load(core, src, source), index))
+
+
+def _moved(
+    values: Array, undefined: Undefined | None, index: Array
+) -> tuple[Array, Undefined | None]:
+    bits = UNSIGNED[values.itemsize]
     if undefined:
         moved = undefined.bits.view(bits).take(index)
         undefined = Undefined(moved.view(np.uint8), undefined.origin) if moved.any() else None
-    store(core, dst, target, values.view(bits).take(index), undefined)
+    return values.view(bits).take(index), undefined

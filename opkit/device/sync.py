@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Collection, Iterable
 from enum import Enum
 
 from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
 from opkit.device.ordering import Clock
 from opkit.device.pipes import Pipe
-from opkit.spec.socs import Space
+from opkit.spec.socs import BLOCK, Space
+from opkit.spec.structs import align_up
 
 EVENTS = 8
 """Event ids for each pair of pipes. Every buffer of a queue needs one."""
@@ -96,11 +98,14 @@ class BufferQueue:
         size: int,
         buffers: int,
         space: Space = Space.UB,
+        address: int | None = None,
     ) -> None:
         core.step()
         core.require_range("a queue's number of buffers", buffers, 1, EVENTS)
         self.core, self.producer, self.consumer = core, producer, consumer
-        self._slots = [_Slot(core.allocate(name, size, space)) for _ in range(buffers)]
+        pitch = align_up(size, BLOCK)
+        starts = (None if address is None else address + i * pitch for i in range(buffers))
+        self._slots = [_Slot(core.allocate(name, size, space, start)) for start in starts]
         core.require_pipe(producer, "the queue")
         core.require_pipe(consumer, "the queue")
         self._queued: deque[_Slot] = deque()
@@ -137,19 +142,20 @@ class BufferQueue:
         slot.region.forget(Origin(core.site, "a buffer holds garbage when it is allocated"))
         return slot.region
 
-    def enqueue(self, view: View) -> None:
-        if slot := self._hand_over(view, "enqueue", "enqueued", self.producer):
+    def enqueue(self, view: View, producer: Pipe | None = None) -> None:
+        """Here and in `dequeue`, a pipe that is given stands in for the queue's own."""
+        if slot := self._hand_over(view, "enqueue", "enqueued", producer or self.producer):
             slot.state = _State.QUEUED
             self._queued.append(slot)
 
-    def dequeue(self) -> Region:
+    def dequeue(self, consumer: Pipe | None = None) -> Region:
         self.core.step()
         if not self._queued:
             advice = "enqueue a buffer on every path that leads here"
             self.core.halt("deadlock", "dequeue waits on an empty queue", help=advice)
         slot = self._queued.popleft()
         assert slot.clock
-        self.core.ordering.wait(self.consumer, slot.clock)
+        self.core.ordering.wait(consumer or self.consumer, slot.clock)
         slot.state, slot.region.lease = _State.HELD, slot.lease
         self.core.handed_over[slot.region] = slot.allocated, "freed, and allocated again"
         return slot.region
@@ -157,6 +163,19 @@ class BufferQueue:
     def free(self, view: View) -> None:
         if slot := self._hand_over(view, "free", "freed", self.consumer):
             slot.state = _State.FREE
+
+    def counts(self) -> tuple[int, int]:
+        """How many buffers are in the queue, and how many are free."""
+        return len(self._queued), sum(slot.state is _State.FREE for slot in self._slots)
+
+    def drain(self) -> None:
+        """Make the producer wait until the consumer has finished with every buffer that is free."""
+        for slot in self._slots:
+            if slot.state is _State.FREE and slot.clock:
+                self.core.ordering.wait(self.producer, slot.clock)
+
+    def uses(self, buffers: Collection[Region]) -> bool:
+        return self._slots[0].region in buffers
 
     def _hand_over(self, view: View, call: str, action: str, pipe: Pipe) -> _Slot | None:
         core, region = self.core, view.region
@@ -186,6 +205,14 @@ class BufferQueue:
                 end = "dequeued" if slot.state is _State.QUEUED else "freed"
                 message = f"the buffer allocated here is never {end}"
                 self.core.report("queue-misuse", message, help="give it back with free()")
+
+
+def release(core: AiCore, queues: Iterable[BufferQueue], buffers: Collection[Region]) -> None:
+    """Let go of some buffers, so that others can have their memory."""
+    for queue in queues:
+        if queue.uses(buffers):
+            queue.drain()
+    core.buffers[:] = (buffer for buffer in core.buffers if buffer not in buffers)
 
 
 def report_leftovers(core: AiCore) -> None:

@@ -8,7 +8,7 @@ ignore the padding. Their results are dense, and a `work` as large as `a` is alw
 
 from __future__ import annotations
 
-from opkit.device import functions, matrices, reductions, shuffles, vector
+from opkit.device import comparisons, functions, matrices, reductions, shuffles, vector
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
 from opkit.lang.tensors import Local
@@ -133,12 +133,12 @@ def compare(mask: Local, a: Local, b: Local | float, relation: str, n: int) -> N
 
     `n` elements of `a` must be a multiple of 256 bytes.
     """
-    vector.compare(mask._core, mask, a, b, relation, n)
+    comparisons.compare(mask._core, mask, a, b, relation, n)
 
 
 def select(dst: Local, mask: Local, a: Local, b: Local | float, n: int) -> None:
     """Take `a` where the mask's bit is set, and `b` elsewhere."""
-    vector.select(dst._core, dst, mask, a, b, n)
+    comparisons.select(dst._core, dst, mask, a, b, n)
 
 
 def gather(dst: Local, a: Local, offsets: Local, n: int) -> None:

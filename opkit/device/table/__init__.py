@@ -26,7 +26,7 @@ __all__ = [
     "why_unsupported",
 ]
 
-CPP_ONLY = {row.name: row for row in (*functions.MORE_ROWS, *library.ROWS)}
+CPP_ONLY = {row.name: row for row in (*basic.MORE_ROWS, *functions.MORE_ROWS, *library.ROWS)}
 """The rows that opkit.lang has no function for."""
 INSTRUCTIONS = {
     row.name: row for part in (basic, functions, matrices, cube) for row in part.ROWS

@@ -22,7 +22,8 @@ _ROW_EXTREMES = on(_FLOATS, "i16 u16 i32 u32")
 _UNARY, _BINARY, _SCALAR = "dst, a, n", "dst, a, b, n", "dst, a, scalar b, n"
 _REDUCE, _PARTS = "dst, a, work, n", "dst, a, repeats"
 _COPY = "dst, src, n, rows, pitches"
-_I = Instruction
+_WIDENS = {DType.f16: dtypes_named(_FLOATS), DType.f32: dtypes_named("f32")}
+_REAL, _I = on(_FLOATS), Instruction
 
 ROWS = (
     _I("copy_in", "DataCopy", _COPY, "GM to UB, whole blocks", _ANY, Flow.MOVE, Pipe.MTE2),
@@ -38,14 +39,14 @@ ROWS = (
     _I("div", "Div", _BINARY, "quotient(a, b)", on(_FLOATS, "i16 u16 i32 u32 i64 u64")),
     _I("max", "Max", _BINARY, "maximum(a, b)", _ADDS, accumulates=True),
     _I("min", "Min", _BINARY, "minimum(a, b)", _ADDS, accumulates=True),
-    _I("mul_add", "MulAddDst", _BINARY, "a * b + d", on(_FLOATS)),
+    _I("mul_add", "MulAddDst", _BINARY, "a * b + d", _REAL, gives=_WIDENS),
     _I("bit_and", "And", _BINARY, "a & b", _BITS, Flow.BIT),
     _I("bit_or", "Or", _BINARY, "a | b", _BITS, Flow.BIT),
     _I("adds", "Adds", _SCALAR, "a + b", _SCALAR_ADDS),
     _I("muls", "Muls", _SCALAR, "a * b", on(_NUMBERS, "bf16 i64 u64")),
     _I("maxs", "Maxs", _SCALAR, "maximum(a, b)", _SCALAR_ADDS),
     _I("mins", "Mins", _SCALAR, "minimum(a, b)", _SCALAR_ADDS),
-    _I("axpy", "Axpy", _SCALAR, "a * b + d", on(_FLOATS)),
+    _I("axpy", "Axpy", _SCALAR, "a * b + d", _REAL, gives=_WIDENS),
     _I("leaky_relu", "LeakyRelu", _SCALAR, "where(a < 0, a * b, a)", on(_FLOATS)),
     _I("shift_left", "ShiftLeft", _SCALAR, "a << b", _SHIFTS),
     _I("shift_right", "ShiftRight", _SCALAR, "a >> b", _SHIFTS),
@@ -72,6 +73,22 @@ ROWS = (
     _I("repeat_max", "WholeReduceMax", _PARTS, "maximum(a, b)", _ROW_EXTREMES, Flow.REDUCE),
     _I("repeat_min", "WholeReduceMin", _PARTS, "minimum(a, b)", _ROW_EXTREMES, Flow.REDUCE),
 )
+MORE_ROWS = (
+    _I("fill_global", "InitOutput", "dst, scalar a, n", "a, in GM", _ANY, Flow.MOVE, Pipe.MTE3),
+    _I("fused_mul_add", "FusedMulAdd", _BINARY, "a * d + b", _REAL),
+    _I("add_relu", "AddRelu", _BINARY, "maximum(a + b, 0)", on("f16 f32 i16"), accumulates=True),
+    _I("sub_relu", "SubRelu", _BINARY, "maximum(a - b, 0)", on("f16 f32 i16"), accumulates=True),
+    _I("cast_scaled", "Cast", "dst, a, n", "a times the scale of SetDeqScale, as f16", on("i32")),
+    _I("save_picks", "GetCmpMask", "dst", "the compare register", _ANY, Flow.MOVE),
+    _I("load_picks", "SetCmpMask", "a", "a, into the compare register", _ANY, Flow.MOVE),
+    _I("move", "Copy", "dst, a, repeats", "a", _MOVES, Flow.MOVE),
+    _I("compress", "GatherMask", "dst, a, mask, repeats", "a[mask]", _MOVES, Flow.MOVE),
+    _I("block_sum", "BlockReduceSum", _PARTS, "a + b", _REAL, Flow.REDUCE),
+    _I("block_max", "BlockReduceMax", _PARTS, "maximum(a, b)", _REAL, Flow.REDUCE),
+    _I("block_min", "BlockReduceMin", _PARTS, "minimum(a, b)", _REAL, Flow.REDUCE),
+    _I("pair_sum", "PairReduceSum", _PARTS, "a + b", _REAL, Flow.REDUCE),
+)
+"""Those that only C++ can issue."""
 
 ATOMIC_DTYPES = dtypes_named("i8 i16 i32 f16 bf16 f32")
 ATOMICS = {"add": "a + b", "max": "maximum(a, b)", "min": "minimum(a, b)"}
