@@ -1,0 +1,55 @@
+"""Flags, barriers, and the calls that end a kernel."""
+
+from __future__ import annotations
+
+from opkit.ascendc.adapters.running import Running, adapter
+from opkit.device import sync
+from opkit.device.pipes import Pipe
+from opkit.spec.errors import UnsupportedError
+
+_PIPES = (*Pipe, None)
+"""By `pipe_t`. The vendor's headers leave out a call for a pipe that this kind of core lacks."""
+
+
+@adapter
+def set_flag(run: Running, source: int, target: int, event: int) -> None:
+    core = run.core
+    if source in core.pipes and target in core.pipes and source != target:
+        sync.set_flag(core, Pipe(source), Pipe(target), event)
+
+
+@adapter
+def wait_flag(run: Running, source: int, target: int, event: int) -> None:
+    core = run.core
+    if source == target:
+        barrier(run, source)
+    elif source in core.pipes and target in core.pipes:
+        sync.wait_flag(core, Pipe(source), Pipe(target), event)
+
+
+@adapter
+def barrier(run: Running, number: int) -> None:
+    if (pipe := _PIPES[number]) is None or pipe in run.core.pipes:
+        sync.barrier(run.core, pipe)
+
+
+@adapter
+def sync_all(run: Running) -> None:
+    run.launch.sync_all(run.core)
+    run.tell(run.core.index)
+
+
+@adapter
+def trap(run: Running) -> None:
+    run.core.step()
+    run.core.halt("crash", "the kernel calls Trap")
+
+
+@adapter
+def count_instructions(run: Running) -> int:
+    return sum(run.core.ordering.issued)
+
+
+@adapter
+def unsupported(run: Running, what: str) -> None:
+    raise UnsupportedError(f"opkit does not model {what}")

@@ -1,0 +1,79 @@
+"""Copies, and the scalar unit's access to memory."""
+
+from __future__ import annotations
+
+from opkit.ascendc.adapters.running import Running, adapter, bits_of, number
+from opkit.device import copies, scalars
+from opkit.device.memory import View
+from opkit.spec.dtypes import DType
+from opkit.spec.socs import BLOCK
+from opkit.spec.structs import align_up
+
+Rows = tuple[int, int, int, int]
+"""blockCount, blockLen, and the gaps of the source and the destination."""
+
+
+@adapter
+def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
+    copies.copy(run.core, dst, src, 1, size, 0, 0)
+
+
+@adapter
+def copy_blocks(run: Running, dst: View, src: View, rows: Rows) -> None:
+    count, blocks, src_gap, dst_gap = rows
+    pitches = (blocks + dst_gap) * BLOCK, (blocks + src_gap) * BLOCK
+    copies.copy(run.core, dst, src, count, blocks * BLOCK, *pitches)
+
+
+@adapter
+def copy_pad_in(
+    run: Running, dst: View, src: View, rows: Rows, pads: int, left: int, right: int, bits: int
+) -> None:
+    count, size, src_gap, dst_gap = rows
+    registers, padding = run.core.registers, None
+    if pads:
+        registers.padding = bits
+    if pads or left or right:
+        known = registers.padding is not None
+        value = number(registers.padding or 0, dst.dtype) if known else None
+        padding = copies.Padding(left, right, value)
+    pitch = align_up(size + (left + right) * dst.dtype.size, BLOCK) + dst_gap * BLOCK
+    copies.copy_pad(run.core, dst, src, count, size, pitch, size + src_gap, padding)
+
+
+@adapter
+def copy_pad_out(run: Running, dst: View, src: View, rows: Rows) -> None:
+    count, size, src_gap, dst_gap = rows
+    pitch = align_up(size, BLOCK) + src_gap * BLOCK
+    copies.copy_pad(run.core, dst, src, count, size, size + dst_gap, pitch)
+
+
+@adapter
+def set_pad_value(run: Running, bits: int) -> None:
+    run.core.registers.padding = bits
+
+
+@adapter
+def fill_global(run: Running, dst: View, count: int, bits: int) -> None:
+    copies.fill_global(run.core, dst, number(bits, dst.dtype), count)
+    run.core.registers.reset_mask()
+
+
+@adapter
+def set_atomic(run: Running, mode: str | None, dtype: DType) -> None:
+    copies.set_atomic(run.core, mode, dtype)
+
+
+@adapter
+def get_value(run: Running, view: View) -> int:
+    return bits_of(scalars.load(run.core, view))
+
+
+@adapter
+def set_value(run: Running, view: View, bits: int) -> None:
+    scalars.set_value(run.core, view, number(bits, view.dtype))
+
+
+@adapter
+def flush(run: Running, line: View | None) -> None:
+    scalars.flush(run.core, line)

@@ -1,0 +1,99 @@
+"""A core as the adapters see it: the model's, and the handles that C++ has on its memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from opkit.ascendc.arena import Arena
+from opkit.device.arithmetic import UNSIGNED
+from opkit.device.core import AiCore
+from opkit.device.launch import Launch
+from opkit.device.memory import POISON, Region, Role, View
+from opkit.device.operands import Count
+from opkit.device.sync import BufferQueue
+from opkit.spec.dtypes import DType
+from opkit.spec.socs import Space
+
+F = TypeVar("F", bound=Callable[..., Any])
+Lanes = int | tuple[int, ...]
+"""A count, or what `opkit::Lanes` makes of a mask, repeats and strides."""
+Place = tuple[int, int, int, int, int]
+"""The fields of `opkit::Place`."""
+ADAPTERS: dict[str, Callable[..., Any]] = {}
+_LENGTH, _BITS, _WORD = 1, 2, (1 << 64) - 1
+
+
+def adapter(function: F) -> F:
+    assert function.__name__ not in ADAPTERS
+    ADAPTERS[function.__name__] = function
+    return function
+
+
+class Running:
+    def __init__(
+        self, core: AiCore, launch: Launch, arena: Arena, chip: int, tell: Callable[[int], None]
+    ) -> None:
+        self.core, self.launch, self.arena, self.chip, self.tell = core, launch, arena, chip, tell
+        core.backing = lambda space: arena.memory_of(chip, space)
+        self.buffers = [Region("a tensor that has no buffer", Role.BUFFER, launch.entry, 0)]
+        """By handle."""
+        self.queues: dict[int, BufferQueue] = {}
+        self._handles: dict[Region, tuple[int, int]] = {}
+        self._spaces: dict[Space, Region] = {}
+
+    def place(self, buffer: Region, offset: int = 0, size: int | None = None) -> Place:
+        """A LocalTensor's worth of a buffer."""
+        if buffer not in self._handles:
+            start = self.arena.address_of(self.chip, buffer.space) + buffer.address
+            self._handles[buffer] = len(self.buffers), start
+            self.buffers.append(buffer)
+        handle, start = self._handles[buffer]
+        return handle, offset, buffer.lease, start, len(buffer.data) if size is None else size
+
+    def whole(self, space: Space) -> Region:
+        """All of a memory, for tensors that are given an address and no buffer."""
+        if space not in self._spaces:
+            memory = self.arena.memory_of(self.chip, space)
+            memory[self.core.tops.get(space, 0) :] = POISON
+            region = self._spaces[space] = Region(str(space), Role.BUFFER, self.core.site, 0, space)
+            region.data = memory
+        return self._spaces[space]
+
+    def view(self, address: int, dtype: DType) -> View:
+        """What a pointer points to."""
+        if found := self.arena.tensor_at(address):
+            return View(found[0], found[1], dtype, 0)
+        if on_chip := self.arena.space_at(address):
+            return self.view_within(*on_chip, dtype)
+        is_null = 0 <= address < 1 << 32
+        name = "a null pointer" if is_null else "a pointer into no tensor"
+        return View(Region(name, Role.WORKSPACE, self.launch.entry, 0), address * is_null, dtype, 0)
+
+    def view_within(self, space: Space, address: int, dtype: DType) -> View:
+        for buffer in reversed(self.core.buffers):
+            if buffer.space is space and 0 <= address - buffer.address < len(buffer.data):
+                return View(buffer, address - buffer.address, dtype, buffer.lease)
+        return View(self.whole(space), address, dtype, 0)
+
+    def lanes(self, given: Lanes, width: int) -> Count:
+        """Set the mask as a call does, and give what it works on. `width` is the widest dtype's."""
+        registers = self.core.registers
+        if isinstance(given, int):
+            registers.reset_mask()
+            return given
+        if given[0] == _LENGTH:
+            registers.set_length(given[1])
+        elif given[0] == _BITS:
+            registers.mask = (given[2] & _WORD) << 64 | given[1] & _WORD
+        return registers.lanes(width, given[3:])
+
+
+def number(bits: int, dtype: DType) -> Any:
+    """The element that has some bits. A NaN keeps them all, which it would not as a double."""
+    return UNSIGNED[dtype.size].type(bits & (1 << 8 * dtype.size) - 1).view(dtype.numpy)
+
+
+def bits_of(value: Any) -> int:
+    """Of a NumPy scalar, or of an array's one element."""
+    return int.from_bytes(value.tobytes(), "little")

@@ -1,0 +1,45 @@
+// Tiling keys and tiling data. Each build is for one key, which TILING_KEY_VAR gives.
+#pragma once
+
+#include "kernel/bridge.h"
+
+namespace opkit {
+// Bytes that the host did not write are poison.
+template <typename T>
+void Fetch(T& data, const uint8_t* tiling, size_t offset = 0) {
+    const size_t written = core->tiling_size > offset ? core->tiling_size - offset : 0;
+    __builtin_memset(static_cast<void*>(&data), 0xFF, sizeof data);
+    __builtin_memcpy(static_cast<void*>(&data), tiling + offset,
+                     written < sizeof data ? written : sizeof data);
+}
+}  // namespace opkit
+
+#define TILING_KEY_IS(...) (TILING_KEY_VAR == (__VA_ARGS__))
+#define TILING_KEY_LIST(...) (::opkit::IsAmong(TILING_KEY_VAR, __VA_ARGS__))
+
+namespace opkit {
+template <typename... Keys>
+constexpr bool IsAmong(uint64_t key, Keys... keys) {
+    return ((key == static_cast<uint64_t>(keys)) || ...);
+}
+}  // namespace opkit
+
+#define GET_TILING_DATA_WITH_STRUCT(type, name, tiling) \
+    type name;                                          \
+    ::opkit::Fetch(name, tiling);
+#define GET_TILING_DATA(name, tiling) GET_TILING_DATA_WITH_STRUCT(OPKIT_TILING_STRUCT, name, tiling)
+#define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, tiling) \
+    GET_TILING_DATA_WITH_STRUCT(type, name##_copy, tiling) const type* name = &name##_copy;
+#define GET_TILING_DATA_MEMBER(type, member, name, tiling) \
+    decltype(type::member) name;                           \
+    ::opkit::Fetch(name, tiling, offsetof(type, member));
+#define __tiling_data_ptr__
+
+// opkit reads these from the source, as the vendor's build does.
+#define REGISTER_TILING_DEFAULT(...) using OpkitDefaultTiling = __VA_ARGS__;
+#define REGISTER_TILING_FOR_TILINGKEY(...)
+#define REGISTER_NONE_TILING
+#define KERNEL_TASK_TYPE_DEFAULT(...)
+#define KERNEL_TASK_TYPE(...)
+#define ASCENDC_TPL_ARGS_DECL(...)
+#define ASCENDC_TPL_SEL(...)
