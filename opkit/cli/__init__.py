@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opkit import __version__
-from opkit.cli import building, checking, launching, reading, testing
+from opkit.cli import building, checking, graph, launching, reading, testing
 
 app = typer.Typer(
     help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
@@ -23,6 +23,7 @@ app.command("build")(building.build)
 app.command("test")(testing.test)
 app.command("run")(launching.run)
 app.command("tile")(launching.tile)
+app.command("graph")(graph.graph)
 app.command("compare")(testing.compare)
 app.command("explain")(reading.explain)
 

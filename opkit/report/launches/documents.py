@@ -45,7 +45,7 @@ def _case(result: Result, soc: str) -> Document:
         "matched": result.matched,
         "key": result.key,
         "findings": [finding(each) for each in result.findings],
-        "mismatches": [_comparison(each) for each in result.comparisons if each.wrong],
+        "mismatches": [comparison(each) for each in result.comparisons if each.wrong],
         "shrunk": shrunk
         and {"shape": shrunk.result.shape, "case": shrunk.source, "command": shrunk.command},
         "reason": result.reason,
@@ -53,7 +53,7 @@ def _case(result: Result, soc: str) -> Document:
     }
 
 
-def _comparison(comparison: Comparison) -> Document:
+def comparison(compared: Comparison) -> Document:
     worst = [
         {
             "index": index,
@@ -63,12 +63,12 @@ def _comparison(comparison: Comparison) -> Document:
             "core": core,
         }
         | place(location)
-        for index, actual, expected, ulps, core, location in comparison.worst
+        for index, actual, expected, ulps, core, location in compared.worst
     ]
     return {
-        "output": comparison.output,
-        "wrong": comparison.wrong,
-        "of": comparison.total,
+        "output": compared.output,
+        "wrong": compared.wrong,
+        "of": compared.total,
         "worst": worst,
     }
 
@@ -76,7 +76,7 @@ def _comparison(comparison: Comparison) -> Document:
 def comparisons(compared: Sequence[tuple[Path, Comparison]]) -> Document:
     return {
         "outputs": [
-            {"file": shown(file), "matched": each.agrees, **_comparison(each)}
+            {"file": shown(file), "matched": each.agrees, **comparison(each)}
             for file, each in compared
         ]
     }

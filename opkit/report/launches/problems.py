@@ -55,13 +55,13 @@ def describe_failure(result: Result) -> str:
     return capture.get().rstrip()
 
 
-def evidence(comparison: Comparison) -> RenderableType:
-    return Group(_worst(comparison), *([_map(comparison.map)] if comparison.map else []))
+def evidence(comparison: Comparison, against: str = "golden") -> RenderableType:
+    return Group(_worst(comparison, against), *([_map(comparison.map)] if comparison.map else []))
 
 
-def _worst(comparison: Comparison) -> Table:
+def _worst(comparison: Comparison, against: str) -> Table:
     traced = any(element.location for element in comparison.worst)
-    table = columns("worst elements", ">actual", ">golden", ">ULPs", *["written by"] * traced)
+    table = columns("worst elements", ">actual", f">{against}", ">ULPs", *["written by"] * traced)
     for position, actual, expected, ulps, core, location in comparison.worst:
         writer = f"core {core}, {location.file.name}:{location.line}" if location else "no core"
         table.add_row(

@@ -1,0 +1,85 @@
+"""The model as ONNX defines it, node by node, and how close a result must come to that."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from opkit.device.arithmetic import Array
+from opkit.graph.creators.declared import in_order, tensors_for
+from opkit.graph.model import Node
+from opkit.graph.planning import Plan
+from opkit.spec.dtypes import DType, from_numpy
+from opkit.spec.errors import InputError
+from opkit.testing.compare import Comparison, Standard, compare
+from opkit.testing.reference import Golden
+
+TOLERANCES = {DType.f32: 2**-13, DType.f16: 2**-6, DType.bf16: 2**-3}
+"""Wider than an operator's, since errors add up from node to node."""
+
+
+class Truth(NamedTuple):
+    node: Node | None
+    """None for an input or an initializer."""
+    name: str
+    array: Array
+    tolerance: float
+    """That of the coarsest float type on the way to it."""
+
+    def judge(self, actual: Array, tolerance: float | None) -> Comparison:
+        """An element's size is at least the tensor's usual one, since sums cancel."""
+        dtype = from_numpy(actual.dtype)
+        assert dtype
+        if not dtype.is_float:
+            return compare(self.name, actual, self.array, dtype, None)
+        standard = Standard(self.tolerance if tolerance is None else tolerance)
+        return compare(self.name, actual, self.array, dtype, standard, _usual_size(self.array))
+
+
+def _usual_size(array: Array) -> Array:
+    """The upper quartile of its distinct sizes, which zeros and a mask's huge value hardly move."""
+    sizes = np.unique(np.abs(array[np.isfinite(array)].astype(np.float64)))
+    return np.asarray(sizes[(sizes.size - 1) * 3 // 4] if sizes.size else 0.0)
+
+
+def truths(plan: Plan, inputs: Mapping[str, Array]) -> Iterator[Truth]:
+    """Every tensor that the outputs depend on, in order. Each is dropped after its last use."""
+    model = plan.model
+    nodes = model.leading_to(model.outputs)
+    uses = Counter(name for node in nodes for name in node.reads)
+    arrays, tolerances = {**model.constants, **inputs}, {}
+
+    def truth(node: Node | None, name: str, inherited: float) -> Truth:
+        own = TOLERANCES.get(from_numpy(arrays[name].dtype) or DType.undefined, 0.0)
+        tolerances[name] = max(inherited, own)
+        return Truth(node, name, arrays[name], tolerances[name])
+
+    yield from [truth(None, name, 0.0) for name in arrays]
+    for node in nodes:
+        try:
+            custom = node in plan.lowered.custom
+            results = (
+                _golden(plan, node, arrays) if custom else plan.evaluator.evaluate(node, arrays)
+            )
+        except InputError as error:
+            raise InputError(f"the reference refuses {node}: {error}") from None
+        arrays |= results
+        inherited = max((tolerances[name] for name in node.reads), default=0.0)
+        yield from [truth(node, name, inherited) for name in results]
+        uses.subtract(node.reads)
+        for name in {*node.reads, *results}:
+            if not uses[name]:
+                del arrays[name]
+
+
+def _golden(plan: Plan, node: Node, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    step = plan.lowered.custom[node]
+    assert step.operator
+    spec = step.operator.spec
+    inputs = {label: arrays[name] for label, name in tensors_for(spec, node.inputs) if name}
+    expected = Golden(step.operator).expect(plan.call(step, inputs), node.name).values
+    results = zip(node.outputs, in_order(spec, expected), strict=False)
+    return {name: array for name, array in results if name}
