@@ -10,7 +10,7 @@ from opkit.device.memory import Role
 from opkit.lang import Core, Global, u8
 from opkit.runtime.package import running_line
 from opkit.spec.dtypes import from_numpy
-from opkit.spec.socs import SOCS
+from opkit.spec.socs import SOCS, CoreKind
 
 
 class Ran(NamedTuple):
@@ -22,11 +22,12 @@ class Ran(NamedTuple):
         return [finding.rule for finding in self.findings]
 
 
-def launch(kernel, *inputs, y=None, cores=1, soc="910b", auto_sync=True, **extra):
+def launch(kernel, *inputs, y=None, cores=1, soc="910b", auto_sync=True, kind="vector", **extra):
     """Call `kernel(core, *inputs, y, **extra)`. `y` is an array like the output."""
     like = np.empty(0, np.float32) if y is None else y
     code = kernel.__code__
-    device = Launch(SOCS.parse(soc), cores, auto_sync, (code.co_filename, code.co_firstlineno))
+    entry = code.co_filename, code.co_firstlineno
+    device = Launch(SOCS.parse(soc), cores, auto_sync, entry, kind=CoreKind(kind))
     regions = [device.tensor("x", Role.INPUT, x.reshape(-1).view(np.uint8)) for x in inputs]
     regions.append(device.tensor("y", Role.OUTPUT, like.nbytes))
     dtypes = [from_numpy(array.dtype) for array in (*inputs, like)]

@@ -15,7 +15,10 @@ CASES = [
     Case("transposed_both", x1=(2, 23, 41), x2=(50, 23), transpose_x1=True, transpose_x2=True),
     Case("broadcast", x1=(2, 1, 5, 17), x2=(3, 17, 4), bias=(4,)),
     Case("shared_x2", x1=(3, 2, 5, 17), x2=(17, 4)),
-    Case("many_tiles", x1=(259, 270), x2=(270, 261), bias=(261,)).on_cores(2),
+    Case("many_tiles", x1=(259, 270), x2=(270, 261), bias=(261,))
+    .only("f16", "bf16", "f32", "i8")
+    .on_cores(2),
+    Case("many_steps", x1=(59, 70), x2=(70, 61), bias=(61,)).only("i32").on_cores(2),
     Case("no_k", x1=(3, 0), x2=(0, 5)),
     Case("bias_alone", x1=(3, 0), x2=(0, 5), bias=(5,)),
     Case("no_batch", x1=(0, 3, 4), x2=(1, 4, 5)),

@@ -15,7 +15,7 @@ from opkit.runtime.protocol import Call, Tiling, by_label
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Location
 from opkit.spec.operator import Signature
-from opkit.spec.socs import BLOCK, Soc
+from opkit.spec.socs import BLOCK, CoreKind, Soc
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Part, Sample
 from opkit.testing.inputs import call_for
@@ -24,6 +24,7 @@ FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""
 MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
+_MATRIX_COST = 4000  # and a cube kernel for each matrix of a batch, however small
 _GUESSES, _FORMS = 1500, 12
 _USUAL_RANKS = {1, 2, 3}  # not left to chance
 _STEPS = {"-1": -1, "": 0, "+1": 1}
@@ -92,7 +93,10 @@ class Search:
         shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
         shapes |= by_label(output_shapes(self.package, call))
         stored = (call.storage(label, shape).size for label, shape in shapes.items())
-        return call, max([*map(cost_of, (sample.shape, *shapes.values())), *stored])
+        costs = [*map(cost_of, (sample.shape, *shapes.values())), *stored]
+        if any(variant.core is CoreKind.CUBE for variant in spec.variants):
+            costs += (_MATRIX_COST * math.prod(shape[:-2]) for shape in shapes.values())
+        return call, max(costs)
 
     def can_launch(self, sample: Sample) -> bool:
         """Whether it is small enough. One on which infer fails never gets as far as a launch."""
