@@ -285,7 +285,8 @@ class Interpreter:
         return values.number(text_of(node))
 
     def _string_literal(self, node: Node, scope: Scope) -> str:
-        return text_of(node)[1:-1].encode().decode("unicode_escape")
+        text = re.sub(r"(\\\\)|\\(\?)", r"\1\2", text_of(node)[1:-1])  # Python has no \?
+        return text.encode().decode("unicode_escape")
 
     def _concatenated_string(self, node: Node, scope: Scope) -> str:
         return "".join(self.evaluate(child, scope) for child in node.named_children)
