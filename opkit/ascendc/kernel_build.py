@@ -8,6 +8,7 @@ from pathlib import Path
 
 from opkit.ascendc.arguments import SYSTEM_WORKSPACE
 from opkit.ascendc.compiler import INCLUDE, Toolkit
+from opkit.device.table import functions
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.readers.model import KernelSource
 from opkit.spec.dtypes import DType
@@ -28,6 +29,7 @@ _FLAGS = (
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
     *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
 )
+_FUNCTIONS = functions.ROWS + functions.MORE_ROWS
 _HEADERS = dict.fromkeys(
     (
         "kernel_operator.h",
@@ -43,6 +45,11 @@ _HEADERS = dict.fromkeys(
         "kernel_tiling/kernel_tiling.h",
         "ascendc/host_api/tiling/template_argument.h",
         "impl/dav_c220/kernel_operator_reg_others_impl.h",
+        "adv_api/math/power.h",
+        "adv_api/reduce/reduce.h",
+        "adv_api/sort/sort.h",
+        "lib/sigmoid/kernel_operator_sigmoid_intf.h",
+        *(f"lib/math/kernel_operator_{row.spelling.lower()}_intf.h" for row in _FUNCTIONS),
     ),
     "",
 )

@@ -13,6 +13,7 @@ from opkit.spec.findings import Location
 from opkit.spec.structs import Field, Struct
 
 _ALIGNMENT = 8
+_IN_HEADERS = ("SoftMaxTiling",)
 _SCALARS = {(each.kind, each.size): each for each in reversed(DType) if each.numpy_name}
 _C_NAMES = {DType.f32: "float", DType.f64: "double", DType.bool: "bool"}
 
@@ -41,7 +42,7 @@ def recorded(records: Sequence[Any]) -> dict[str, Struct]:
 
 def as_cpp(structs: Iterable[Struct]) -> str:
     """Their definitions, each after those that it holds."""
-    texts: dict[str, str] = {}
+    texts = dict.fromkeys(_IN_HEADERS, "")
 
     def spelled(type_: DType | Struct) -> str:
         if isinstance(type_, DType):

@@ -12,6 +12,7 @@ from opkit.device.footprints import Bytes, Footprint, first_shared, run
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.vector import require_local, store
 from opkit.spec.findings import Severity
+from opkit.spec.socs import Space
 
 Operand = tuple[View, Footprint]
 
@@ -39,7 +40,7 @@ def require_disjoint(
 def use_work(core: AiCore, work: View | None, size: int, operands: Sequence[Operand]) -> None:
     """Leave junk in `size` bytes. With no `work`, the library takes them from the unused UB."""
     if work is None:
-        if size > (left := core.soc.ub_size - sum(len(each.data) for each in core.buffers)) >= 0:
+        if size > (left := core.soc.ub_size - core.tops.get(Space.UB, 0)) >= 0:
             core.report(
                 "ub-capacity",
                 f"{core.instruction.name} takes {size:,} B of work space from the unused UB, "
