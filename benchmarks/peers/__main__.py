@@ -26,7 +26,10 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",  # threads that spin would count as CPU time
     "OMP_NUM_THREADS": "1",
 }
-ATTRIBUTES = {"add3": {"const_bias": on_numpy.CONST}, "reverse_sequence": {"seq_dim": 1}}
+ATTRIBUTES: dict[str, dict[str, Any]] = {
+    "add3": {"const_bias": on_numpy.CONST},
+    "reverse_sequence": {"seq_dim": 1},
+}
 SMALL = (4096,)
 BUDGET_SECONDS = 3
 
