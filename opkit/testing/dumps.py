@@ -90,7 +90,7 @@ def _compared(
     label: str,
     tensor: Tensor,
     expected: Array,
-    standard: Standard,
+    standard: Standard | None,
     scale: Array | None = None,
 ) -> Iterator[tuple[Path, Comparison]]:
     """The logical values, and then the padding if it is not zero."""
