@@ -64,6 +64,22 @@ def inputs(spec: OpSpec, given: list[str] | None, shapes: bool = False) -> dict[
     return arrays
 
 
+def outputs(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
+    """Each --shape. A dynamic output is given once for each of its tensors."""
+    ports = {port.name: port for port in spec.outputs}
+    shapes: dict[str, Any] = {}
+    for name, text in pairs("--shape", given):
+        if name not in ports:
+            raise InputError(f"{spec.name} has no output `{name}`; {suggest(name, ports)}")
+        if ports[name].presence is Presence.DYNAMIC:
+            shapes.setdefault(name, []).append(parse_shape(text))
+        elif name in shapes:
+            raise InputError(f"--shape {name} is given twice")
+        else:
+            shapes[name] = parse_shape(text)
+    return shapes
+
+
 def as_case(tensors: Mapping[str, Slot[Array]]) -> dict[str, Any]:
     """Inputs as a case takes them: a hollow array becomes a shape to draw."""
     return {

@@ -24,6 +24,10 @@ Wishes = Annotated[
     Pairs,
     typer.Option("--signature", metavar="NAME=TYPE", help="Choose among signatures, as in y=f32."),
 ]
+Shapes = Annotated[
+    Pairs,
+    typer.Option("--shape", metavar="NAME=SHAPE", help="Of an output that Ascend C cannot infer."),
+]
 
 
 @exit_codes()
@@ -35,6 +39,7 @@ def run(
     ] = None,
     attrs: Attributes = None,
     wishes: Wishes = None,
+    shapes: Shapes = None,
     soc: SocOption = None,
     timeout: Timeout = None,
     form: FormatOption = Format.text,
@@ -60,7 +65,7 @@ def run(
         else:
             spec = function.operator.spec
             name, chip = spec.name, function.soc.name
-            done = function.run(
+            done = function.with_shapes(**arguments.outputs(spec, shapes)).run(
                 **arguments.inputs(spec, inputs), **arguments.attributes(spec, attrs)
             )
     if done.outputs is not None and not errors(done.findings):
@@ -87,6 +92,7 @@ def tile(
     ] = None,
     attrs: Attributes = None,
     wishes: Wishes = None,
+    shapes: Shapes = None,
     soc: SocOption = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="For drawn values.")] = 0,
     timeout: Timeout = None,
@@ -98,14 +104,16 @@ def tile(
     from opkit.report.launches import documents
     from opkit.report.launches.tiling import show_anatomy
     from opkit.runtime.calls import candidates, choose_soc, make_call
+    from opkit.runtime.protocol import by_label
     from opkit.spec.findings import errors
     from opkit.testing.anatomy import dissect
     from opkit.testing.cases import Case
     from opkit.testing.options import Options, parse_soc
-    from opkit.testing.suite import Suite
+    from opkit.testing.suite import open_suite
 
     with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
-        suite = Suite(find_one(op), Options(soc=parse_soc(soc), seed=seed, timeout=timeout))
+        options = Options(soc=parse_soc(soc), seed=seed, timeout=timeout, no_golden=True)
+        suite = open_suite(find_one(op), options)
         spec, chip = suite.spec, choose_soc(suite.spec, soc)
         tensors, values = (
             arguments.inputs(spec, inputs, shapes=True),
@@ -113,6 +121,8 @@ def tile(
         )
         fitting = candidates(spec, chip, dict(arguments.pairs("--signature", wishes)))
         signature = make_call(spec, chip, fitting, tensors | values).signature
-        anatomy = dissect(suite, signature, Case("tile", **arguments.as_case(tensors), **values))
+        case = Case("tile", **arguments.as_case(tensors), **values)
+        stated = by_label(arguments.outputs(spec, shapes))
+        anatomy = dissect(suite, signature, case.changed(output_shapes=stated))
     report(form, lambda: documents.tile(anatomy), lambda console: show_anatomy(console, anatomy))
     raise typer.Exit(FAILED if errors(anatomy.findings) else 0)

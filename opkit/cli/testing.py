@@ -88,6 +88,9 @@ def test(
         str | None,
         typer.Option(metavar="FILE[:FUNCTION]", help="Use a golden in TTK's conventions."),
     ] = None,
+    no_golden: Annotated[
+        bool, typer.Option("--no-golden", help="Run the checks, and compare with nothing.")
+    ] = False,
     standard: StandardOption = Standard.opkit,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save inputs and expected outputs.")
@@ -134,6 +137,8 @@ def test(
         examples=given.EXAMPLES if examples is None else examples,
         vendor_standard=standard is Standard.vendor,
         golden=given.parse_golden(golden),
+        no_golden=no_golden,
+        asks_for_examples=bool(examples),
         table=cases and cases.absolute(),
         replay=replay and replay.absolute(),
         save=save and save.absolute(),
@@ -151,9 +156,8 @@ def test(
     if finished and all(result.status is Status.SKIPPED for result in results):
         raise InputError(f"nothing to test: {session.why_nothing()}")
     failed = not finished or any(result.fails(strict) for result in results)
-    notes = ["by the vendor's standard"] * options.vendor_standard + ["interrupted"] * (
-        not finished
-    )
+    notes = ["by the vendor's standard"] * options.vendor_standard
+    notes += ["checks only, with no golden"] * no_golden + ["interrupted"] * (not finished)
     _report(session, form, output, time.perf_counter() - started, failed, strict, notes)
     raise typer.Exit(INTERRUPTED if not finished else FAILED if failed else 0)
 

@@ -53,7 +53,6 @@ class CannOperator:
         reading = source.read(tree=tree)
         if reading.spec is None or reading.registration is None:
             _unreadable(reading)
-        self.registered_socs = reading.spec.socs
         self.soc = choose_soc(reading.spec, soc)
         build = next(each for each in reading.builds if self.soc.name in each.spec.socs)
         if build.code is None or build.code.kernel_source is None or not build.spec.signatures:
@@ -69,7 +68,7 @@ class CannOperator:
             replace(port, value_dependent=True) if index in self._host.value_inputs else port
             for index, port in enumerate(build.spec.inputs)
         )
-        self.spec = replace(build.spec, inputs=inputs)
+        self.spec = replace(build.spec, inputs=inputs, socs=reading.spec.socs)
         self._build = Build(self.spec, build.code)
         self.table = Table(self.spec, {**build.code.structs, **self._own_structs})
         self.strategies = (*self.table.structs, *self._host.structs, _RAW)
@@ -164,14 +163,14 @@ class CannOperator:
             return labelled(lambda _, array: array.shape, "", call.inputs[port.name])
         raise UnsupportedError(
             f"{self.spec.name} registers no shape inference; give the shape of {port.name} "
-            "in a case table's output_shapes, or with --output"
+            "in a case table's output_shapes, or with --shape"
         )
 
     def _known(self, port: Port, shape: Shape) -> Shape:
         if min(shape, default=0) < 0 or len(shape) > MAX_RANK:
             raise InputError(
                 f"shape inference gives {port.name} the shape {shape}; if only the kernel knows it, "
-                "give its greatest shape in a case table's output_shapes, or with --output",
+                "give its greatest shape in a case table's output_shapes, or with --shape",
                 self._host.infer_location,
             )
         return shape

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from opkit.readers.discovery import Source, find_one, library
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import Run, execute
-from opkit.runtime.package import Package
-from opkit.runtime.protocol import Operator
+from opkit.runtime.package import Package, checked_shapes
+from opkit.runtime.protocol import Operator, Shape, Slot
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import errors
 from opkit.spec.operator import Signature
@@ -27,6 +27,21 @@ class Function:
     soc: Soc
     signatures: list[Signature]
     timeout: float | None
+    shapes: Mapping[str, Slot[Shape]] = field(default_factory=dict)
+
+    def with_shapes(self, /, **outputs: Slot[Shape]) -> Function:
+        """State the shapes of outputs, for Ascend C whose inference cannot tell them."""
+        spec = self.operator.spec
+        if outputs and isinstance(self.operator, Package):
+            raise InputError(f"{spec.name} is a package, so it infers every shape itself")
+        ports = {port.name: port for port in spec.outputs}
+        for name in outputs.keys() - ports:
+            raise InputError(f"{spec.name} has no output `{name}`; {suggest(name, ports)}")
+        try:
+            shapes = {name: checked_shapes(ports[name], given) for name, given in outputs.items()}
+        except (TypeError, ValueError):
+            raise InputError(f"{outputs} does not give each output a shape") from None
+        return replace(self, shapes=shapes)
 
     def __repr__(self) -> str:
         spec = self.operator.spec
@@ -36,9 +51,8 @@ class Function:
         """Launch, and give the outputs, the tiling and the findings. Only InputError is raised."""
         spec = self.operator.spec
         arguments = name_arguments(spec, args, kwargs)
-        return execute(
-            self.operator, make_call(spec, self.soc, self.signatures, arguments, self.timeout)
-        )
+        call = make_call(spec, self.soc, self.signatures, arguments, self.timeout)
+        return execute(self.operator, replace(call, outputs=self.shapes))
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Launch with every check on. Gives an array, or a tuple if there are several outputs."""

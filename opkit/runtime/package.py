@@ -156,7 +156,9 @@ class Package:
             shapes = [result] if len(outputs) == 1 else result
             if not isinstance(shapes, list | tuple) or len(shapes) != len(outputs):
                 raise TypeError(f"infer must return a shape for each of {len(outputs)} outputs")
-            return [_shapes(port, shape) for port, shape in zip(outputs, shapes, strict=True)]
+            return [
+                checked_shapes(port, shape) for port, shape in zip(outputs, shapes, strict=True)
+            ]
 
     def validate(self, call: Call) -> None:
         if hasattr(self.golden, "validate"):
@@ -313,7 +315,7 @@ def _marked(module: ModuleType, marker: str) -> dict[str, Callable[..., Any]]:
     return {name: value for name, value in functions if getattr(value, "marker", None) == marker}
 
 
-def _shapes(port: Port, given: Any) -> Slot[Shape]:
+def checked_shapes(port: Port, given: Any) -> Slot[Shape]:
     def shape(extents: Any) -> Shape:
         try:
             result = tuple(map(operator.index, extents))

@@ -21,11 +21,9 @@ from opkit.spec.findings import Finding, Location
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Signature
 from opkit.spec.socs import Space
-from opkit.spec.structs import Struct
 from opkit.testing.cases import Case
 from opkit.testing.data import MAX_CASE_BYTES
-from opkit.testing.inputs import call_for
-from opkit.testing.judge import redrawn
+from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.suite import Suite
 
 STRIP = 64
@@ -54,7 +52,6 @@ class Anatomy:
     op: str
     call: Call
     tiling: Tiling
-    struct: Struct
     capacity: int
     stored: dict[str, Storage]
     """The tensors whose layouts are not plain."""
@@ -87,19 +84,18 @@ class _Recorder(Observer):
 
 def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
     """Raises InputError if the operator refuses the case, and KernelError if tiling fails."""
-    package, options = suite.package, suite.options
+    operator, options = suite.operator, suite.options
 
     def prepared(which: Case) -> tuple[Call, set[str]]:
         return call_for(suite.spec, suite.soc, signature, which, options.seed, options.timeout)
 
     call, _ = prepared(case.tiling_only())
     inputs = {label: array.shape for label, array in by_label(call.inputs).items()}
-    shapes = inputs | by_label(output_shapes(package, call))
+    shapes = inputs | by_label(output_shapes(operator, call))
     storages = {label: call.storage(label, shape) for label, shape in shapes.items()}
     stored = {label: each for label, each in storages.items() if not each.layout.is_plain}
-    tiling = package.tile(call)
-    struct = package.table.structs[str(tiling.entry.struct)]
-    anatomy = Anatomy(suite.spec.name, call, tiling, struct, package.table.capacity, stored)
+    tiling = operator.tile(call)
+    anatomy = Anatomy(suite.spec.name, call, tiling, operator.capacity, stored)
     size = sum(storages[label].size * call.dtype(label).size for label in inputs)
     if size > MAX_CASE_BYTES:
         return replace(
@@ -109,7 +105,11 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
     recorder = _Recorder()
     call, drawn = prepared(case)
     try:
-        run = execute(package, redrawn(suite, call, drawn, case.name, options.seed), recorder)
+        run = execute(
+            operator,
+            redrawn(operator, suite.reference, call, drawn, case.name, options.seed),
+            recorder,
+        )
     except InputError as error:
         if not drawn:
             raise

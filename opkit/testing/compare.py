@@ -67,6 +67,11 @@ def standard_for(
     )
 
 
+def vendor_bounds(dtype: DType) -> Standard:
+    """The vendor's rtol and atol, for every element."""
+    return Standard(*_VENDOR.get(dtype, _VENDOR_OTHERS)[:2])
+
+
 class Element(NamedTuple):
     position: tuple[int, ...]
     actual: Any

@@ -9,12 +9,14 @@ import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.runtime.calls import make_call, name_arguments
-from opkit.runtime.protocol import Call, labelled, port_of
+from opkit.runtime.execution import output_shapes
+from opkit.runtime.protocol import Call, Operator, labelled, port_of
 from opkit.spec.errors import InputError
 from opkit.spec.operator import OpSpec, Presence, Signature
 from opkit.spec.socs import Soc
 from opkit.testing import data
 from opkit.testing.cases import Case
+from opkit.testing.reference import Reference
 
 
 def call_for(
@@ -41,7 +43,11 @@ def call_for(
             elif isinstance(given, list):
                 arguments[port.name] = labelled(placeholder, port.name, given)
     call = make_call(spec, soc, [signature], arguments, timeout)
-    call = replace(call, cores=case.cores, c0=case.c0)
+    outputs: dict[str, Any] = {}
+    for label, shape in case.output_shapes.items():
+        name = port_of(label)
+        outputs[name] = shape if label == name else [*outputs.get(name, ()), shape]
+    call = replace(call, cores=case.cores, c0=case.c0, outputs=outputs)
     if not case.launches:
         return call, set()
     size = sum(
@@ -70,3 +76,16 @@ def call_for(
 
     inputs = {name: labelled(filled, name, slot) for name, slot in call.inputs.items()}
     return replace(call, inputs=inputs), set(map(port_of, shapes))
+
+
+def redrawn(
+    operator: Operator, reference: Reference, call: Call, drawn: set[str], case: str, seed: int
+) -> Call:
+    """The call, with the golden's choice of values for the inputs that were drawn."""
+    if not drawn:
+        return call
+    output_shapes(operator, call)  # the golden may rely on what infer requires
+    better = reference.redraw(call, case, data.generator(seed))
+    return replace(
+        call, inputs={**call.inputs, **{name: better[name] for name in drawn & set(better)}}
+    )

@@ -16,8 +16,8 @@ from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
 from opkit.testing import data, saved
-from opkit.testing.compare import Comparison, compare, standard_for
-from opkit.testing.inputs import call_for
+from opkit.testing.compare import Comparison, compare, standard_for, vendor_bounds
+from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.reference import Expected
 from opkit.testing.results import Result, Status
 from opkit.testing.suite import Suite, Trial
@@ -82,12 +82,12 @@ class _Hearing:
             raise self._invalid(str(error)) from None
         result.shape = next((array.shape for array in by_label(call.inputs).values()), None)
         try:
-            call = redrawn(suite, call, drawn, case.name, self.seed)
+            call = redrawn(suite.operator, suite.reference, call, drawn, case.name, self.seed)
             if case.launches:
-                run = execute(suite.package, call, self.observer)
+                run = execute(suite.operator, call, self.observer)
             else:
-                output_shapes(suite.package, call)
-                run = Run(tiling=suite.package.tile(call))
+                output_shapes(suite.operator, call)
+                run = Run(tiling=suite.operator.tile(call))
         except InputError as error:
             self._refused(error)
             return
@@ -100,6 +100,8 @@ class _Hearing:
                 raise self._invalid("the input should be refused, but is accepted")
         elif not case.launches:
             result.reason = "tiled, and not launched"
+        elif self.options.no_golden:
+            result.reason = "not compared with a golden"
         elif run.outputs is not None or self.options.save:
             expected = (
                 self.saved.expected() if self.saved else suite.reference.expect(call, case.name)
@@ -121,7 +123,9 @@ class _Hearing:
     def _refused(self, error: InputError) -> None:
         case, result = self.case, self.result
         result.reason = f"refused: {error}"
-        if sample := case.sample:
+        if case.sample and self.suite.is_ascendc:
+            result.status = Status.SKIPPED
+        elif sample := case.sample:
             # Beside an empty tensor, as an index into it, there may be no valid value at all.
             if not (sample.special or sample.large or 0 in sample.sizes):
                 raise UnsupportedError(
@@ -146,17 +150,27 @@ class _Hearing:
         standard = standard_for(
             dtype, spec.exact, spec.tolerances.get(dtype), self.options.vendor_standard
         )
+        if (
+            self.suite.is_ascendc
+            and standard
+            and not (spec.tolerances or self.options.vendor_standard)
+        ):
+            standard = vendor_bounds(dtype)
         return compare(label, actual, expected, dtype, standard, scale)
 
     def _compare(self, run: Run, call: Call, expected: Expected) -> None:
         assert run.outputs is not None
         outputs, result = by_label(run.outputs), self.result
+        if self.suite.is_ascendc and (unjudged := [n for n in outputs if n not in expected.values]):
+            result.reason = f"the golden gives nothing for {listing(unjudged)}"
+            outputs = {label: outputs[label] for label in outputs if label not in unjudged}
         inferred = {label: array.shape for label, array in outputs.items()}
+        stated = {} if self.suite.is_ascendc else self.case.output_shapes
         golden = {label: array.shape for label, array in expected.values.items()}
         result.matched = False
         for who, shapes, place in (
             ("golden", golden, expected.location),
-            ("table", {**inferred, **self.case.output_shapes}, self.case.location),
+            ("table", {**inferred, **stated}, self.case.location),
         ):
             if shapes != inferred:
                 theirs, ours = (
@@ -202,17 +216,6 @@ class _Hearing:
                     message = f"{label}{list(position)} is {wanted} here, but {got} in the golden"
                     related = (Related(expected.location, "the golden is here"),)
                     raise KernelError(Finding("mismatch", self.case.location, message, related))
-
-
-def redrawn(suite: Suite, call: Call, drawn: set[str], case: str, seed: int) -> Call:
-    """The call, with the golden's choice of values for the inputs that were drawn."""
-    if not drawn:
-        return call
-    output_shapes(suite.package, call)  # the golden may rely on what infer requires
-    better = suite.reference.redraw(call, case, data.generator(seed))
-    return replace(
-        call, inputs={**call.inputs, **{name: better[name] for name in drawn & set(better)}}
-    )
 
 
 def _with_writers(comparison: Comparison, run: Run, storage: Storage, width: int) -> Comparison:

@@ -22,9 +22,12 @@ class Options:
     timeout: float | None = None
     examples: int = EXAMPLES
     """Generated cases for each strategy, besides the fixed ones. With 0, none is generated."""
+    asks_for_examples: bool = False
+    """Whether to generate cases even for a CANN operator that has a table."""
     vendor_standard: bool = False
     golden: tuple[Path, str] | None = None
     """A file in the vendor's conventions, and perhaps the name of a function in it."""
+    no_golden: bool = False
     table: Path | None = None
     replay: Path | None = None
     save: Path | None = None
@@ -38,6 +41,8 @@ class Options:
             )
         if self.replay and (self.table or self.save or self.golden):
             raise InputError("--replay brings its own cases and golden data, so it goes alone")
+        if self.no_golden and (self.golden or self.save or self.replay):
+            raise InputError("--no-golden cannot go with --golden, --save or --replay")
 
 
 def parse_dtypes(given: Iterable[str]) -> frozenset[DType]:

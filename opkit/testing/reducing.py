@@ -55,9 +55,13 @@ def _command(suite: Suite, trial: Trial) -> str:
     for option, value, default in (
         ("--soc", options.soc, None),
         ("--seed", options.seed, 0),
-        ("--examples", options.examples, EXAMPLES),
+        (
+            "--examples",
+            options.examples,
+            None if options.asks_for_examples and suite.is_ascendc else EXAMPLES,
+        ),
         ("--standard", "vendor" * options.vendor_standard, ""),
         ("--golden", golden, None),
     ):
         words += [option, str(value)] if value != default else []
-    return shlex.join(words)
+    return shlex.join(words + ["--no-golden"] * options.no_golden)

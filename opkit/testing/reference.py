@@ -10,7 +10,7 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.runtime.package import Package, defined_at, output_types
 from opkit.runtime.protocol import Call, Slot, by_label, labelled, mapped
-from opkit.spec.errors import InputError
+from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Presence
 from opkit.testing.data import as_dtype
@@ -34,6 +34,19 @@ class Reference(Protocol):
         """Inputs to use in place of plain random ones."""
 
     def expect(self, call: Call, case: str) -> Expected: ...
+
+
+class Absent:
+    """Stands where there is no golden to use. The checks can still run."""
+
+    def __init__(self, spec: OpSpec, reason: str) -> None:
+        self.spec, self._reason = spec, reason
+
+    def redraw(self, call: Call, case: str, rng: np.random.Generator) -> dict[str, Slot[Array]]:
+        return {}
+
+    def expect(self, call: Call, case: str) -> Expected:
+        raise UnsupportedError(self._reason)
 
 
 class Golden:

@@ -18,7 +18,7 @@ from opkit.testing.reducing import reduce_once
 from opkit.testing.results import Outcome, Result, Status
 from opkit.testing.saved import Saved, find_saved
 from opkit.testing.selection import Keywords
-from opkit.testing.suite import Suite, Trial
+from opkit.testing.suite import Suite, Trial, open_suite
 
 if TYPE_CHECKING:
     from opkit.testing.vendor.tables import Row
@@ -44,7 +44,7 @@ class _Worker:
         if trial.source in self._timed_out:
             return None
         if trial.source not in self._suites:
-            self._suites[trial.source] = Suite(trial.source, self._options)
+            self._suites[trial.source] = open_suite(trial.source, self._options)
         result = judge(self._suites[trial.source], trial)
         if result.timed_out:
             self._timed_out.add(trial.source)
@@ -74,23 +74,21 @@ class Session:
         wanted, (shard, shards) = Keywords(self.options.keyword), self.options.shard
         for source in self.sources:
             try:
-                suite = Suite(source, self.options)
+                suite = open_suite(source, self.options)
                 trials = self._trials(suite)
             except (KernelError, UnsupportedError) as error:
                 self.outcomes[source] = _unloaded(source, error)
                 continue
             name, self.suites[source] = suite.spec.name, suite
             self.outcomes[source] = Outcome(
-                name, source, suite.soc.name, suite.package.table, suite.signatures
+                name, source, suite.soc.name, suite.operator.table, suite.signatures
             )
             self.trials += (trial for trial in trials if wanted.match(f"{name}::{trial.id}"))
         self.trials = self.trials[shard - 1 :: shards]
 
     def _trials(self, suite: Suite) -> list[Trial]:
         if self.options.table:
-            from opkit.testing.vendor.rows import cases_for
-
-            return list(suite.once_each(list(cases_for(suite.spec, suite.soc, self._rows))))
+            return suite.from_rows(self._rows)
         if self.options.replay:
             return list(
                 suite.once_each([each.case for each in self._saved if each.op == suite.spec.name])

@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from importlib.machinery import ModuleSpec
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from opkit.portable.modules import parse
 from opkit.portable.stubs import require_written
 from opkit.readers.discovery import Source
 from opkit.readers.package.files import is_vendor_style
 from opkit.runtime.calls import choose_soc, require_runnable
 from opkit.runtime.package import Package
+from opkit.runtime.protocol import Operator
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.operator import Signature
 from opkit.spec.words import listing
 from opkit.testing.cases import Case
+from opkit.testing.generation import forms
 from opkit.testing.generation.choice import PREFIX, Generated, generate, vocabulary
 from opkit.testing.generation.search import Search
 from opkit.testing.options import Options
 from opkit.testing.reference import Golden, Reference
 from opkit.testing.selection import Keywords
 from opkit.testing.vendor.plugins import VendorGolden
+
+if TYPE_CHECKING:
+    from opkit.testing.vendor.tables import Row
 
 
 class Trial(NamedTuple):
@@ -47,13 +54,14 @@ def case_files(folder: Path) -> list[Path]:
 
 
 class Suite:
-    """An operator, loaded for testing. Raises KernelError if it is broken."""
+    """A package, loaded for testing. Raises KernelError if it is broken."""
+
+    is_ascendc = False
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source, self.options = source, options
-        require_written(source.path)
-        self.package = Package(source, options.timeout)
-        self.spec = spec = self.package.spec
+        self.operator = self._load()
+        self.spec = spec = self.operator.spec
         supported = options.soc is None or options.soc in spec.socs
         self.soc = choose_soc(spec, options.soc if supported else None)
         ours = [each for each in spec.signatures if supported and self.soc.name in each.socs]
@@ -62,6 +70,15 @@ class Suite:
         """The test file that lists each named case."""
         self.reduced: set[tuple[str, Location]] = set()
         """The faults for which a generated case has been shrunk."""
+
+    def _load(self) -> Operator:
+        require_written(self.source.path)
+        return Package(self.source, self.options.timeout)
+
+    @property
+    def package(self) -> Package:
+        assert isinstance(self.operator, Package)
+        return self.operator
 
     def without_saving(self) -> Suite:
         """For running a case again, or a smaller one, which must not replace what was saved."""
@@ -124,6 +141,11 @@ class Suite:
                 if case.fits(signature) and self._is_wanted(signature.dtype):
                     yield Trial(self.source, case, label)
 
+    def from_rows(self, rows: Sequence[Row]) -> list[Trial]:
+        from opkit.testing.vendor.rows import cases_for
+
+        return list(self.once_each(list(cases_for(self.spec, self.soc, rows))))
+
     def once_each(self, cases: Sequence[Case]) -> Iterator[Trial]:
         """Cases that state their types, each with the first signature that has them."""
         for case in cases if self.signatures else ():
@@ -152,7 +174,7 @@ class Suite:
         """
         options, done = self.options, dict[object, Generated]()
         searched: set[object] = set()
-        words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.package)}"
+        words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.operator)}"
         # The search is most of the cost of running one named case, so skip it if -k rules it out.
         wanted = options.examples and Keywords(options.keyword).may_match(words)
         for label, signature in self.signatures.items() if wanted else ():
@@ -173,11 +195,36 @@ class Suite:
             if kind in done:
                 cases = done[kind].essential
             else:
-                search = Search(self.package, self.soc, signature, options.seed, options.timeout)
-                done[kind] = generate(search, self.named, options.examples, family in searched)
+                done[kind] = self._generate(signature, family in searched)
                 searched.add(family)
                 cases = done[kind].cases
             yield from (Trial(self.source, case, label) for case in cases)
+
+    def _generate(self, signature: Signature, brief: bool) -> Generated:
+        options, known = self.options, forms.from_cases(self.spec, self.named)
+        search = Search(self.operator, self.soc, signature, options.seed, options.timeout)
+        return generate(search, known, self._words(), options.examples, brief)
+
+    def _words(self) -> list[str]:
+        """The strings in the host's code and the golden that could be an attribute's value."""
+        package = self.package
+        if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
+            return []
+        host = "compute.py" if package.spec.schedule else "tiling.py"
+        files = (package.folder / name for name in (host, "golden.py"))
+        nodes = (node for file in files for node in ast.walk(parse(file)))
+        constants = (node.value for node in nodes if isinstance(node, ast.Constant))
+        return sorted(
+            {text for text in constants if isinstance(text, str) and not text.split()[3:]}
+        )
+
+
+def open_suite(source: Source, options: Options) -> Suite:
+    if source.kind == "cann":
+        from opkit.testing.cann import CannSuite
+
+        return CannSuite(source, options)
+    return Suite(source, options)
 
 
 def _listed(file: Path, names: Mapping[str, object]) -> Sequence[Case]:

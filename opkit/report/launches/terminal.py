@@ -89,6 +89,8 @@ def verdict(results: Sequence[Result]) -> tuple[str, str]:
     if findings:
         return findings[0].rule, "yellow"
     if all(result.matched is None for result in results):
+        if any(result.launched for result in results):
+            return "not compared", "dim"
         return "tiled" if any(result.strategy for result in results) else "refused", "dim"
     return closeness([each for result in results for each in result.comparisons]), "dim"
 

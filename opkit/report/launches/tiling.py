@@ -39,19 +39,20 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
     for name, reason in tiling.declined:
         console.print(hanging(plain(f"  - {name}: ", "dim"), plain(reason, "dim")))
     chosen = joined(
-        [plain(tiling.strategy, "bold green"), str(tiling.entry), str(tiling.entry.kernel)]
+        [plain(tiling.strategy, "bold green"), str(tiling.entry), tiling.entry.kernel or ""]
     )
     console.print(hanging(Text("  ✓ ", "green"), chosen))
 
-    _heading(
-        console,
-        anatomy.struct.name,
-        f"{anatomy.struct.size} B of a tiling buffer of {anatomy.capacity} B",
-    )
+    struct, buffer = tiling.struct, f"a tiling buffer of {anatomy.capacity} B"
+    if struct:
+        _heading(console, struct.name, f"{struct.size} B of {buffer}")
+    else:
+        _heading(console, "Tiling data", "its struct is not known; --format json gives its bytes")
     fields = columns("field", ">value")
     for name, value in tiling.fields.items():
         fields.add_row(plain(name), plain(f"{value:,}" if type(value) is int else value))
-    console.print(fields)
+    if struct:
+        console.print(fields)
 
     workspace = f"workspace {tiling.workspace:,} B" if tiling.workspace else ""
     kind = tiling.entry.core

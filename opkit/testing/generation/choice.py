@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 import heapq
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import prod
 from typing import NamedTuple, TypeVar
 
-from opkit.portable.modules import parse
-from opkit.runtime.package import Package
+from opkit.runtime.protocol import Operator
 from opkit.spec.socs import BLOCK
 from opkit.spec.structs import Struct
 from opkit.testing.cases import Case
-from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Sample
 from opkit.testing.generation.search import FULL, MOST_COST, Probe, Search
 
@@ -35,24 +32,31 @@ class Generated(NamedTuple):
     """Those that reach each key or fill a tile. They do where only later inputs' types differ."""
 
 
-def vocabulary(package: Package) -> str:
+def vocabulary(operator: Operator) -> str:
     """Every word that the name of a generated case can have."""
 
     def fields(struct: Struct) -> Iterator[str]:
         for name, type_, _ in struct.fields:
             yield from (name, *(fields(type_) if isinstance(type_, Struct) else ()))
 
-    own = (name for struct in package.table.structs.values() for name in fields(struct))
-    return " ".join([_WORDS, *package.strategies, *own])
+    own = (name for struct in operator.table.structs.values() for name in fields(struct))
+    return " ".join([_WORDS, *operator.strategies, *own])
 
 
 def generate(
-    search: Search, named: Sequence[Case], examples: int, brief: bool = False
+    search: Search,
+    known: Iterable[Sample],
+    words: Sequence[str],
+    examples: int,
+    brief: bool = False,
 ) -> Generated:
-    """The fixed cases, and `examples` more for each strategy. `brief` looks for no boundaries."""
-    package = search.package
-    search.find_forms(forms.from_cases(package.spec, named), _words(package))
-    keys = min(len(package.table.entries_for(search.signature)), 20)
+    """The fixed cases, and `examples` more for each strategy. `brief` looks for no boundaries.
+
+    `known` are forms to start from, and `words` are values for a string attribute.
+    """
+    operator = search.operator
+    search.find_forms(known, words)
+    keys = min(len(operator.table.entries_for(search.signature)), 20)
     examples = -(-examples // 4) if brief else examples
     search.explore(_PROBES_PER_KEY * (keys + (not brief)) + 4 * examples)
     anchors = _typical(search.probes, lambda probe: probe.tiling.strategy)
@@ -61,7 +65,7 @@ def generate(
 
     essential = {f"key{key}": p.sample for key, p in _typical(search.probes, _key).items()}
     essential |= {f"{name}.special": replace(p.sample, special=True) for name, p in anchors.items()}
-    if search.signature.dtype.is_float and not package.spec.exact:
+    if search.signature.dtype.is_float and not operator.spec.exact:
         essential |= {f"{name}.large": replace(p.sample, large=True) for name, p in anchors.items()}
     samples = dict(_fixed(search, list(anchors.values()))) | essential
     samples |= {name: probe.sample for name, probe in search.landmarks.items()}
@@ -82,21 +86,10 @@ def generate(
             launched.add(_key(probe))
             samples[f"key{_key(probe)}"] = essential[f"key{_key(probe)}"] = probe.sample
     cases = {
-        name: sample.case(PREFIX + name, package.spec.location, search.can_launch(sample))
+        name: sample.case(PREFIX + name, operator.spec.location, search.can_launch(sample))
         for name, sample in samples.items()
     }
     return Generated(list(cases.values()), [cases[name] for name in essential])
-
-
-def _words(package: Package) -> list[str]:
-    """The strings in the host's code and the golden that could be an attribute's value."""
-    if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
-        return []
-    host = "compute.py" if package.spec.schedule else "tiling.py"
-    files = (package.folder / name for name in (host, "golden.py"))
-    nodes = (node for file in files for node in ast.walk(parse(file)))
-    constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-    return sorted({text for text in constants if isinstance(text, str) and not text.split()[3:]})
 
 
 def _key(probe: Probe) -> int:

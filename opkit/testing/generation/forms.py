@@ -65,7 +65,7 @@ def guess(spec: OpSpec, random: Random, words: Sequence[str], rank: int | None =
             form[port.name] = [Axes(latest), *map(Axes, others)]
     for attribute in spec.attributes:
         if attribute.required or random.random() < 0.75:
-            form[attribute.name] = _attribute(attribute, len(first), random, words)
+            form[attribute.name] = value_for(attribute, len(first), random, words)
     used = (size for axes in Sample(form, ()).tensors for size in axes.sizes if size is not None)
     return Sample(form, _SIZES[: max([len(first) - 1, *used]) + 1])
 
@@ -87,7 +87,7 @@ def _related(
     return random.choice(options)
 
 
-def _attribute(attribute: Attribute, rank: int, random: Random, words: Sequence[str]) -> Any:
+def value_for(attribute: Attribute, rank: int, random: Random, words: Sequence[str]) -> Any:
     def scalar(kind: str) -> Any:
         if kind != "int":
             return random.choice({"float": _FLOATS, "bool": (False, True)}.get(kind, words or [""]))

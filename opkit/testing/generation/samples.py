@@ -32,6 +32,8 @@ class Sample:
     cores: int | None = None
     special: bool = False
     large: bool = False
+    indexes: tuple[str, ...] = ()
+    """Inputs that may index another, and so are drawn to be less than every size."""
 
     def resized(self, changes: Mapping[int, int]) -> Sample:
         return replace(self, sizes=tuple(changes.get(n, size) for n, size in enumerate(self.sizes)))
@@ -60,6 +62,10 @@ class Sample:
         return max(map(self._filled, self.tensors), key=prod, default=())
 
     def case(self, name: str, location: Location, launches: bool = True) -> Case:
+        used = (
+            self.sizes[size] for each in self.tensors for size in each.sizes if size is not None
+        )
+        bounds = 0, max(min(used, default=1) - 1, 0)
         return Case(name, **self.arguments).changed(
             location=location,
             cores=self.cores,
@@ -67,4 +73,5 @@ class Sample:
             large=self.large,
             launches=launches,
             sample=self,
+            ranges=dict.fromkeys(self.indexes, bounds),
         )

@@ -9,10 +9,9 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
-from opkit.runtime.execution import output_shapes
-from opkit.runtime.package import Package
-from opkit.runtime.protocol import Call, Tiling, by_label
-from opkit.spec.errors import InputError, KernelError
+from opkit.runtime.execution import is_skipped, output_shapes
+from opkit.runtime.protocol import Call, Operator, Tiling, by_label
+from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Location
 from opkit.spec.operator import Signature
 from opkit.spec.socs import BLOCK, CoreKind, Soc
@@ -50,9 +49,9 @@ class Search:
     """The probes of one signature."""
 
     def __init__(
-        self, package: Package, soc: Soc, signature: Signature, seed: int, timeout: float | None
+        self, operator: Operator, soc: Soc, signature: Signature, seed: int, timeout: float | None
     ) -> None:
-        self.package, self.soc, self.signature, self.timeout = package, soc, signature, timeout
+        self.operator, self.soc, self.signature, self.timeout = operator, soc, signature, timeout
         self.random = Random(seed)
         self.probes: list[Probe] = []
         self.faults: dict[tuple[str, Location], Sample] = {}
@@ -71,7 +70,7 @@ class Search:
             call, cost = self._inferred(sample)
             if not tile:
                 return True
-            tiling = self.package.tile(call)
+            tiling = self.operator.tile(call)
         except InputError:
             return False
         except KernelError as error:
@@ -87,11 +86,13 @@ class Search:
 
     def _inferred(self, sample: Sample) -> tuple[Call, int]:
         """Its call, and the cost of its largest input or output."""
-        spec = self.package.spec
+        spec = self.operator.spec
         case = sample.case("probe", spec.location, launches=False)
         call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
         shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
-        shapes |= by_label(output_shapes(self.package, call))
+        if is_skipped(self.operator, outputs := output_shapes(self.operator, call)):
+            raise InputError("every output is empty")
+        shapes |= by_label(outputs)
         stored = (call.storage(label, shape).size for label, shape in shapes.items())
         costs = [*map(cost_of, (sample.shape, *shapes.values())), *stored]
         if any(variant.core is CoreKind.CUBE for variant in spec.variants):
@@ -104,7 +105,7 @@ class Search:
             return False
         try:
             return self._stuck or self._inferred(sample)[1] <= 16 * MOST_COST
-        except KernelError:
+        except (KernelError, UnsupportedError):
             return True
 
     def tiled(self, samples: Iterable[Sample]) -> Iterator[Probe]:
@@ -112,7 +113,7 @@ class Search:
 
     def find_forms(self, known: Iterable[Sample], words: Sequence[str]) -> None:
         seen: set[str] = set()
-        guesses = (forms.guess(self.package.spec, self.random, words) for _ in range(_GUESSES))
+        guesses = (forms.guess(self.operator.spec, self.random, words) for _ in range(_GUESSES))
         for source in (known, guesses):
             enough = len(self.forms) + _FORMS
             for sample in source:
@@ -123,7 +124,7 @@ class Search:
                 seen.add(text)
         for rank in sorted(_USUAL_RANKS - {len(form.shape) for form in self.forms}):
             random = Random(rank)
-            tries = (forms.guess(self.package.spec, random, words, rank) for _ in range(_FORMS))
+            tries = (forms.guess(self.operator.spec, random, words, rank) for _ in range(_FORMS))
             if sound := next(filter(self._is_sound, tries), None):
                 self.forms.append(replace(sound, cores=FEW_CORES))
 
@@ -142,12 +143,12 @@ class Search:
             weights = [self.random.expovariate(1) ** 2 for _ in sample.sizes]
             room = self.random.uniform(math.log(least), math.log(most))
             sizes = (round(math.exp(room * weight / sum(weights))) for weight in weights)
-            self.probe(
-                replace(
-                    sample,
-                    sizes=tuple(max(size, self.random.choice((1, 2, 2, 3))) for size in sizes),
-                )
-            )
+            larger = tuple(max(size, self.random.choice((1, 2, 2, 3))) for size in sizes)
+            next(self.tiled(self.nearby(sample, replace(sample, sizes=larger))), None)
+
+    def nearby(self, form: Sample, sample: Sample) -> Iterator[Sample]:
+        """A form with new sizes, and what to try in its place if that is refused."""
+        yield sample
 
     def follow_boundaries(self, anchor: Probe) -> None:
         """Probe, one axis at a time, either side of every number that tiling comes up with."""

@@ -1,0 +1,173 @@
+"""The cases and the golden of a CANN operator: those in its folder, or else generated ones."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from opkit.readers.cann.code.toolchain import serves
+from opkit.runtime.cann import CannOperator
+from opkit.runtime.execution import output_shapes
+from opkit.runtime.protocol import by_label
+from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.spec.operator import Signature
+from opkit.testing.cases import Case
+from opkit.testing.generation import forms
+from opkit.testing.generation.choice import PREFIX, Generated, generate
+from opkit.testing.generation.fitting import Fitting
+from opkit.testing.generation.samples import Sample
+from opkit.testing.inputs import call_for, redrawn
+from opkit.testing.reference import Absent, Reference
+from opkit.testing.suite import Suite, Trial
+from opkit.testing.vendor.plugins import VendorGolden
+from opkit.testing.vendor.tables import NotKernelCasesError, Row, read_table
+
+GOLDEN = "tests/assets/golden.py"
+_WORD = re.compile(r'"([A-Za-z_]\w{0,23})"')
+
+
+class CannSuite(Suite):
+    operator: CannOperator
+    is_ascendc = True
+
+    def _load(self) -> CannOperator:
+        spec, soc = self.source.read(code=False).spec, self.options.soc
+        return CannOperator(
+            self.source, soc if spec and soc in spec.socs else None, self.options.timeout
+        )
+
+    @cached_property
+    def reference(self) -> Reference:
+        file, function = self.options.golden or (self.source.path / GOLDEN, "")
+        if self.options.no_golden or not file.is_file():
+            return Absent(
+                self.spec,
+                f"{self.spec.name} has no {GOLDEN}; name a golden with --golden FILE[:FUNCTION], "
+                "or run the checks alone with --no-golden",
+            )
+        try:
+            return VendorGolden(self.operator, file, function, is_ascendc=True)
+        except UnsupportedError as error:
+            return Absent(self.spec, str(error))
+
+    def _is_foreign(self, table: Path) -> bool:
+        """Whether it lies in a folder for another architecture, such as arch35."""
+        return table.parent.name.startswith("arch") and not serves(table.parent.name, self.soc.arch)
+
+    def from_rows(self, rows: Sequence[Row]) -> list[Trial]:
+        """TTK hands an attribute that the OpDef lacks to the golden alone, and shipped tables have some."""
+        trials = []
+        for trial in super().from_rows(rows):
+            case, table = trial.case, trial.case.location.file
+            if self._is_foreign(table) or table.is_relative_to(self.source.path):
+                known = {k: v for k, v in case.arguments.items() if k in self.spec.parameters}
+                case = case.changed(arguments=known)
+            if self._is_foreign(table) and not case.skipped:
+                if reason := case.unsupported or self._why_unfit(trial.label, case):
+                    case = case.changed(skipped=f"the row is for {table.parent.name}, and {reason}")
+            trials.append(trial._replace(case=case))
+        return trials
+
+    def _why_unfit(self, label: str, case: Case) -> str:
+        try:
+            call, _ = call_for(
+                self.spec,
+                self.soc,
+                self.signatures[label],
+                case.tiling_only(),
+                0,
+                self.options.timeout,
+            )
+            if not any(
+                port.value_dependent and isinstance(case.arguments.get(port.name), tuple)
+                for port in self.spec.inputs
+            ):
+                self.operator.tile(call)
+        except InputError as error:
+            return f"is refused here: {error}"
+        except UnsupportedError as error:
+            return str(error)
+        except KernelError as error:
+            return f"tiling cannot handle it here: {error.findings[0].message}"
+        return ""
+
+    @cached_property
+    def _own_trials(self) -> list[Trial]:
+        tables = sorted((self.source.path / "tests").rglob("*.csv"))
+        rows: list[Row] = []
+        for table in sorted(tables, key=self._is_foreign):
+            try:
+                rows += (
+                    []
+                    if rows
+                    and self._is_foreign(table)
+                    and not self._is_foreign(rows[0].location.file)
+                    else read_table(table)
+                )
+            except NotKernelCasesError:
+                continue
+            except InputError as error:
+                raise UnsupportedError(
+                    f"{error}; mend it, or name another table with --cases"
+                ) from None
+        return self.from_rows(rows)
+
+    @cached_property
+    def named(self) -> list[Case]:
+        return [trial.case for trial in self._own_trials if not trial.case.skipped]
+
+    def trials(self) -> list[Trial]:
+        """Cases are generated if no row of a table fits, or if examples are asked for."""
+        wanted = not self.named or self.options.asks_for_examples
+        trials = [*self._own_trials, *(self._generated() if wanted else ())]
+        if not (trials or self.options.keyword or self.options.dtypes or not self.signatures):
+            raise UnsupportedError(f"{self.spec.name} has no cases; give a table with --cases")
+        return trials
+
+    @cached_property
+    def _forms(self) -> list[Sample]:
+        """Those that are known to fit some signature."""
+        return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
+
+    def _generate(self, signature: Signature, brief: bool) -> Generated:
+        options = self.options
+        search = Fitting(
+            self.operator,
+            self.soc,
+            signature,
+            options.seed,
+            options.timeout,
+            lambda sample: self._suits_golden(signature, sample),
+        )
+        try:
+            generated = generate(search, self._forms, self._words(), options.examples, brief)
+            reason = f"the host refuses every shape that was tried, last with: {search.refusal}"
+            reason += "; give a table with --cases"
+        except UnsupportedError as error:
+            generated, reason = Generated([], []), str(error)
+        if generated.cases:
+            return generated
+        case = Case(f"{PREFIX}all").changed(location=signature.location, unsupported=reason)
+        return Generated([case], [case])
+
+    def _words(self) -> list[str]:
+        if not any("str" in (each.type, each.item_type) for each in self.spec.attributes):
+            return []
+        sources = self.operator.sources
+        files = (f for f in sources.seen if "op_host" in f.parts and "inc" not in f.parts)
+        return sorted({word for file in files for word in _WORD.findall(sources.text(file))})
+
+    def _suits_golden(self, signature: Signature, sample: Sample) -> bool:
+        case = sample.case("probe", self.spec.location)
+        try:
+            call, drawn = call_for(self.spec, self.soc, signature, case, 0, self.options.timeout)
+            call = redrawn(self.operator, self.reference, call, drawn, case.name, 0)
+            expected = self.reference.expect(call, case.name).values
+            inferred = by_label(output_shapes(self.operator, call))
+        except UnsupportedError:
+            return True
+        except (KernelError, InputError):
+            return False
+        return all(array.shape == inferred.get(label) for label, array in expected.items())

@@ -1,0 +1,251 @@
+"""Forms for Ascend C, whose hosts refuse much that is odd and check little of what they accept.
+
+A refusal that is new counts as progress, so a guess that gets past one check is varied to get past
+the next. What the host turns out not to check is then put back to the plainest choice, because
+the kernel may rely on it all the same.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from opkit.runtime.protocol import Operator, each
+from opkit.spec.attributes import Attribute
+from opkit.spec.dtypes import DType
+from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.spec.operator import Port, Presence, Signature
+from opkit.spec.socs import Soc
+from opkit.spec.structs import align_up
+from opkit.testing.generation import forms
+from opkit.testing.generation.samples import Axes, Part, Sample
+from opkit.testing.generation.search import FEW_CORES, Probe, Search, cost_of
+
+_TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
+_SMALL = 1 << 16
+_STARTS = ((3, 5, 2, 7, 4, 6, 9), (2, 32, 16, 8, 4, 6, 64))
+_ROUND = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
+_PLAINEST = {"int": (0, 1), "float": (0.5,), "bool": (False,)}
+_WILD = {"int": 1_000_003, "float": -123.5, "str": "?"}
+_BROKEN = ("crash", "timeout", "tiling-failed")
+
+
+class Fitting(Search):
+    """`is_meaningful` says whether the golden, if there is one, can work with a sample."""
+
+    def __init__(
+        self,
+        operator: Operator,
+        soc: Soc,
+        signature: Signature,
+        seed: int,
+        timeout: float | None,
+        is_meaningful: Callable[[Sample], bool],
+    ) -> None:
+        super().__init__(operator, soc, signature, seed, timeout)
+        self._spec, self._is_meaningful = operator.spec, is_meaningful
+        self._indexes = tuple(
+            port.name
+            for port in self._spec.inputs
+            if {DType.i32, DType.i64}.issuperset(self._spec.dtypes_of(port.name))
+        )
+        self._crashes: list[Sample] = []
+        self.refusal = ""
+        """The last new reason that the host gave."""
+
+    def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
+        """Here it is tiling that refuses, so even a sample that is only to be tried is tiled."""
+        try:
+            if tile:
+                return super().probe(sample)
+            return not isinstance(self._objection(sample), InputError)
+        except UnsupportedError:
+            self.faults.setdefault(("unsupported", self._spec.location), sample)
+            return False
+
+    def _objection(self, sample: Sample) -> InputError | KernelError | None:
+        try:
+            self.operator.tile(self._inferred(sample)[0])
+        except InputError as error:
+            return error
+        except KernelError as error:
+            return error if error.findings[0].rule in _BROKEN else None
+        return None
+
+    def _accepts(self, sample: Sample) -> bool:
+        return self._objection(sample) is None
+
+    def nearby(self, form: Sample, sample: Sample) -> Iterator[Sample]:
+        """A size may have to be a multiple of something, or to stay as it is."""
+        yield sample
+        yield replace(
+            sample, sizes=tuple(map(align_up, sample.sizes, (max(s, 1) for s in form.sizes)))
+        )
+        for axis in self.random.sample(range(len(form.sizes)), len(form.sizes)):
+            yield form.resized({axis: sample.sizes[axis]})
+
+    def find_forms(self, known: Iterable[Sample], words: Sequence[str]) -> None:
+        found: dict[str, Sample] = {}
+        for sample in known:
+            if len(found) < _ENOUGH and self._accepts(
+                sample := replace(sample, indexes=self._indexes)
+            ):
+                found.setdefault(repr(sample.form), sample)
+        doubtful: list[Sample] = []
+        for sample in () if found else self._accepted(words):
+            if repr((sample := self._tamed(sample)).form) not in found:
+                if self._means_something(sample):
+                    found[repr(sample.form)] = sample
+                else:
+                    doubtful.append(sample)
+            if len(found) == _ENOUGH or len(doubtful) == 10 * _ENOUGH:
+                break
+        # If the golden fails on everything, or the host does, a case should show how.
+        self.forms = [replace(each, cores=FEW_CORES) for each in found.values() or doubtful[:1]]
+        for sample in () if self.forms else self._crashes[:1]:
+            self.probe(sample)
+
+    def _means_something(self, sample: Sample) -> bool:
+        return cost_of(sample.shape) > _SMALL or self._is_meaningful(sample)
+
+    def _accepted(self, words: Sequence[str]) -> Iterator[Sample]:
+        pool, seen, left = list[Sample](), set[Hashable](), _TRIES
+        plain = self._plain(words)
+        while (left := left - 1) and len(self._crashes) < _MOST_CRASHES:
+            place = max(len(pool) - 1 - int(self.random.expovariate(0.4)), 0)
+            place = self.random.randrange(len(pool)) if pool and left % 4 == 0 else place
+            sample = (first := next(plain, None)) or self._varied(pool[place], words)
+            if (objection := self._objection(sample)) is None:
+                left = min(left, _AFTER_THE_FIRST)
+                pool.append(sample)
+                yield sample
+                continue
+            if isinstance(objection, KernelError):
+                self._crashes.append(sample)
+                if objection.findings[0].rule == "timeout":
+                    return
+            news = getattr(objection, "location", None), re.sub(r"[-\d, ]+", "", str(objection))
+            if first or news not in seen:
+                pool.append(sample)
+                self.refusal = self.refusal if news in seen else str(objection)
+                seen.add(news)
+
+    def _plain(self, words: Sequence[str]) -> Iterator[Sample]:
+        """Every input alike, and every attribute that has a default left at it."""
+        for sizes in _STARTS:
+            for rank in (2, 1, 3, 4, 5):
+                for presence in (Presence.OPTIONAL, None):
+                    ports = [port for port in self._spec.inputs if port.presence is not presence]
+                    form = {
+                        port.name: self._alike(port, Axes(tuple(range(rank)))) for port in ports
+                    }
+                    for attribute in (each for each in self._spec.attributes if each.required):
+                        form[attribute.name] = self._plainest(attribute, rank, words)
+                    yield Sample(form, sizes[: rank + 2], indexes=self._indexes)
+
+    def _alike(self, port: Port, first: Axes) -> Any:
+        if port.value_dependent:
+            return [1]
+        if port.presence is Presence.DYNAMIC:
+            return [first, Axes(first.sizes[-1:])]
+        # Beside lists of two tensors, a plain input often has a value for each.
+        return (2,) if self._spec.inputs[0].presence is Presence.DYNAMIC else first
+
+    def _plainest(self, attribute: Attribute, rank: int, words: Sequence[str]) -> Any:
+        if attribute.item_type is None:
+            return _PLAINEST.get(attribute.type, words or [""])[0]
+        return [_PLAINEST.get(attribute.item_type, words or [""])[-1]] * min(rank, 3)
+
+    def _varied(self, sample: Sample, words: Sequence[str]) -> Sample:
+        random, form = self.random, dict(sample.form)
+        shapes = [pattern.sizes for pattern in sample.tensors] or [()]
+        rank = len(sample.sizes) - 2
+        for _ in range(random.choice((1, 1, 1, 2, 3))):
+            match random.choice([*self._spec.inputs, *self._spec.attributes, None]):
+                case None:
+                    sample = sample.resized({random.randrange(rank + 2): random.choice(_ROUND)})
+                case Attribute() as attribute:
+                    form[attribute.name] = self._value(attribute, rank, words)
+                case Port() as port if port.value_dependent:
+                    form[port.name] = self._numbers(rank)
+                case Port(presence=Presence.OPTIONAL) as port if (
+                    port.name in form and random.random() < 0.3
+                ):
+                    del form[port.name]
+                case Port() as port:
+                    pattern, before = self._shape(rank, random.choice(shapes)), form.get(port.name)
+                    alike = [each for each in self._spec.inputs if form.get(each.name) == before]
+                    # Inputs that are alike now, as a norm's scale and bias, may have to stay so.
+                    for other in random.choice(([port], [port], alike[alike.index(port) :])):
+                        if not other.value_dependent:
+                            is_list = other.presence is Presence.DYNAMIC
+                            form[other.name] = [pattern] * 2 if is_list else pattern
+        return replace(sample, form=form)
+
+    def _shape(self, rank: int, other: tuple[int | None, ...]) -> Axes:
+        first, cut = tuple(range(rank)), self.random.randrange(rank + 1)
+        options: list[tuple[int | None, ...]] = [
+            *[other, first[-1:], (None,), first[:-1], first[:1]] * 2,
+            (),
+            first[1:2],
+            first[:cut],
+            first[cut:],
+            first[:2],
+            (*first[:cut], *[None] * (rank - cut)),
+            (*[None] * cut, *first[cut:]),
+            (*first[:-1], None),
+            (*first[:-1], rank),
+            (*first[:1], rank),
+            (rank, *first[1:]),
+            (rank,),
+            tuple(self.random.choice((*first, rank, rank + 1, None)) for _ in range(cut)),
+        ]
+        return Axes(self.random.choice(options))
+
+    def _numbers(self, rank: int) -> list[Any]:
+        if self.random.random() < 0.2:
+            return [Part(size, 1) for size in range(self.random.choice((0, 0, 2)), rank)]
+        return [self.random.randrange(4)] * self.random.choice((1, 1, 2, 3, 3, rank, 6))
+
+    def _value(self, attribute: Attribute, rank: int, words: Sequence[str]) -> Any:
+        if attribute.type == "list[int]" and self.random.random() < 0.7:
+            return self._numbers(rank)
+        if attribute.type == "int" and self.random.random() < 0.3:  # it may name an output's dtype
+            codes = (type_.dtype.code for type_ in self.signature.types.values())
+            return self.random.choice([*codes, *_ROUND])
+        return forms.value_for(attribute, rank, self.random, words)
+
+    def _tamed(self, sample: Sample) -> Sample:
+        def having(name: str, value: Any) -> Sample:
+            return replace(
+                sample,
+                form={k: v for k, v in {**sample.form, name: value}.items() if v is not None},
+            )
+
+        first = next(iter(sample.tensors), Axes(()))
+        for port in self._spec.inputs[1:]:
+            shapes, plain = sample.arguments.get(port.name), self._alike(port, first)
+            if shapes is None or port.value_dependent:
+                continue
+            if isinstance(leading := sample.form.get(self._spec.inputs[0].name), list):
+                plain = leading if isinstance(plain, list) else plain
+            wild = [(*shape[:-1], (shape or (1,))[-1] + 11) for shape in each(shapes)]
+            if sample.form[port.name] != plain and self._accepts(
+                having(port.name, wild if isinstance(shapes, list) else wild[0])
+            ):
+                if self._accepts(tame := having(port.name, plain)) and self._means_something(tame):
+                    sample = tame
+        for attribute in self._spec.attributes:
+            kind, given = attribute.item_type or attribute.type, sample.form.get(attribute.name)
+            if given is None or kind not in _WILD:
+                continue
+            value = [_WILD[kind]] * len(given) if attribute.item_type else _WILD[kind]
+            if self._accepts(having(attribute.name, value)):
+                choices = () if attribute.item_type else _PLAINEST.get(kind, ())
+                tamer = (
+                    having(attribute.name, v) for v in (choices if attribute.required else [None])
+                )
+                sample = next(filter(self._accepts, tamer), sample)
+        return sample
