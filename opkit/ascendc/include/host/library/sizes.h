@@ -24,14 +24,14 @@ inline void CopiesOf(const ge::Shape& shape, uint32_t width, uint32_t copies, ui
 }  // namespace opkit
 
 // `narrow` and `wide` are the copies for 16- and 32-bit types.
-#define OPKIT_WORK(Name, narrow, wide)                                                           \
-    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool,           \
-                                         uint32_t& most, uint32_t& least) {                      \
-        opkit::CopiesOf(shape, width, width == 4 ? wide : narrow, most, least);                  \
-    }                                                                                            \
-    inline void Get##Name##TmpBufferFactorSize(uint32_t width, uint32_t& copies,                 \
-                                               uint32_t& extra) {                                \
-        copies = width == 4 ? wide : narrow, extra = 0;                                          \
+#define OPKIT_WORK(Name, narrow, wide)                                                 \
+    inline void Get##Name##MaxMinTmpSize(const ge::Shape& shape, uint32_t width, bool, \
+                                         uint32_t& most, uint32_t& least) {            \
+        opkit::CopiesOf(shape, width, width == 4 ? wide : narrow, most, least);        \
+    }                                                                                  \
+    inline void Get##Name##TmpBufferFactorSize(uint32_t width, uint32_t& copies,       \
+                                               uint32_t& extra) {                      \
+        copies = width == 4 ? wide : narrow, extra = 0;                                \
     }
 
 namespace AscendC {
@@ -134,14 +134,16 @@ inline void GetBroadCastMaxMinTmpSize(const platform_ascendc::PlatformAscendC&,
                                       bool, uint32_t& most, uint32_t& least) {
     const uint32_t given = from.GetShapeSize(), made = to.GetShapeSize();
     // Bytes go by way of f16.
-    const uint32_t cast = width == 1 ? 2 * (opkit::RoundUp(given, 16) + opkit::RoundUp(made, 16)) : 0;
+    const uint32_t cast =
+        width == 1 ? 2 * (opkit::RoundUp(given, 16) + opkit::RoundUp(made, 16)) : 0;
     if (given == 1 || given == made) {
         most = least = cast ? cast + opkit::kBlock : 0;
     } else if (from.GetDim(1) != 1) {
         most = least = cast + opkit::kBlock;
     } else {
         const uint32_t lanes = opkit::kBlock / std::max(width, 2u), columns = to.GetDim(1);
-        const uint32_t row = columns % lanes ? opkit::RoundUp(columns * std::max(width, 2u), 32) : 0;
+        const uint32_t row =
+            columns % lanes ? opkit::RoundUp(columns * std::max(width, 2u), 32) : 0;
         least = cast + lanes * (opkit::kBlock + row);
         most = cast + opkit::RoundUp(given, 8) * opkit::kBlock + given * row;
     }

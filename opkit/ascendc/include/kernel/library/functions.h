@@ -16,38 +16,38 @@ void Function(const char* row, const AscendC::LocalTensor<T>& dst, const W& work
 
 #define OPKIT_LIST(...) __VA_ARGS__
 // `counted` is the source whose size is the count, where none is given.
-#define OPKIT_OVERLOADS(Name, row, counted, parameters, sources)                                 \
-    template <typename T, bool = false, bool = false>                                            \
-    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, const opkit::Work& work,         \
-              uint32_t count) {                                                                  \
-        opkit::Function(row, dst, work, count, OPKIT_LIST sources);                              \
-    }                                                                                            \
-    template <typename T, bool = false, bool = false>                                            \
-    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, uint32_t count) {                \
-        opkit::Function(row, dst, nullptr, count, OPKIT_LIST sources);                           \
-    }                                                                                            \
-    template <typename T, bool = false, bool = false>                                            \
-    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, const opkit::Work& work) {       \
-        opkit::Function(row, dst, work, counted.GetSize(), OPKIT_LIST sources);                  \
-    }                                                                                            \
-    template <typename T, bool = false, bool = false>                                            \
-    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters) {                                \
-        opkit::Function(row, dst, nullptr, counted.GetSize(), OPKIT_LIST sources);               \
+#define OPKIT_OVERLOADS(Name, row, counted, parameters, sources)                           \
+    template <typename T, bool = false, bool = false>                                      \
+    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, const opkit::Work& work,   \
+              uint32_t count) {                                                            \
+        opkit::Function(row, dst, work, count, OPKIT_LIST sources);                        \
+    }                                                                                      \
+    template <typename T, bool = false, bool = false>                                      \
+    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, uint32_t count) {          \
+        opkit::Function(row, dst, nullptr, count, OPKIT_LIST sources);                     \
+    }                                                                                      \
+    template <typename T, bool = false, bool = false>                                      \
+    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters, const opkit::Work& work) { \
+        opkit::Function(row, dst, work, counted.GetSize(), OPKIT_LIST sources);            \
+    }                                                                                      \
+    template <typename T, bool = false, bool = false>                                      \
+    void Name(const LocalTensor<T>& dst, OPKIT_LIST parameters) {                          \
+        opkit::Function(row, dst, nullptr, counted.GetSize(), OPKIT_LIST sources);         \
     }
 #define OPKIT_OF_ONE(Name, row) OPKIT_OVERLOADS(Name, row, a, (const LocalTensor<T>& a), (a))
 #define OPKIT_OF_TWO(Name, row) \
     OPKIT_OVERLOADS(Name, row, a, (const LocalTensor<T>& a, const LocalTensor<T>& b), (a, b))
 
-#define OPKIT_CLAMP(Name, row)                                                                   \
-    template <typename T, bool = false>                                                          \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const opkit::Work& work,       \
-              opkit::Given<T> limit, uint32_t count) {                                           \
-        opkit::Function(row, dst, work, count, a, limit);                                        \
-    }                                                                                            \
-    template <typename T, bool = false>                                                          \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, opkit::Given<T> limit,         \
-              uint32_t count) {                                                                  \
-        opkit::Function(row, dst, nullptr, count, a, limit);                                     \
+#define OPKIT_CLAMP(Name, row)                                                             \
+    template <typename T, bool = false>                                                    \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const opkit::Work& work, \
+              opkit::Given<T> limit, uint32_t count) {                                     \
+        opkit::Function(row, dst, work, count, a, limit);                                  \
+    }                                                                                      \
+    template <typename T, bool = false>                                                    \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, opkit::Given<T> limit,   \
+              uint32_t count) {                                                            \
+        opkit::Function(row, dst, nullptr, count, a, limit);                               \
     }
 
 namespace AscendC {

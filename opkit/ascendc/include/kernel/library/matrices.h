@@ -114,12 +114,12 @@ struct SelectWithBytesMaskShapeInfo {
     uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0;
 };
 
-#define OPKIT_SELECT(Name, A, B)                                                                 \
-    template <typename T, typename U, bool = true>                                               \
-    void Name(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<U>& mask,     \
-              const opkit::Work& work, const SelectWithBytesMaskShapeInfo& info) {               \
-        opkit::Call("select_by_bytes", dst, a, b, mask, work, info.firstAxis, info.srcLastAxis,  \
-                    info.maskLastAxis);                                                          \
+#define OPKIT_SELECT(Name, A, B)                                                                \
+    template <typename T, typename U, bool = true>                                              \
+    void Name(const LocalTensor<T>& dst, const A& a, const B& b, const LocalTensor<U>& mask,    \
+              const opkit::Work& work, const SelectWithBytesMaskShapeInfo& info) {              \
+        opkit::Call("select_by_bytes", dst, a, b, mask, work, info.firstAxis, info.srcLastAxis, \
+                    info.maskLastAxis);                                                         \
     }
 OPKIT_SELECT(Select, LocalTensor<T>, opkit::Given<T>)
 OPKIT_SELECT(Select, opkit::Given<T>, LocalTensor<T>)

@@ -40,58 +40,57 @@ Words<3> GridOf(const SoftMaxTiling& tiling, const AscendC::SoftMaxShapeInfo& sh
 }  // namespace opkit
 
 // Each call comes with a work buffer and without one.
-#define OPKIT_SOFTMAX(work, ...)                                                                 \
-    template <typename T, bool = false, bool = false,                                            \
-              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG>                                 \
-    void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, __VA_ARGS__,              \
-                 const SoftMaxShapeInfo& shape = {}) {                                           \
-        opkit::Call("softmax", dst, src, work, opkit::GridOf(tiling, shape, config));            \
-    }                                                                                            \
-    template <typename T, bool = false, bool = false, bool fractal = false,                      \
-              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                     \
-    void SoftMax(const LocalTensor<T>& dst, const LocalTensor<F>& sums,                          \
-                 const LocalTensor<F>& peaks, const LocalTensor<T>& src, __VA_ARGS__,            \
-                 const SoftMaxShapeInfo& shape = {}) {                                           \
-        opkit::Call("softmax", dst, src, work, opkit::GridOf<fractal>(tiling, shape, config),    \
-                    sums, peaks);                                                                \
-    }                                                                                            \
-    template <typename T, bool = false, bool = false, bool fractal = false,                      \
-              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                     \
-    void SimpleSoftMax(const LocalTensor<T>& dst, const LocalTensor<F>& sums,                    \
-                       const LocalTensor<F>& peaks, const LocalTensor<T>& src, __VA_ARGS__,      \
-                       const SoftMaxShapeInfo& shape = {}) {                                     \
-        opkit::Call("softmax_given", dst, src, work,                                             \
-                    opkit::GridOf<fractal>(tiling, shape, config), sums, peaks);                 \
-    }                                                                                            \
-    template <typename T, bool update = false, bool = false, bool = false, bool fractal = false, \
-              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                     \
-    void SoftmaxFlashV2(const LocalTensor<T>& dst, const LocalTensor<F>& sums,                   \
-                        const LocalTensor<F>& peaks, const LocalTensor<T>& src,                  \
-                        const LocalTensor<T>& factors, const LocalTensor<F>& old_sums,           \
-                        const LocalTensor<F>& old_peaks, __VA_ARGS__,                            \
-                        const SoftMaxShapeInfo& shape = {}) {                                    \
-        const auto grid = opkit::GridOf<fractal>(tiling, shape, config);                         \
-        const bool dense = config.mode == SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;               \
-        if constexpr (update) {                                                                  \
-            opkit::Call("softmax_part", dst, src, work, grid, dense, sums, peaks, old_sums,      \
-                        old_peaks, factors);                                                     \
-        } else {                                                                                 \
-            opkit::Call("softmax_part", dst, src, work, grid, dense, sums, peaks);               \
-        }                                                                                        \
-    }                                                                                            \
-    template <typename T, bool = false, bool fractal = false>                                    \
-    void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad,                      \
-                     const LocalTensor<T>& src, __VA_ARGS__, bool only_sums = false,             \
-                     const SoftMaxShapeInfo& shape = {}) {                                       \
-        opkit::Call("softmax_grad", dst, grad, src, work, opkit::GridOf<fractal>(tiling, shape), \
-                    only_sums);                                                                  \
-    }                                                                                            \
-    template <typename T, bool = false, bool fractal = false>                                    \
-    void SoftmaxGradFront(const LocalTensor<T>& dst, const LocalTensor<T>& grad,                 \
-                          const LocalTensor<T>& src, __VA_ARGS__,                                \
-                          const SoftMaxShapeInfo& shape = {}) {                                  \
-        opkit::Call("softmax_grad", dst, grad, src, work, opkit::GridOf<fractal>(tiling, shape), \
-                    true);                                                                       \
+#define OPKIT_SOFTMAX(work, ...)                                                                  \
+    template <typename T, bool = false, bool = false,                                             \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG>                                  \
+    void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, __VA_ARGS__,               \
+                 const SoftMaxShapeInfo& shape = {}) {                                            \
+        opkit::Call("softmax", dst, src, work, opkit::GridOf(tiling, shape, config));             \
+    }                                                                                             \
+    template <typename T, bool = false, bool = false, bool fractal = false,                       \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                      \
+    void SoftMax(const LocalTensor<T>& dst, const LocalTensor<F>& sums,                           \
+                 const LocalTensor<F>& peaks, const LocalTensor<T>& src, __VA_ARGS__,             \
+                 const SoftMaxShapeInfo& shape = {}) {                                            \
+        opkit::Call("softmax", dst, src, work, opkit::GridOf<fractal>(tiling, shape, config),     \
+                    sums, peaks);                                                                 \
+    }                                                                                             \
+    template <typename T, bool = false, bool = false, bool fractal = false,                       \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                      \
+    void SimpleSoftMax(const LocalTensor<T>& dst, const LocalTensor<F>& sums,                     \
+                       const LocalTensor<F>& peaks, const LocalTensor<T>& src, __VA_ARGS__,       \
+                       const SoftMaxShapeInfo& shape = {}) {                                      \
+        opkit::Call("softmax_given", dst, src, work,                                              \
+                    opkit::GridOf<fractal>(tiling, shape, config), sums, peaks);                  \
+    }                                                                                             \
+    template <typename T, bool update = false, bool = false, bool = false, bool fractal = false,  \
+              const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG, typename F>                      \
+    void SoftmaxFlashV2(                                                                          \
+        const LocalTensor<T>& dst, const LocalTensor<F>& sums, const LocalTensor<F>& peaks,       \
+        const LocalTensor<T>& src, const LocalTensor<T>& factors, const LocalTensor<F>& old_sums, \
+        const LocalTensor<F>& old_peaks, __VA_ARGS__, const SoftMaxShapeInfo& shape = {}) {       \
+        const auto grid = opkit::GridOf<fractal>(tiling, shape, config);                          \
+        const bool dense = config.mode == SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;                \
+        if constexpr (update) {                                                                   \
+            opkit::Call("softmax_part", dst, src, work, grid, dense, sums, peaks, old_sums,       \
+                        old_peaks, factors);                                                      \
+        } else {                                                                                  \
+            opkit::Call("softmax_part", dst, src, work, grid, dense, sums, peaks);                \
+        }                                                                                         \
+    }                                                                                             \
+    template <typename T, bool = false, bool fractal = false>                                     \
+    void SoftmaxGrad(const LocalTensor<T>& dst, const LocalTensor<T>& grad,                       \
+                     const LocalTensor<T>& src, __VA_ARGS__, bool only_sums = false,              \
+                     const SoftMaxShapeInfo& shape = {}) {                                        \
+        opkit::Call("softmax_grad", dst, grad, src, work, opkit::GridOf<fractal>(tiling, shape),  \
+                    only_sums);                                                                   \
+    }                                                                                             \
+    template <typename T, bool = false, bool fractal = false>                                     \
+    void SoftmaxGradFront(const LocalTensor<T>& dst, const LocalTensor<T>& grad,                  \
+                          const LocalTensor<T>& src, __VA_ARGS__,                                 \
+                          const SoftMaxShapeInfo& shape = {}) {                                   \
+        opkit::Call("softmax_grad", dst, grad, src, work, opkit::GridOf<fractal>(tiling, shape),  \
+                    true);                                                                        \
     }
 
 namespace AscendC {

@@ -55,11 +55,10 @@ void Sort(const LocalTensor<T>& dst, const LocalTensor<T>& scores,
 template <typename T>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const MrgSort4Info& info) {
     const uint16_t* n = info.elementLengths;
-    const uint64_t* taken =
-        opkit::Call("merge", dst, info.validBit, info.repeatTimes, info.ifExhaustedSuspension,
-                    opkit::Words<4>{n[0], n[1], n[2], n[3]}, lists.src1, lists.src2,
-                    info.validBit & 4 ? lists.src3 : lists.src1,
-                    info.validBit & 8 ? lists.src4 : lists.src1);
+    const uint64_t* taken = opkit::Call(
+        "merge", dst, info.validBit, info.repeatTimes, info.ifExhaustedSuspension,
+        opkit::Words<4>{n[0], n[1], n[2], n[3]}, lists.src1, lists.src2,
+        info.validBit & 4 ? lists.src3 : lists.src1, info.validBit & 8 ? lists.src4 : lists.src1);
     for (int i = 0; i < 4; ++i) opkit::merged[i] = taken[i];
 }
 template <typename T, bool isExhaustedSuspension = false>
@@ -74,7 +73,8 @@ inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d)
 
 // These SoCs sort scores as they are, so there is nothing to prepare.
 template <typename T>
-void Concat(LocalTensor<T>& prepared, const LocalTensor<T>& scores, const LocalTensor<T>&, int32_t) {
+void Concat(LocalTensor<T>& prepared, const LocalTensor<T>& scores, const LocalTensor<T>&,
+            int32_t) {
     prepared = scores;
 }
 template <typename T>
