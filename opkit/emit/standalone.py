@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -65,18 +66,28 @@ def gather(
         is_standard = line.split()[1].partition(".")[0] in sys.stdlib_module_names
         groups[0 if line == _FUTURE else 1 if is_standard else 2].append(line)
     imports = "\n\n".join("\n".join(group) for group in groups if group)
-    return Standalone(imports, "\n\n\n".join(gatherer.definitions))
+    definitions = [*gatherer.stand_ins.values(), *gatherer.definitions(module)]
+    return Standalone(imports, "\n\n\n".join(definitions))
 
 
 class _Gatherer:
     def __init__(self, folder: Path, reserved: Collection[str]) -> None:
         self.imports = {_NUMPY}
-        self.definitions: list[str] = []
+        self.stand_ins: dict[str, str] = {}
+        self._texts: dict[Module, list[tuple[int, str]]] = defaultdict(list)
+        self._uses: dict[Module, list[Module]] = defaultdict(list)
         self._folder = folder
         self._owners = {name: _Owner(None, None) for name in reserved}
         self._owners["np"] = _Owner(_NUMPY, None)
         self._seen: set[object] = set()
         self.module = cache(lambda path: Module(path, parse(path), not path.is_relative_to(folder)))
+
+    def definitions(self, module: Module) -> Iterator[str]:
+        """In the order in which Python would run them."""
+        if self._is_new((module,)):
+            for other in self._uses[module]:
+                yield from self.definitions(other)
+            yield from (text for _, text in sorted(self._texts[module], key=lambda each: each[0]))
 
     def _is_new(self, thing: object) -> bool:
         is_new = thing not in self._seen
@@ -97,8 +108,7 @@ class _Gatherer:
             return
         if module.trusted and name in _STAND_INS:
             self._claim(name, _STAND_INS[name], Location(module.path))
-            if self._is_new(name):
-                self.definitions.append(_STAND_INS[name])
+            self.stand_ins[name] = _STAND_INS[name]
             return
         for statement in _statements(module):
             if isinstance(statement, ast.Import | ast.ImportFrom):
@@ -117,11 +127,12 @@ class _Gatherer:
             self._claim(name, module, module.at(statement))
         for name in dict.fromkeys(_free(statement)):
             self.need(module, name)
-        self.definitions.append(_source(module, statement))
+        self._texts[module].append((statement.lineno, _source(module, statement)))
 
     def imported(self, module: Module, statement: ast.stmt, dotted: str, level: int) -> Module:
         if (file := module_file(_base(module, dotted, level))) is None:
             refuse(module.at(statement), f"there is no module {'.' * level}{dotted}")
+        self._uses[module].append(self.module(file))
         return self.module(file)
 
     def _import(self, module: Module, statement: ast.Import | ast.ImportFrom, name: str) -> None:
@@ -159,7 +170,7 @@ class _Gatherer:
         self.need(self.imported(module, statement, dotted, statement.level), alias.name)
         if name != alias.name:
             self._claim(name, line := f"{name} = {alias.name}", here)
-            self.definitions.append(line)
+            self._texts[module].append((here.line, line))
 
     def _namespace(self, module: Module, name: str, helper: Module, here: Location) -> None:
         """Stand in for a module that is imported whole, with the members that are used."""
@@ -173,12 +184,9 @@ class _Gatherer:
         self._claim(name, (helper,), here)
         self.imports.add("from types import SimpleNamespace")
         members = ", ".join(f"{member}={member}" for member in used)
-        is_first = self._is_new((helper, name, "namespace"))
-        self.definitions.append(
-            f"{name} = SimpleNamespace({members})"
-            if is_first
-            else f"vars({name}).update({members})"
-        )
+        self._uses[module].append(helper)
+        self.stand_ins[name] = f"{name} = SimpleNamespace()"
+        self._texts[module].append((here.line, f"vars({name}).update({members})"))
 
 
 def _base(module: Module, dotted: str, level: int) -> Path:

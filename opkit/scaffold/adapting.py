@@ -117,6 +117,7 @@ def _rows(source: OpSpec, wished: Sequence[str], notes: list[str]) -> dict[_Type
         notes.append(f"opkit has no model of {listing(others, 'or')}")
     rows: dict[_Types, tuple[str, ...]] = {}
     seen, repeats, foreign = set[tuple[_Types, tuple[str, ...]]](), 0, set[_Types]()
+    narrowed = set[_Types]()
     for signature in source.signatures:
         types = tuple(signature.types.values())
         if len(types) != len(source.ports):
@@ -126,14 +127,17 @@ def _rows(source: OpSpec, wished: Sequence[str], notes: list[str]) -> dict[_Type
         own = tuple(models[soc] for soc in signature.socs if soc in models)
         socs = tuple(wished) or (own if models else _DEFAULT_SOCS)
         able = [s for s in socs if SOCS.parse(s).lacks.isdisjoint(dtype for dtype, _ in types)]
+        narrowed.update([types] if 0 < len(able) < len(socs) else [])
         if able:
             rows[types] = tuple(dict.fromkeys((*rows.get(types, ()), *able)))
         else:
             foreign.add(types)
     if repeats:
         notes.append(f"left out {counted(repeats, 'repeated signature')}")
+    if narrowed:
+        notes.append(f"kept {counted(len(narrowed), 'signature')} from SoCs that lack the dtypes")
     if lost := foreign.difference(rows):
-        reason = "only for other SoCs; --soc takes every signature whose dtypes that SoC has"
+        reason = "that only other SoCs have; --soc registers all that a SoC has the dtypes for"
         notes.append(f"left out {counted(len(lost), 'signature')} {reason}")
     if not rows:
         raise InputError(f"{source.type} has no signature for those SoCs", source.location)
