@@ -56,7 +56,7 @@ def test_i32_wraps():
         ('"bf16", "f32"]', '"i32"]', "unsupported-dtype", "no mmad for i32"),
         ('y = "same as x1"', 'y = "i32"', "unsupported-dtype", "no fixpipe from f32 to i32"),
         ('core = "cube"', "", "wrong-core", "which a vector core lacks"),
-        ('core = "cube"', 'core = "cubic"', "invalid-manifest", "did you mean cube?"),
+        ('core = "cube"', 'core = "cubic"', "invalid-field", "did you mean cube?"),
     ],
 )
 def test_check_sees_cube_calls(old, edited, rule, call, new, cli):
