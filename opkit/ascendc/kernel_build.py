@@ -43,6 +43,8 @@ _HEADERS = dict.fromkeys(
         "kernel_utils.h",
         "kernel_vec_intf.h",
         "kernel_tiling/kernel_tiling.h",
+        "lib/matmul_intf.h",
+        "acl/acl.h",
         "ascendc/host_api/tiling/template_argument.h",
         "impl/dav_c220/kernel_operator_reg_others_impl.h",
         "adv_api/math/power.h",
@@ -81,17 +83,21 @@ def main_source(
     types: Mapping[str, TensorType],
     key: int,
     structs: str,
-    struct: str | None,
+    registered: str | None,
 ) -> str:
-    """The file that is compiled: the build's macros, the kernel, and a call of its entry."""
+    """The file that is compiled: the build's macros, the kernel, and a call of its entry.
+
+    `registered` is the struct that the host registers for the key, if it does.
+    """
     axes = next((each.axes for each in spec.keys.selected if each.key == key), None)
     if axes is None and source.template_parameters:
         message = f"no selection has the key {key}, so the kernel is not built for it"
         raise KernelError(Finding("key-unhandled", spec.keys.axes[0].location, message))
     bound = (v.struct.name for v in spec.variants if v.struct and axes and axes in v.when)
-    struct = next(bound, struct) if source.default_struct else struct or next(bound, None)
-    if struct is None or (source.default_struct and struct == source.default_struct.name):
-        struct = "OpkitDefaultTiling"
+    default = source.default_struct and source.default_struct.name
+    struct = next(bound, registered or default)
+    if struct in (None, default) and struct != registered:
+        struct = "OpkitDefaultTiling"  # the reader's name for it has lost its namespace
     template = ""
     if axes and source.template_parameters:
         template = f"<{', '.join(map(_argument, axes.values()))}>"

@@ -40,6 +40,32 @@ def sync_all(run: Running) -> None:
 
 
 @adapter
+def arrive(run: Running, flag: int) -> None:
+    run.arrivals.append(flag)
+
+
+@adapter
+def meet(run: Running, flag: int) -> None:
+    if flag not in run.arrivals:
+        raise UnsupportedError(
+            "opkit does not model CrossCoreWaitFlag on a core that has not set it"
+        )
+    run.arrivals.remove(flag)
+    sync_all(run)
+
+
+@adapter
+def saturate(run: Running, on: int) -> None:
+    run.core.step()
+    run.core.saturating = run.core.site if on else None
+
+
+@adapter
+def is_saturating(run: Running) -> int:
+    return run.core.saturating is not None
+
+
+@adapter
 def trap(run: Running) -> None:
     run.core.step()
     run.core.halt("crash", "the kernel calls Trap")

@@ -39,6 +39,8 @@ class Running:
         self.buffers = [Region("a tensor that has no buffer", Role.BUFFER, launch.entry, 0)]
         """By handle."""
         self.queues: dict[int, BufferQueue] = {}
+        self.arrivals: list[int] = []
+        """The cross-core flags that it has set, and not yet waited for."""
         self._handles: dict[Region, tuple[int, int]] = {}
         self._spaces: dict[Space, Region] = {}
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from opkit.ascendc.adapters.running import Lanes, Running, adapter, bits_of, number
-from opkit.device import comparisons, reductions, shuffles, vector
+from opkit.device import comparisons, reductions, shuffles, transposes, vector
 from opkit.device.arithmetic import convert
 from opkit.device.memory import View
 from opkit.device.operands import Masked
@@ -168,6 +168,38 @@ def compress(
     count = Masked.whole(lanes, (times, 8, stride, pattern_stride, 1, block, 1))
     run.core.registers.reset_mask()
     return shuffles.compress(run.core, dst, src, pattern, count)
+
+
+@adapter
+def transpose(run: Running, dst: View, src: View) -> None:
+    transposes.transpose(run.core, dst, src)
+
+
+@adapter
+def transpose_blocks(
+    run: Running,
+    dtype: DType,
+    targets: tuple[int, ...],
+    sources: tuple[int, ...],
+    times: int,
+    dst_stride: int,
+    src_stride: int,
+    dst_high: int,
+    src_high: int,
+) -> None:
+    def blocks(addresses: tuple[int, ...], stride: int, high: int) -> transposes.Blocks:
+        low = run.view(min(addresses), dtype)
+        start = min(addresses) - low.offset
+        views = [
+            View(low.region, address - start, dtype, low.lease)
+            if address - start < len(low.region.data)
+            else run.view(address, dtype)
+            for address in addresses
+        ]
+        return transposes.Blocks(views, stride, bool(high))
+
+    dst, src = blocks(targets, dst_stride, dst_high), blocks(sources, src_stride, src_high)
+    transposes.transpose_blocks(run.core, dst, src, times)
 
 
 def _masked(run: Running, lanes: Lanes, width: int) -> Masked:

@@ -16,6 +16,7 @@ _SHIFTS = on("i16 u16 i32 u32", _INTEGERS)
 _COMPARES = on("f16 f32 i32", f"bf16 f64 {_INTEGERS}")
 _SELECTS = on(_FLOATS, f"bf16 {_INTEGERS}")
 _MOVES = on(_WORDS, _INTEGERS)
+_TURNS = on("f16 f32 i8 u8 i16 u16 i32 u32", "bf16")
 _EXTREMES = on(_FLOATS, "i16 u16 i32 u32 i64 u64")
 _ROW_EXTREMES = on(_FLOATS, "i16 u16 i32 u32")
 
@@ -83,6 +84,8 @@ MORE_ROWS = (
     _I("load_picks", "SetCmpMask", "a", "a, into the compare register", _ANY, Flow.MOVE),
     _I("move", "Copy", "dst, a, repeats", "a", _MOVES, Flow.MOVE),
     _I("compress", "GatherMask", "dst, a, mask, repeats", "a[mask]", _MOVES, Flow.MOVE),
+    _I("transpose", "Transpose", "dst, a", "a.T, of 16 by 16", on("f16 i16 u16"), Flow.MOVE),
+    _I("transpose_blocks", "TransDataTo5HD", _PARTS, "a.T, of 16 blocks", _TURNS, Flow.MOVE),
     _I("block_sum", "BlockReduceSum", _PARTS, "a + b", _REAL, Flow.REDUCE),
     _I("block_max", "BlockReduceMax", _PARTS, "maximum(a, b)", _REAL, Flow.REDUCE),
     _I("block_min", "BlockReduceMin", _PARTS, "minimum(a, b)", _REAL, Flow.REDUCE),

@@ -1,7 +1,7 @@
 // DataCopy and DataCopyPad between GM and UB, and their atomic modes.
 #pragma once
 
-#include "kernel/tensors.h"
+#include "kernel/sync.h"
 
 namespace AscendC {
 struct DataCopyParams {
@@ -42,7 +42,9 @@ struct DataCopyPadExtParams {
     T paddingValue = 0;
 };
 // Its value is the element's bits.
-using DataCopyPadParams = DataCopyPadExtParams<uint64_t>;
+struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
+    using DataCopyPadExtParams::DataCopyPadExtParams;
+};
 }  // namespace AscendC
 
 namespace opkit {
@@ -83,6 +85,19 @@ OPKIT_COPY_PAD(DataCopyParams, DataCopyPadParams)
 OPKIT_COPY_PAD(DataCopyExtParams, DataCopyPadExtParams<T>)
 #undef OPKIT_COPY_PAD
 
+// The toolkit keeps these for itself, but operators use them.
+template <typename T>
+void DataCopyPadGm2UBImpl(T* dst, T* src, const DataCopyExtParams& params,
+                          const DataCopyPadExtParams<T>& pad) {
+    opkit::Call("copy_pad_in", opkit::Pointer<T>{dst}, opkit::Pointer<T>{src}, opkit::Rows(params),
+                pad.isPad, pad.leftPadding, pad.rightPadding, opkit::BitsOf(pad.paddingValue));
+}
+template <typename T>
+void DataCopyPadUB2GMImpl(T* dst, T* src, const DataCopyExtParams& params) {
+    opkit::Call("copy_pad_out", opkit::Pointer<T>{dst}, opkit::Pointer<T>{src},
+                opkit::Rows(params));
+}
+
 template <typename T, TPosition = TPosition::MAX>
 void SetPadValue(T value) {
     opkit::Call("set_pad_value", opkit::BitsOf(value));
@@ -91,6 +106,16 @@ void SetPadValue(T value) {
 template <typename T>
 void InitOutput(GlobalTensor<T> dst, uint32_t count, opkit::Given<T> value = 0) {
     opkit::Call("fill_global", dst, count, opkit::BitsOf(value));
+}
+
+template <typename T>
+void InitGlobalMemory(GlobalTensor<T>& dst, uint64_t count, opkit::Given<T> value) {
+    opkit::Call("fill_global", dst, count, opkit::BitsOf(value));
+    PipeBarrier<PIPE_MTE3>();
+}
+template <typename T>
+void Fill(GlobalTensor<T>& dst, uint64_t count, opkit::Given<T> value) {
+    InitGlobalMemory(dst, count, value);
 }
 
 template <typename T>

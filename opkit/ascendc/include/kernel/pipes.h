@@ -72,6 +72,7 @@ public:
         const auto* words = opkit::Call("dequeue", queue_, opkit::NameOf(from), opkit::NameOf(to));
         return {opkit::PlaceFrom(words), kPosition};
     }
+    void DeQue() { opkit::Call("dequeue", queue_); }
     template <typename T>
     void DeQue(LocalTensor<T>& tensor) {
         tensor = DeQue<T>();

@@ -59,4 +59,42 @@ void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint8_t pa
     kept = *opkit::Call("compress", dst, src, pattern, counting, mask, p.repeatTimes,
                         p.src0RepeatStride, p.src0BlockStride, 0);
 }
+
+template <typename T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
+    opkit::Call("transpose", dst, src);
+}
+
+struct TransDataTo5HDParams {
+    bool dstHighHalf = false, srcHighHalf = false;
+    uint8_t repeatTimes = 1;
+    uint16_t dstRepStride = 0, srcRepStride = 0;
+};
+
+template <typename T>
+void TransDataTo5HD(const uint64_t* dst, const uint64_t* src, const TransDataTo5HDParams& p) {
+    opkit::Call("transpose_blocks", opkit::Type<T>{},
+                *reinterpret_cast<const opkit::Words<16>*>(dst),
+                *reinterpret_cast<const opkit::Words<16>*>(src), p.repeatTimes, p.dstRepStride,
+                p.srcRepStride, p.dstHighHalf, p.srcHighHalf);
+}
+template <typename T>
+void TransDataTo5HD(const LocalTensor<T> (&dst)[16], const LocalTensor<T> (&src)[16],
+                    const TransDataTo5HDParams& params) {
+    uint64_t targets[16], sources[16];
+    for (int i = 0; i < 16; ++i) targets[i] = dst[i].GetPhyAddr(), sources[i] = src[i].GetPhyAddr();
+    TransDataTo5HD<T>(targets, sources, params);
+}
+template <typename T>
+void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t>& src,
+                    const TransDataTo5HDParams& params) {
+    uint64_t targets[16], sources[16];
+    for (int i = 0; i < 16; ++i) targets[i] = dst.GetValue(i), sources[i] = src.GetValue(i);
+    TransDataTo5HD<T>(targets, sources, params);
+}
+// The toolkit keeps this for itself, but operators use it.
+template <typename T>
+void TransDataTo5HDImpl(T* dst[16], T* src[16], const TransDataTo5HDParams& params) {
+    TransDataTo5HD<T>(reinterpret_cast<uint64_t*>(dst), reinterpret_cast<uint64_t*>(src), params);
+}
 }  // namespace AscendC

@@ -77,12 +77,15 @@ void SyncAll(const GlobalTensor<int32_t>&, const LocalTensor<int32_t>&, int32_t 
     opkit::Call("sync_all");
 }
 
+// Only mode 0 is modelled, in which all the cores of one kind meet.
 template <uint8_t mode, pipe_t pipe>
-void CrossCoreSetFlag(uint16_t) {
-    opkit::Unsupported("CrossCoreSetFlag");
+void CrossCoreSetFlag(uint16_t flag) {
+    if (mode) opkit::Unsupported("CrossCoreSetFlag between vector and cube cores");
+    opkit::Call("arrive", flag);
 }
 template <uint8_t mode = 0, pipe_t pipe = PIPE_S>
-void CrossCoreWaitFlag(uint16_t) {
-    opkit::Unsupported("CrossCoreWaitFlag");
+void CrossCoreWaitFlag(uint16_t flag) {
+    opkit::Call("meet", flag);
 }
+constexpr uint16_t SYNC_AIV_ONLY_ALL = 14;
 }  // namespace AscendC

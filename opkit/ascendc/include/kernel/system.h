@@ -32,6 +32,18 @@ inline void SetSysWorkspace(uint8_t*) {}
 inline uint8_t* GetUserWorkspace(uint8_t*) { return GetSysWorkSpacePtr() + RESERVED_WORKSPACE; }
 
 inline void InitSocState() { opkit::Call("reset_registers"); }
+// Bit 48 of the control register is clear in saturating mode. No other bit is modelled.
+template <int8_t first, int8_t last>
+void SetCtrlSpr(int64_t value) {
+    if (first != 48 || last != 48) opkit::Unsupported("SetCtrlSpr, except on bit 48");
+    opkit::Call("saturate", !value);
+}
+template <int8_t first, int8_t last>
+int64_t GetCtrlSpr() {
+    if (first != 48 || last != 48) opkit::Unsupported("GetCtrlSpr, except on bit 48");
+    return !*opkit::Call("is_saturating");
+}
+
 inline void Trap() { opkit::Call("trap"); }
 inline int64_t GetSystemCycle() { return *opkit::Call("count_instructions"); }
 inline void ICachePreLoad(int64_t) {}  // it bears on speed alone

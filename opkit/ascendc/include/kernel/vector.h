@@ -1,5 +1,5 @@
 // Vector instructions that work lane by lane. Each has a count form and a mask-and-repeat form.
-// Count forms keep the vendor's exact types, because operators pass them as template arguments.
+// Operators take their addresses, so each must be able to have the vendor's exact type.
 #pragma once
 
 #include "kernel/masks.h"
@@ -9,9 +9,9 @@
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count) {    \
         opkit::Call("lanewise", opkit::Row{row}, count, dst, src);                             \
     }                                                                                          \
-    template <typename T, bool isSetMask = true>                                               \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, opkit::Mask mask,          \
-              opkit::Times times, const UnaryRepeatParams& params) {                           \
+    template <typename T, bool isSetMask = true, typename Mask, typename Times>                \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, Mask mask, Times times,    \
+              const UnaryRepeatParams& params) {                                               \
         opkit::Call("lanewise", opkit::Row{row}, opkit::Lanes(isSetMask, mask, times, params), \
                     dst, src);                                                                 \
     }
@@ -22,9 +22,9 @@
               const int32_t& count) {                                                          \
         opkit::Call("lanewise", opkit::Row{row}, count, dst, a, b);                            \
     }                                                                                          \
-    template <typename T, bool isSetMask = true>                                               \
+    template <typename T, bool isSetMask = true, typename Mask, typename Times>                \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,     \
-              opkit::Mask mask, opkit::Times times, const BinaryRepeatParams& params) {        \
+              Mask mask, Times times, const BinaryRepeatParams& params) {                      \
         opkit::Call("lanewise", opkit::Row{row}, opkit::Lanes(isSetMask, mask, times, params), \
                     dst, a, b);                                                                \
     }
@@ -36,9 +36,9 @@
         opkit::Call("with_scalar", opkit::Row{row}, opkit::Counted<isSetMask>(count), b, dst,     \
                     src);                                                                         \
     }                                                                                             \
-    template <typename T, bool isSetMask = true>                                                  \
+    template <typename T, bool isSetMask = true, typename Mask, typename Times>                   \
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const opkit::Given<T>& b,     \
-              opkit::Mask mask, opkit::Times times, const UnaryRepeatParams& params) {            \
+              Mask mask, Times times, const UnaryRepeatParams& params) {                          \
         opkit::Call("with_scalar", opkit::Row{row}, opkit::Lanes(isSetMask, mask, times, params), \
                     b, dst, src);                                                                 \
     }
