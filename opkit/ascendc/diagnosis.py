@@ -55,6 +55,11 @@ def diagnose(output: str, own: Sequence[Path], fallback: Location) -> OpkitError
         if re.search(rf"{re.escape(place.file.name)}:{place.line}:\d+: +(?:req|note: in )", output)
     ]
     place = next(filter(is_theirs, [at, *callers, *trail]), fallback)
+    if "nlohmann/json" in message:
+        return UnsupportedError(
+            f"{place}: the C++ library nlohmann/json is not installed; "
+            "Debian has it as nlohmann-json3-dev"
+        )
     if lack := _lack(message, place, own[0]):
         return UnsupportedError(f"{place}: opkit does not model {lack}; {_WAY_OUT}")
     if at.file.is_relative_to(own[0]):

@@ -20,7 +20,8 @@ _PATHS = (
     (
         "exe_graph/runtime runtime",
         "tiling_context tiling_parse_context tiling_data infer_shape_context infer_datatype_context"
-        " infer_shape_range_context shape storage_shape tensor runtime_attrs continuous_vector",
+        " infer_shape_range_context shape storage_shape tensor runtime_attrs continuous_vector"
+        " kernel_run_context",
         "",
     ),
     ("platform", "platform_info platform_info_def platform_infos_def soc_spec", ""),
@@ -30,9 +31,12 @@ _PATHS = (
     ("adv_api/math", "power_tiling", "library/all"),
     ("kernel_tiling", "kernel_tiling", ""),
     ("log op_common/log", "log error_code", ""),
-    ("util op_host/util op_common/op_host/util", "math_util platform_util shape_util", ""),
+    ("util op_host/util op_common/op_host/util", "math_util platform_util shape_util fp16", ""),
     (". op_host op_common/op_host", "infershape_elewise_util infershape_broadcast_util", ""),
     ("op_host op_common/op_host", "tiling_base_util", "tiling_helpers"),
+    # The vendor's tiling templates are not modelled, but hosts include them that use none here.
+    ("atvoss/broadcast op_common/atvoss/broadcast", "broadcast_tiling", ""),
+    ("atvoss/elewise op_common/atvoss/elewise", "elewise_tiling elewise_base_struct", ""),
 )
 
 

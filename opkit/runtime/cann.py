@@ -6,12 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from opkit.ascendc import structs
 from opkit.ascendc.host import UNLIMITED, Host, Plan, Request, Tensor, TooLargeError, Written
+from opkit.ascendc.launching import Kernel
 from opkit.ascendc.sources import Sources
 from opkit.device import footprints
 from opkit.device.launch import MAX_BLOCKS, Launch
@@ -29,9 +30,6 @@ from opkit.spec.findings import Finding, Location, Related, errors, shown
 from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
 from opkit.spec.operator import Port, Presence, Signature
 from opkit.spec.socs import MAX_RANK
-
-if TYPE_CHECKING:
-    from opkit.ascendc.launching import Kernel
 
 _RAW = "tiling"
 """The strategy of a host that names no struct."""
@@ -95,12 +93,10 @@ class CannOperator:
 
     @cached_property
     def _kernel(self) -> Kernel:
-        from opkit.ascendc.launching import Kernel
-
         options = (flag for option in self._target.options for flag in option.split())
-        flags = [f"-I{self._kernel_folder}", *(flag for flag in options if flag.startswith("-D"))]
-        text = structs.as_cpp(self._own_structs.values())
-        return Kernel(self._build, self.soc, flags, text, self._host.registered)
+        defines = [flag[2:] for flag in options if flag.startswith("-D")]
+        text, names = structs.as_cpp(self._own_structs.values()), self._host.registered
+        return Kernel(self._build, self.soc, [self._kernel_folder], defines, text, names)
 
     def _request(self, call: Call, outputs: Sequence[Slot[Shape]]) -> Request:
         def tensors(port: Port, typed_as: str, slot: Slot[Shape], is_input: bool) -> list[Tensor]:
@@ -169,8 +165,8 @@ class CannOperator:
     def _known(self, port: Port, shape: Shape) -> Shape:
         if min(shape, default=0) < 0 or len(shape) > MAX_RANK:
             raise InputError(
-                f"shape inference gives {port.name} the shape {shape}; if only the kernel knows it, "
-                "give its greatest shape in a case table's output_shapes, or with --shape",
+                f"shape inference gives {port.name} the shape {shape}; if only the kernel knows "
+                "it, give its greatest shape in a case table's output_shapes, or with --shape",
                 self._host.infer_location,
             )
         return shape
@@ -234,9 +230,7 @@ class CannOperator:
         _fail("key-unhandled", plan.key_location, message, "", keys)
 
     def entry_point(self, tiling: Tiling) -> Location:
-        source = self._kernel_source
-        entries = (each.location for each in source.globals if each.name == source.entry.name)
-        return next(entries, Location(source.path))
+        return self._kernel.entry
 
     def prepare(self, signature: Signature, key: int) -> None:
         """Compile a kernel ahead of its launch."""

@@ -57,7 +57,7 @@ class CannSuite(Suite):
         return table.parent.name.startswith("arch") and not serves(table.parent.name, self.soc.arch)
 
     def from_rows(self, rows: Sequence[Row]) -> list[Trial]:
-        """TTK hands an attribute that the OpDef lacks to the golden alone, and shipped tables have some."""
+        """Shipped tables have attributes that the OpDef lacks, which TTK lets pass."""
         trials = []
         for trial in super().from_rows(rows):
             case, table = trial.case, trial.case.location.file

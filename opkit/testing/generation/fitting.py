@@ -95,7 +95,7 @@ class Fitting(Search):
                 found.setdefault(repr(sample.form), sample)
         doubtful: list[Sample] = []
         for sample in () if found else self._accepted(words):
-            if repr((sample := self._tamed(sample)).form) not in found:
+            if repr((sample := self._tamed(sample).compacted()).form) not in found:
                 if self._means_something(sample):
                     found[repr(sample.form)] = sample
                 else:
@@ -103,7 +103,7 @@ class Fitting(Search):
             if len(found) == _ENOUGH or len(doubtful) == 10 * _ENOUGH:
                 break
         # If the golden fails on everything, or the host does, a case should show how.
-        self.forms = [replace(each, cores=FEW_CORES) for each in found.values() or doubtful[:1]]
+        self.forms = [replace(form, cores=FEW_CORES) for form in found.values() or doubtful[:1]]
         for sample in () if self.forms else self._crashes[:1]:
             self.probe(sample)
 
@@ -141,7 +141,7 @@ class Fitting(Search):
                     form = {
                         port.name: self._alike(port, Axes(tuple(range(rank)))) for port in ports
                     }
-                    for attribute in (each for each in self._spec.attributes if each.required):
+                    for attribute in (a for a in self._spec.attributes if a.required):
                         form[attribute.name] = self._plainest(attribute, rank, words)
                     yield Sample(form, sizes[: rank + 2], indexes=self._indexes)
 
@@ -176,7 +176,7 @@ class Fitting(Search):
                     del form[port.name]
                 case Port() as port:
                     pattern, before = self._shape(rank, random.choice(shapes)), form.get(port.name)
-                    alike = [each for each in self._spec.inputs if form.get(each.name) == before]
+                    alike = [p for p in self._spec.inputs if form.get(p.name) == before]
                     # Inputs that are alike now, as a norm's scale and bias, may have to stay so.
                     for other in random.choice(([port], [port], alike[alike.index(port) :])):
                         if not other.value_dependent:

@@ -38,6 +38,23 @@ class Sample:
     def resized(self, changes: Mapping[int, int]) -> Sample:
         return replace(self, sizes=tuple(changes.get(n, size) for n, size in enumerate(self.sizes)))
 
+    def compacted(self) -> Sample:
+        """Without the sizes that nothing uses."""
+        numbers: dict[int, int] = {}
+
+        def renumbered(pattern: Any) -> Any:
+            if isinstance(pattern, Axes):
+                sizes = (
+                    s if s is None else numbers.setdefault(s, len(numbers)) for s in pattern.sizes
+                )
+                return Axes(tuple(sizes))
+            if isinstance(pattern, Part):
+                return pattern._replace(size=numbers.setdefault(pattern.size, len(numbers)))
+            return list(map(renumbered, pattern)) if isinstance(pattern, list) else pattern
+
+        form = {name: renumbered(pattern) for name, pattern in self.form.items()}
+        return replace(self, form=form, sizes=tuple(self.sizes[old] for old in numbers))
+
     def _filled(self, pattern: Any) -> Any:
         if isinstance(pattern, Axes):
             return tuple(1 if size is None else self.sizes[size] for size in pattern.sizes)

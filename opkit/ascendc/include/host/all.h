@@ -37,3 +37,5 @@
 #include "host/tiling_structs.h"
 
 namespace AscendC {}
+using std::make_shared, std::map, std::pair, std::string, std::to_string, std::unique_ptr,
+    std::vector;

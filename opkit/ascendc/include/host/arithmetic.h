@@ -34,6 +34,11 @@ opkit::Integer<T> CeilAlign(T value, T unit) {
                : aligned;
 }
 
+struct fp16_t {
+    fp16_t(float value);  // not modelled: a host that makes one is unsupported
+    unsigned short val;
+};
+
 template <class T>
 bool IsFloatEqual(T a, T b) {
     return a == b || std::fabs(a - b) <= std::numeric_limits<T>::epsilon();

@@ -136,7 +136,8 @@ const char* opkit_infer() {
     if (Succeeds(Ours().infer, context)) {
         for (auto& tensor : node.outputs.tensors) {
             const gert::Shape& shape = tensor.GetOriginShape();
-            shapes.push_back(shape.untouched && shape.IsScalar() ? "null" : Ops::Base::ToString(shape));
+            shapes.push_back(shape.untouched && shape.IsScalar() ? "null"
+                                                                 : Ops::Base::ToString(shape));
         }
     }
     answer["shapes"] = List(shapes);
@@ -262,6 +263,19 @@ platform_ascendc::PlatformAscendC* platform_ascendc::PlatformAscendCManager::Get
     const char*) {
     static PlatformAscendC instance(&platform);
     return &instance;
+}
+
+fe::PlatformInfoManager& fe::PlatformInfoManager::Instance() {
+    static PlatformInfoManager instance;
+    return instance;
+}
+
+uint32_t fe::PlatformInfoManager::GetPlatformInfoWithOutSocVersion(PlatformInfo& info,
+                                                                   OptionalInfo& optional) {
+    info.str_info.short_soc_version = platform.figures["Short_SoC_version"];
+    info.soc_info = {platform.GetCoreNumByType("AiCore"), platform.GetCoreNum()};
+    optional.soc_version = platform.figures["SoC_version"];
+    return ge::GRAPH_SUCCESS;
 }
 
 namespace optiling {

@@ -8,6 +8,7 @@
 
 namespace opkit {
 void LogError(Place place, const char* format, ...);
+int Unevaluated(...);
 
 inline std::string Words(const char* text) { return text ? text : ""; }
 inline std::string Words(const std::string& text) { return text; }
@@ -42,7 +43,7 @@ inline int32_t CheckLogLevel(int32_t, int32_t level) { return level >= DLOG_ERRO
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define OP_LOGE(who, ...) ::opkit::LogError({}, __VA_ARGS__)
-#define OP_LOGD(who, ...) static_cast<void>(sizeof(::opkit::LogError({}, __VA_ARGS__), 0))
+#define OP_LOGD(who, ...) static_cast<void>(sizeof(::opkit::Unevaluated(0, ##__VA_ARGS__)))
 #define OP_LOGI OP_LOGD
 #define OP_LOGW OP_LOGD
 #define D_OP_LOGD OP_LOGD

@@ -34,6 +34,25 @@ public:
     uint64_t Figure(const char* name) const;
     std::map<std::string, std::string> figures;
 };
+
+// The older way to ask, which shape inference uses.
+struct PlatformInfo {
+    struct {
+        std::string short_soc_version;
+    } str_info;
+    struct {
+        uint32_t ai_core_cnt, vector_core_cnt;
+    } soc_info;
+};
+
+struct OptionalInfo {
+    std::string soc_version;
+};
+
+struct PlatformInfoManager {
+    static PlatformInfoManager& Instance();
+    uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& optional);
+};
 }  // namespace fe
 
 namespace platform_ascendc {

@@ -13,6 +13,10 @@ inline errno_t strcpy_s(char* to, size_t room, const char* from) {
     return memcpy_s(to, room, from, strlen(from) + 1);
 }
 
+inline errno_t strcat_s(char* to, size_t room, const char* from) {
+    return strcpy_s(to + strlen(to), room - strlen(to), from);
+}
+
 template <class... Values>
 int sprintf_s(char* to, size_t room, const char* format, Values... values) {
     const size_t length = snprintf(to, room, format, values...);

@@ -17,6 +17,7 @@ using Status = uint32_t;
 constexpr graphStatus GRAPH_SUCCESS = 0, SUCCESS = 0;
 constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF, FAILED = 0xFFFFFFFF;
 constexpr graphStatus GRAPH_PARAM_INVALID = 50331649, GRAPH_PARAM_OUT_OF_RANGE = 50331644;
+constexpr graphStatus GRAPH_NULL_PTR = 50331538, GRAPH_MEMSET_FAILED = 50331536;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 constexpr int32_t kDataTypeSizeBitOffset = 1000;
 
