@@ -38,7 +38,7 @@ def require_in(core: AiCore, view: View, what: str, *spaces: Space, alignment: i
     if (address := region.address + view.offset) % alignment:
         core.report(
             "misaligned-address",
-            f"the {what} of {name} starts at byte {address:,} of "
+            f"{name} has its {what} at byte {address:,} of "
             f"{region.name if region.in_gm else region.space}, "
             f"which is not a multiple of {alignment:,}",
             help=f"make offsets and the sizes of buffers multiples of {alignment:,} B",

@@ -3,6 +3,7 @@
 
 #include "kernel/compare.h"
 #include "kernel/copies.h"
+#include "kernel/cube.h"
 #include "kernel/library/all.h"
 #include "kernel/lists.h"
 #include "kernel/pipes.h"
