@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import os
+import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -18,6 +22,7 @@ from opkit.spec.keys import AxisValue, number
 from opkit.spec.operator import OpSpec, TensorType
 from opkit.spec.socs import CoreKind, Soc
 
+MAIN = "opkit_main.cpp"
 BRIDGE = INCLUDE / "kernel/bridge.cpp"
 BRIDGE_TOOLKIT = Toolkit(flags=("-O2", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"))
 """A fortified longjmp would refuse the stacks that greenlets put back."""
@@ -56,6 +61,7 @@ _HEADERS = dict.fromkeys(
     "",
 )
 """Each of the vendor's include paths, and the header of ours that it means, if not the prelude."""
+_LAUNCH = re.compile(r"\b\w+\s*<<<[^;<>]+>>>(?=\s*\()")
 _FAMILIES = {2201: "C220", 3510: "C310"}
 _SPELLED = {DType.f16: "half", DType.f32: "float", DType.f64: "double", DType.bool: "bool"}
 _SPELLED |= {DType.i4: "AscendC::int4b_t", DType.c64: "complex64", DType.c32: "complex32"}
@@ -111,12 +117,21 @@ def main_source(
             f"#define TILING_KEY_VAR {key}UL",
             f"#define OPKIT_TILING_STRUCT {struct}",
             structs,
-            f'#include "{Path(source.path).absolute()}"',
+            _included(source.path.absolute()),
             'extern "C" void opkit_enter(uint8_t** arguments) {',
             f"    {source.entry.name}{template}({arguments});",
             "}\n",
         )
     )
+
+
+def _included(path: Path) -> str:
+    """A file may also launch its kernel, with a syntax that only the vendor's compiler has."""
+    text = os.fsdecode(path.read_bytes().removeprefix(BOM_UTF8))
+    plain = _LAUNCH.sub(lambda found: "(void)" + "\n" * found[0].count("\n"), text)
+    if plain == text:
+        return f'#include "{path}"'
+    return f'#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{plain}\n#line 1 "{MAIN}"'
 
 
 def _tensor_macros(types: Mapping[str, TensorType]) -> Iterator[tuple[str, object]]:

@@ -66,6 +66,11 @@ class Kernel:
                 self._built[which] = self._compile(types, key, kind)
             except OpkitError as error:
                 self._built[which] = error
+                if not self._spec.keys.selected and f"to '{self._source.entry.name}(" in str(error):
+                    self._built[which] = UnsupportedError(
+                        f"{self.entry}: the entry is a template, and its keys could not be read; "
+                        "`opkit check` says why"
+                    )
         if isinstance(built := self._built[which], OpkitError):
             raise built
         return built
@@ -75,11 +80,11 @@ class Kernel:
         main = kernel_build.main_source(self._spec, self._source, types, key, self._structs, struct)
         own = compile_all(
             kernel_build.toolkit(self._soc, kind),
-            [Path("opkit_main.cpp")],
+            [Path(kernel_build.MAIN)],
             self.entry,
-            self._includes,
+            [*self._includes, self._source.path.parent],
             self._defines,
-            {"opkit_main.cpp": main},
+            {kernel_build.MAIN: main},
         )
         shared = compile_all(kernel_build.BRIDGE_TOOLKIT, [kernel_build.BRIDGE], self.entry)
         return link([*own, *shared], self.entry)

@@ -72,6 +72,12 @@ def trap(run: Running) -> None:
 
 
 @adapter
+def fail(run: Running, condition: str) -> None:
+    run.core.step()
+    run.core.halt("crash", f"the kernel's assertion fails: {condition}")
+
+
+@adapter
 def count_instructions(run: Running) -> int:
     return sum(run.core.ordering.issued)
 

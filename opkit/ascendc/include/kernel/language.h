@@ -4,7 +4,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <climits>
 #include <cstddef>
 #include <cstdint>
 #include <limits>

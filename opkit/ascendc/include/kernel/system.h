@@ -49,6 +49,10 @@ inline int64_t GetSystemCycle() { return *opkit::Call("count_instructions"); }
 inline void ICachePreLoad(int64_t) {}  // it bears on speed alone
 }  // namespace AscendC
 
+#define ascendc_assert(condition, ...) \
+    ((condition) ? void() : void(::opkit::Call("fail", #condition)))
+#define assert ascendc_assert
+
 namespace opkit {
 template <typename T>
 auto Printable(T value) {
