@@ -146,7 +146,7 @@ def _flat(position: Shape, shape: Shape) -> int:
 def storage_of(
     name: str, shape: Shape, dtype: DType, layout: Layout, c0: int | None = None
 ) -> Storage:
-    """How a tensor is stored. Raises InputError if the layout cannot hold its rank."""
+    """How a tensor is stored. Raises InputError if the layout cannot hold it."""
     if layout.is_plain:
         return Storage(layout, shape, shape, shape, shape, tuple(range(len(shape))))
     require_convertible(name, layout)
@@ -155,7 +155,13 @@ def storage_of(
             f"{name} has rank {len(shape)} ({dimensions(shape)}), "
             f"but {layout} holds rank {layout.ranks[0]} to {layout.ranks[-1]}"
         )
-    c0 = c0 or default_c0(dtype)
+    storage = _blocked(shape, layout, c0 or default_c0(dtype))
+    if (size := storage.size * dtype.size) > DType.i64.limits[1]:
+        raise InputError(f"{name} would take {size:,} B in {layout}, which no address can reach")
+    return storage
+
+
+def _blocked(shape: Shape, layout: Layout, c0: int) -> Storage:
     if layout is Layout.NC1HWC0:
         n, c, h, w = whole = (*shape, 1, 1)[:4]
         c1 = -(-c // c0)

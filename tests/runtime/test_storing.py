@@ -65,3 +65,9 @@ def test_padding_may_be_negative_zero_and_nothing_else():
 def test_a_rank_that_a_layout_cannot_hold_is_refused(layout, rank, holds):
     with pytest.raises(InputError, match=f"x has rank {rank} .* {layout} holds rank {holds}"):
         storage_of("x", (2,) * rank, DType.f16, layout)
+
+
+def test_a_tensor_that_padding_takes_past_64_bit_addresses_is_refused():
+    assert storage_of("x", (1, 1, 2**29, 2**28), DType.i8, FIVE).size == 2**62
+    with pytest.raises(InputError, match="no address can reach"):
+        storage_of("x", (1, 1, 2**29, 2**29), DType.i8, FIVE)
