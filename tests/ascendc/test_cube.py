@@ -79,9 +79,14 @@ BODIES = {
         Operands o(x, z);
         auto row = Chip<TPosition::C1>(32);
         auto table = Chip<TPosition::C2, float>(32);
+        auto twos = Chip<TPosition::C1, float>(32);
         DataCopy(row, Gm<half>(z), 32);
+        InitConstValue(twos, {1, 4, 0, 2.0f});
         PipeBarrier<PIPE_ALL>();
-        DataCopy(table, row, {1, __NPU_ARCH__ == 3510 ? 2 : 1, 0, 0});
+        const uint16_t units = __NPU_ARCH__ == 3510 ? 2 : 1;
+        if (option < 3) DataCopy(table, row, {1, units, 0, 0});
+        if (option == 3) DataCopy(table, twos, 32);
+        if (option == 4) DataCopy(table, twos, {1, uint16_t(2 * units), 0, 0});
         PipeBarrier<PIPE_ALL>();
         if (option == 1) Mmad(o.c, o.a, o.b, MmadParams(32, 32, 32, 0, true, false));
         else Mmad(o.c, o.a, o.b, table, MmadParams(32, 32, 32, 0, false, option == 2));
@@ -142,9 +147,9 @@ def test_queues_order_a_product_from_gm_to_gm(kernels):
     np.testing.assert_array_equal(kernels.computed("queues", X, Z, expected), expected)
 
 
-@pytest.mark.parametrize(("option", "times"), [(0, 1), (1, 1), (2, 0)])
-def test_a_bias_counts_unless_the_sum_starts_from_zero(kernels, option, times):
-    expected = strips(PRODUCT + times * Z[0])
+@pytest.mark.parametrize(("option", "bias"), list(enumerate([Z[0], Z[0], 0, 2, 2])))
+def test_a_bias_counts_unless_the_sum_starts_from_zero(kernels, option, bias):
+    expected = strips(PRODUCT + bias)
     np.testing.assert_array_equal(kernels.computed("bias", X, Z, expected, option=option), expected)
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from opkit.ascendc.adapters.cube import copy_bias
 from opkit.ascendc.adapters.running import Running, adapter, bits_of, number
-from opkit.device import copies, scalars
+from opkit.device import copies, cube_loads, scalars
 from opkit.device.memory import View
 from opkit.spec.dtypes import DType
-from opkit.spec.socs import BLOCK
+from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 
 Rows = tuple[int, int, int, int]
@@ -15,12 +16,18 @@ Rows = tuple[int, int, int, int]
 
 @adapter
 def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
-    copies.copy(run.core, dst, src, 1, size, 0, 0)
+    if dst.region.space is Space.BIAS:
+        cube_loads.copy_bias(run.core, dst, src, size)
+    else:
+        copies.copy(run.core, dst, src, 1, size, 0, 0)
 
 
 @adapter
 def copy_blocks(run: Running, dst: View, src: View, rows: Rows) -> None:
     count, blocks, src_gap, dst_gap = rows
+    if dst.region.space is Space.BIAS:
+        copy_bias(run, dst, src, count, blocks)
+        return
     pitches = (blocks + dst_gap) * BLOCK, (blocks + src_gap) * BLOCK
     copies.copy(run.core, dst, src, count, blocks * BLOCK, *pitches)
 
