@@ -18,7 +18,9 @@ from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.words import counted
 
 H = TypeVar("H", bound=Hashable)
-MAX_TENSORS, MAX_CASES = 8, 1024
+Follow = Callable[[dict[str, Any]], Applied]
+MAX_CASES = 1024
+MAX_TENSORS = 8
 """A core has 8 event ids for the buffers of its inputs, and 8 for those of its outputs."""
 _KINDS = {"int": int, "float": float}
 
@@ -56,11 +58,49 @@ def spelled_value(value: AxisValue) -> str:
     return literal(json.dumps(value, ensure_ascii=False))
 
 
-def find_cases(
-    spec: OpSpec, follow: Callable[[dict[str, Any]], Applied], words: Mapping[str, Sequence[str]]
-) -> list[Case]:
-    """`words` holds the values that each string attribute may have."""
+class _Word(str):
+    """A string attribute's value, which notes the strings that it is compared with."""
+
+    met: dict[str, None]
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is str:
+            self.met[other] = None
+        return str.__eq__(self, other) is True
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+def find_cases(spec: OpSpec, follow: Follow) -> list[Case]:
+    """A string attribute takes its default, and every string that the formula compares it with."""
     _require_schedulable(spec)
+    strings = (attribute for attribute in spec.attributes if attribute.type == "str")
+    words = {each.name: dict.fromkeys([] if each.required else [each.default]) for each in strings}
+
+    def listening(arguments: dict[str, Any]) -> Applied:
+        for name, met in words.items():
+            arguments[name] = _Word(arguments[name])
+            arguments[name].met = met
+        return follow(arguments)
+
+    while True:
+        known = {name: list(met) for name, met in words.items()}
+        try:
+            cases = _cases(spec, listening, {name: met or [""] for name, met in known.items()})
+        except Unschedulable:
+            if all(list(met) == known[name] for name, met in words.items()):
+                raise
+            continue
+        if all(list(met) == known[name] for name, met in words.items()):
+            break
+    for name in (name for name, met in words.items() if not met):
+        raise Unschedulable(f"the formula compares `{name}` with no string, so it has no values")
+    return cases
+
+
+def _cases(spec: OpSpec, follow: Follow, words: Mapping[str, Sequence[str]]) -> list[Case]:
     choices: dict[Trait, Sequence[AxisValue]] = {
         Trait("presence", port.name): (False, True)
         for port in spec.inputs
@@ -135,16 +175,15 @@ def telling_traits(cases: Sequence[Case], outcomes: Sequence[Hashable]) -> tuple
 
 def boxes(cases: Sequence[Case], traits: Sequence[Trait]) -> list[dict[Trait, list[AxisValue]]]:
     """Some cases as a few products of lists of values."""
-    lasts: dict[tuple[AxisValue, ...], list[AxisValue]] = {}
-    for row in dict.fromkeys(tuple(case.traits[trait] for trait in traits) for case in cases):
-        lasts.setdefault(row[:-1], []).extend(row[-1:])
-    firsts: dict[tuple[Hashable, ...], list[list[AxisValue]]] = {}
-    for head, last in lasts.items():
-        box = firsts.setdefault(
-            (head[1:], *last), [[] for _ in head[:1]] + [[v] for v in head[1:]] + [last]
-        )
-        box[0].extend(head[:1])
-    return [dict(zip(traits, box, strict=False)) for box in firsts.values()]
+    found: list[tuple[tuple[AxisValue, ...], ...]]
+    found = list(dict.fromkeys(tuple((case.traits[t],) for t in traits) for case in cases))
+    for place in reversed(range(len(traits))):
+        # Join the boxes that differ in this trait alone.
+        joined: dict[tuple[tuple[AxisValue, ...], ...], list[AxisValue]] = {}
+        for box in found:
+            joined.setdefault(box[:place] + box[place + 1 :], []).extend(box[place])
+        found = [(*rest[:place], tuple(these), *rest[place:]) for rest, these in joined.items()]
+    return [dict(zip(traits, map(list, box), strict=True)) for box in found]
 
 
 def grouped(cases: Sequence[Case], outcomes: Sequence[H]) -> dict[H, list[Case]]:

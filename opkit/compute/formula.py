@@ -101,17 +101,6 @@ class Formula:
             raise Unschedulable("compute must return a tensor for each output", "", place)
         return Applied(outputs, tuple(follower.requirements))
 
-    def words(self, attribute: str) -> list[str]:
-        """The strings that the formula compares a name with, in order."""
-        found: list[str] = []
-        for module in self.program.modules.values():
-            for node in ast.walk(module.tree):
-                inner = list(ast.walk(node)) if isinstance(node, ast.Compare) else []
-                if any(isinstance(each, ast.Name) and each.id == attribute for each in inner):
-                    constants = (each.value for each in inner if isinstance(each, ast.Constant))
-                    found += (value for value in constants if isinstance(value, str))
-        return found
-
 
 class _Follower:
     def __init__(self, formula: Formula) -> None:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import prod
-from typing import Any
 
-from opkit.compute.cases import Case, Trait, boxes, find_cases, grouped, telling_traits
-from opkit.compute.formula import Applied
+from opkit.compute.cases import Case, Follow, Trait, boxes, find_cases, grouped, telling_traits
 from opkit.compute.kernels import Kernel, Mode, function
 from opkit.compute.source import finish, literal, renamed
 from opkit.compute.terms import Unschedulable
@@ -21,23 +19,18 @@ from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.scheduled import Line, Schedule
 
 
-def schedule(
-    spec: OpSpec,
-    location: Location,
-    follow: Callable[[dict[str, Any]], Applied],
-    words: Mapping[str, Sequence[str]],
-) -> Schedule:
+def schedule(spec: OpSpec, location: Location, follow: Follow) -> Schedule:
     """Raises KernelError with a finding at the line that cannot be scheduled."""
     try:
-        return _Scheduler(spec, find_cases(spec, follow, words), words).write(location)
+        return _Scheduler(spec, find_cases(spec, follow)).write(location)
     except Unschedulable as error:
         place = error.place.location if error.place else location
         raise KernelError(Finding("unschedulable", place, str(error), help=error.advice)) from None
 
 
 class _Scheduler:
-    def __init__(self, spec: OpSpec, cases: list[Case], words: Mapping[str, Sequence[str]]) -> None:
-        self.spec, self.cases, self.words = spec, cases, words
+    def __init__(self, spec: OpSpec, cases: list[Case]) -> None:
+        self.spec, self.cases = spec, cases
         self.taken = {*spec.parameters, *(port.name for port in spec.outputs)}
         self.kernels = {
             mode: {case.graph: Kernel(case.graph, mode, case.dtypes) for case in cases}
@@ -67,7 +60,7 @@ class _Scheduler:
                     variants += "", "[[variants]]", *[f"when = {when}"] * (when != "{  }")
                     variants += f'tiling = "${STRUCTS[mode]}"', f'kernel = "{name}"'
         keyed = [trait for trait in self.traits if trait.kind == "attribute"]
-        host = Host(self.spec, self.cases, self.kernels, keyed, self.words)
+        host = Host(self.spec, self.cases, self.kernels, keyed)
         manifest = renamed("\n".join([*self._keys(), *variants]).lstrip() + "\n", self.taken)
         files = {
             "tiling.py": finish(

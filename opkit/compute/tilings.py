@@ -40,15 +40,12 @@ class Host:
         cases: Sequence[Case],
         kernels: Mapping[Mode, Mapping[Graph, Kernel]],
         keyed: Sequence[Trait],
-        words: Mapping[str, Sequence[str]],
     ) -> None:
-        self.spec, self.cases, self.kernels, self.keyed, self.words = (
-            spec,
-            cases,
-            kernels,
-            keyed,
-            words,
-        )
+        self.spec, self.cases, self.kernels, self.keyed = spec, cases, kernels, keyed
+        self.words = {
+            name: list(dict.fromkeys(str(case.traits[Trait("attribute", name)]) for case in cases))
+            for name in (each.name for each in spec.attributes if each.type == "str")
+        }
         self.inputs = [p.name for p in spec.inputs if any(p.name in c.graph.inputs for c in cases)]
         self.numbers = [each for each in spec.attributes if each.type in ("int", "float")]
         optional = {port.name for port in spec.inputs if port.presence is Presence.OPTIONAL}

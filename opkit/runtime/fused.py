@@ -44,5 +44,5 @@ class Fused(Package):
             signatures=(Signature(types, (soc.name,), here),),
         )
         applied = Applied(tuple(tensor for tensor, _ in outputs.values()))
-        self._load(scheduled(spec, here, lambda _: applied, {}), folder, None)
+        self._load(scheduled(spec, here, lambda _: applied), folder, None)
         self.golden = ModuleType("golden")

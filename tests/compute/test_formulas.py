@@ -129,6 +129,17 @@ def test_branches_become_keys(cli):
     assert cli("check", "--strict").code == 0
 
 
+def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
+    head = "from opkit.ops.gelu.compute import compute as gelu"
+    body = (
+        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
+    )
+    (axis,) = opkit.load(package(body, head=head, form="str")).operator.spec.keys.axes
+    assert axis.values == ("plain", "tanh", "off")
+    with pytest.raises(opkit.KernelError, match="with no string"):
+        opkit.load(package("return x", form="str"))
+
+
 @pytest.mark.parametrize("columns", [0, 3, 30_001])
 def test_results_and_inputs_with_a_value_for_each_row(columns):
     x = np.arange(4 * columns, dtype=np.float32).reshape(2, 2, columns) % 5

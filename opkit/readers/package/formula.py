@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from opkit.compute.formula import Applied, Formula
+from opkit.compute.cases import Follow
+from opkit.compute.formula import Formula
 from opkit.compute.schedule import schedule
 from opkit.portable.types import named_parameters
 from opkit.readers.package.keys import read_keys, read_variants
@@ -32,24 +31,12 @@ def read_formula(folder: Path, spec: OpSpec) -> OpSpec:
         advice = "list the parameters in the order of op.toml, under the same names"
         related = (Related(spec.location, "they are registered here"),)
         raise KernelError(Finding("parameter-mismatch", location, message, related, advice))
-    words = {}
-    for attribute in (each for each in spec.attributes if each.type == "str"):
-        default = [attribute.default] * (not attribute.required)
-        words[attribute.name] = list(dict.fromkeys(default + formula.words(attribute.name)))
-        if not words[attribute.name]:
-            message = f"the formula compares `{attribute.name}` with no string, so it has no values"
-            raise KernelError(Finding("unschedulable", location, message))
-    return scheduled(spec, location, formula.follow, words)
+    return scheduled(spec, location, formula.follow)
 
 
-def scheduled(
-    spec: OpSpec,
-    location: Location,
-    follow: Callable[[dict[str, Any]], Applied],
-    words: Mapping[str, Sequence[str]],
-) -> OpSpec:
+def scheduled(spec: OpSpec, location: Location, follow: Follow) -> OpSpec:
     """The spec, with what the scheduler adds to it."""
-    written = schedule(spec, location, follow, words)
+    written = schedule(spec, location, follow)
     root = Value.written_for(location, written.manifest)
     keys = read_keys(root, spec.inputs, spec.outputs, spec.signatures)
     return replace(spec, keys=keys, variants=read_variants(root, keys), schedule=written)
