@@ -237,6 +237,7 @@ class Kernel:
             values = self._value(term.sources[0], Level.ELEMENT)
             lanes = "$height * $align_up($columns, $ROW_LANES)"
             padded = self._gathered("$padded", values, "$padding", "$n", lanes)
+            self._steps[-1].place = term.place
             self._call(term, f"$vec.{op}", dst, padded, Value(term.dtype), n, "$columns")
             return
         operands: list[str | Value] = [

@@ -139,7 +139,8 @@ class Host:
 
     def _strategy(self, mode: Mode, declines: bool) -> Iterator[str]:
         yield from by_case(self.cases, self._shape)
-        yield "$total = $product($shape)"
+        if mode != "long":
+            yield "$total = $product($shape)"
         if mode == "flat" and declines:
             yield from by_case(self.cases, self._unless_broadcast)
         yield from self._limit(mode)

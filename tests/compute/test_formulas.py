@@ -78,8 +78,8 @@ def test_calls_of_other_formulas_give_one_launch_that_moves_each_byte_once(cli):
     folder = package(
         "return gelu(poly(x) + w, 'tanh'), x * w", TWO, {"y": "f32", "z": "f16"}, head=head
     )
-    parts = "C = (3, 2, 1)\ndef poly(x, scale=0.25):\n    y = 0\n    for c in C:\n        y = y * x + c\n"
-    write(folder, {"parts.py": parts + "    return y * scale\n"})
+    loop = "    y = 0\n    for c in C:\n        y = y * x + c\n    return y * scale\n"
+    write(folder, {"parts.py": f"C = (3, 2, 1)\ndef poly(x, scale=0.25):\n{loop}"})
     y, z = opkit.load(folder)(X, X)
     inner = (3 * X * X + 2 * X + 1) / 4 + X
     np.testing.assert_allclose(y, opkit.load("gelu")(inner, approximate="tanh"), 1e-6)
@@ -118,7 +118,8 @@ def test_integers_keep_every_bit_and_attributes_must_fit():
 
 
 def test_branches_become_keys(cli):
-    body = "y = x if w is None else x * w\nif negate:\n    y = -y\nreturn y + 1 if form == 'a{$\"' else y"
+    body = "y = x if w is None else x * w\nif negate:\n    y = -y\n"
+    body += "return y + 1 if form == 'a{$\"' else y"
     folder = package(body, TWO, optional=["w"], negate="bool", form="str")
     edit(folder / "op.toml", 'type = "str"', 'type = "str", default = "plain"')
     function = opkit.load(folder)
@@ -132,7 +133,8 @@ def test_branches_become_keys(cli):
 def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
     head = "from opkit.ops.gelu.compute import compute as gelu"
     body = (
-        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
+        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\n"
+        "if form == 'off':\n    return x"
     )
     (axis,) = opkit.load(package(body, head=head, form="str")).operator.spec.keys.axes
     assert axis.values == ("plain", "tanh", "off")
@@ -176,7 +178,8 @@ def test_every_output_must_span_the_inputs():
 
 def test_tensors_may_have_the_schedulers_own_names(cli):
     names = ["n", "t", "core", "vec", "split", "tile", "shape", "v0"]
-    body = f"return {' + '.join(names)} + mode, sum(n * 1.0, keepdims=True) + t + {' + '.join(names[2:])}"
+    others = " + ".join(names[1:])
+    body = f"return n + {others} + mode, sum(n, keepdims=True) + {others}"
     folder = package(body, dict.fromkeys(names, "f16"), {"start": "f16", "n_": "f32"}, mode="int")
     first, second = opkit.load(folder)(*[X.astype(np.float16)] * 8, mode=1)
     assert first.tolist() == (8 * X + 1).tolist()
