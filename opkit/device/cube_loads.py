@@ -31,6 +31,7 @@ from opkit.device.fractals import (
 )
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.operands import by_lane, scalar, to_bits
+from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
@@ -162,6 +163,7 @@ def fill_l1(core: AiCore, dst: View, value: float, times: int, blocks: int, gap:
 
 
 def _begin_load(core: AiCore, name: str, dst: View, src: View) -> None:
+    core.ordering.barrier(Pipe.MTE1)  # the vendor's own loads overwrite one another's padding
     core.issue(INSTRUCTIONS[name], src.dtype)
     require_same_dtype(core, dst, src)
     require_in(core, dst, "destination", Space.L0A, Space.L0B)

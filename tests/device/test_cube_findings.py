@@ -126,6 +126,10 @@ def test_a_planted_fault_is_found_at_its_line(rule, old, new, line, soc):
     assert any(line in source_at(finding.location) for finding in found)
 
 
+def test_a_load_may_overwrite_an_earlier_one():
+    assert run("cube.load_a(", "cube.load_a(a, right, m, k), cube.load_a(").rules == []
+
+
 def test_a_vector_core_has_no_cube():
     assert run(kind="vector").rules == ["wrong-core"]
 

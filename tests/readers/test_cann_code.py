@@ -296,3 +296,41 @@ def test_unbalanced_text_ends_quickly(op, junk):
     start = time.process_time()
     assert op.read().builds
     assert time.process_time() - start < 10
+
+
+def on_cube(op):
+    (table,) = op.tables()
+    return [key for key, entry in table.entries.items() if str(entry.core) == "cube"]
+
+
+@pytest.mark.parametrize(
+    ("types", "keys"),
+    [
+        ("", []),
+        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);", []),
+        ("KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);", [1, 2]),
+        ("KERNEL_TASK_TYPE(ONE, KERNEL_TYPE_AIC_ONLY);", [1]),
+        (
+            "KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIC_ONLY);"
+            "KERNEL_TASK_TYPE(1, KERNEL_TYPE_AIV_ONLY);",
+            [2],
+        ),
+    ],
+)
+def test_task_types_put_plain_keys_on_cube_cores(op, types, keys):
+    assert on_cube(op.with_body(types + TWO_KEYS, "#define ONE 1")) == keys
+
+
+def test_a_selection_s_kernel_type_puts_its_keys_on_cube_cores(op):
+    selected = ", ".join(
+        f"ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_KERNEL_TYPE_SEL(ASCENDC_TPL_{name}_ONLY), "
+        f"ASCENDC_TPL_BOOL_SEL(B, {value}))"
+        for value, name in enumerate(("AIV", "AIC"))
+    )
+    assert on_cube(with_key(op, "ASCENDC_TPL_BOOL_DECL(B, 0, 1)", selected, "bool B")) == [1]
+
+
+def test_the_kernel_type_can_be_a_field_of_the_key(op):
+    both = "(T, ASCENDC_TPL_AIV_ONLY, ASCENDC_TPL_AIC_ONLY)"
+    selected = f"ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_SHARED_KERNEL_TYPE_SEL{both})"
+    assert on_cube(with_key(op, f"ASCENDC_TPL_KERNEL_TYPE_DECL{both}", selected, "int T")) == [1]

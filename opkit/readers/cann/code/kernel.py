@@ -103,6 +103,18 @@ def _described(text: Text, function: Definition) -> Function:
     )
 
 
+def _cube_tasks(constants: Constants, space: KeySpace) -> int:
+    """The set of keys whose task type is AIC_ONLY. A default counts only if it is the only one."""
+    unit, cube = constants.unit, "KERNEL_TYPE_AIC_ONLY"
+    defaults = {"".join(use.arguments) for use in unit.uses("KERNEL_TASK_TYPE_DEFAULT")}
+    keys = space.index.everything if defaults == {cube} else 0
+    for arguments, _ in unit.uses("KERNEL_TASK_TYPE"):
+        key = constants.value(arguments[0]) if arguments else None
+        named = sum(1 << p for p, each in enumerate(space.selected) if each.key == key)
+        keys = keys | named if cube in arguments else keys & ~named
+    return keys
+
+
 def _read_dispatch(
     kernel: Kernel,
     constants: Constants,
@@ -134,7 +146,9 @@ def _read_dispatch(
             for at, keys in paths.shadowed
         )
     binding = bind(constants, space, template.structs if template else None, paths, registered)
-    kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place))
+    on_cube = template.on_cube if template else 0
+    on_cube |= _cube_tasks(constants, space)
+    kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place), on_cube)
     kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
     kernel.names_keys = not unit.lost and (bool(template) or space.selections[0].location != place)
     kernel.registered_keys = binding.registered_keys

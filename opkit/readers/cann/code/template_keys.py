@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from opkit.readers.cann.code.toolchain import LIST, MIX
+from opkit.readers.cann.code.toolchain import BUILT_IN, LIST, MIX
 from opkit.readers.cann.code.unknown_keys import UnknownKeysError
 from opkit.readers.cann.cpp.brackets import Call, bare, calls
 from opkit.readers.cann.cpp.constants import Constants
@@ -28,6 +28,7 @@ _KINDS: dict[str, tuple[_Kind, int]] = {
     "KERNEL_TYPE": ("number", 8),
 }
 _FIELD = r"ASCENDC_TPL_(?:UINT|BOOL|DTYPE|DATATYPE|FORMAT|{}KERNEL_TYPE)_{}"
+_CUBE = BUILT_IN["ASCENDC_TPL_AIC_ONLY"]
 _TENSOR = re.compile(r"ASCENDC_TPL_(IN|OUT)PUT\s*\((.*)\)")
 _FOREIGN = re.compile(r"\b(?!ASCENDC_TPL_)(\w+_(?:DECL|SEL)\w*)\s*\(")
 _NAMED: dict[_Kind, dict[int, AxisValue]] = {
@@ -41,6 +42,8 @@ class TemplateKeys(NamedTuple):
     space: KeySpace
     structs: list[Reference | None]
     """What each selection binds."""
+    on_cube: int
+    """The set of keys whose kernel type is AIC_ONLY."""
 
 
 def read_template_keys(constants: Constants, spec: OpSpec) -> TemplateKeys | None:
@@ -64,12 +67,17 @@ def read_template_keys(constants: Constants, spec: OpSpec) -> TemplateKeys | Non
     if sum(axis.bits for axis in axes) > KEY_BITS:
         raise _refused(place, f"the key's fields need more than {KEY_BITS} bits", "narrow them")
     found = [each for listed in lists for each in reader.selections(axes, *listed)]
-    space = KeySpace(axes, tuple(selection for selection, _ in found))
+    space = KeySpace(axes, tuple(selection for selection, *_ in found))
     if not found:
         raise UnknownKeysError("no ASCENDC_TPL_SEL was found for the key", place)
     if sum(map(space.size, space.selections)) > MAX_KEYS:
         raise UnknownKeysError(f"more than {MAX_KEYS:,} keys are selected", place)
-    return TemplateKeys(space, [struct for _, struct in found])
+    on_cube = 0
+    for selection, _, is_cube in found:
+        on_cube |= space.index.having(selection.values) if is_cube else 0
+    for call in calls(declarations[0][0], "ASCENDC_TPL_KERNEL_TYPE_DECL"):
+        on_cube |= space.index.having(dict.fromkeys(call.arguments[:1], (_CUBE,)))
+    return TemplateKeys(space, [struct for _, struct, _ in found], on_cube)
 
 
 def _refused(location: Location, message: str, advice: str, *related: Related) -> KernelError:
@@ -108,7 +116,7 @@ class _Reader(NamedTuple):
 
     def selections(
         self, axes: tuple[Axis, ...], code: str, origin: Location
-    ) -> Iterator[tuple[Selection, Reference | None]]:
+    ) -> Iterator[tuple[Selection, Reference | None, bool]]:
         declared = {axis.name: axis for axis in axes}
         for group, place in _located(code, "ASCENDC_TPL_ARGS_SEL", origin):
             values = {}
@@ -123,7 +131,9 @@ class _Reader(NamedTuple):
                     raise _refused(location, message, "add the value there", related)
             bound = _located(code, "ASCENDC_TPL_TILING_STRUCT_SEL", place, group)
             struct = next((Reference(bare(call.arguments[0]), at) for call, at in bound), None)
-            yield Selection(values, place), struct
+            typed = _located(code, "ASCENDC_TPL_KERNEL_TYPE_SEL", place, group)
+            is_cube = any(self.constants.value(call.arguments[0]) == _CUBE for call, _ in typed)
+            yield Selection(values, place), struct, is_cube
 
     def _values(self, kind: _Kind, listed: list[str], location: Location) -> tuple[AxisValue, ...]:
         numbers = self._numbers([each for each in listed if not _TENSOR.match(each)], location)

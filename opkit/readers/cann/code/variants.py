@@ -14,6 +14,7 @@ from opkit.readers.cann.cpp.expressions import expression
 from opkit.spec.findings import Location
 from opkit.spec.keys import PLAIN_AXIS, Axes, AxisValue, KeySpace, Selection, positions
 from opkit.spec.operator import Reference, Variant
+from opkit.spec.socs import CoreKind
 
 _Box = dict[str, tuple[AxisValue, ...]]
 Registered = Mapping[int | None, Reference]
@@ -105,22 +106,23 @@ def _disjoint(space: KeySpace, constants: Constants) -> tuple[Selection, ...]:
 
 
 def variants_of(
-    space: KeySpace, binding: Binding, paths: Paths, entry: Reference
+    space: KeySpace, binding: Binding, paths: Paths, entry: Reference, on_cube: int
 ) -> tuple[Variant, ...]:
-    """A key that no branch handles has none."""
+    """A key that no branch handles has none. `on_cube` is the set of keys for cube cores."""
     runs: list[list[Step]] = [[] for _ in space.selected]
     for step in paths.runs:
         for position in positions(step.keys):
             runs[position].append(step)
-    groups: dict[tuple[Reference | None, Reference], list[Axes]] = {}
+    groups: dict[tuple[Reference | None, Reference, CoreKind], list[Axes]] = {}
     for position in positions(paths.handled(space.index.everything)):
         kernel = _kernel(runs[position]) or entry
-        groups.setdefault((binding.structs[position], kernel), []).append(
+        core = CoreKind.CUBE if on_cube >> position & 1 else CoreKind.VECTOR
+        groups.setdefault((binding.structs[position], kernel, core), []).append(
             space.selected[position].axes
         )
     return tuple(
-        Variant(when, struct, kernel)
-        for (struct, kernel), keys in groups.items()
+        Variant(when, struct, kernel, core)
+        for (struct, kernel, core), keys in groups.items()
         for when in selections_of(keys, kernel.location)
     )
 
