@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 from math import prod
-from typing import NamedTuple
 
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, UnsupportedError
@@ -110,7 +110,8 @@ def default_c0(dtype: DType) -> int:
     return 32 if dtype.size == 1 else 4 if dtype.size == 8 else 16
 
 
-class Storage(NamedTuple):
+@dataclass(frozen=True)
+class Storage:
     """Where the elements of a logical array lie in GM: it is padded, split, then transposed."""
 
     layout: Layout
