@@ -1,0 +1,218 @@
+"""Whole Ascend C operators, through the API and the commands. These need a C++ compiler."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import opkit
+from opkit.spec.errors import UnsupportedError
+from tests.cpp_operators import SHIFT, Fault, scale_each, shift  # noqa: F401
+from tests.editing import edit, line_of, write
+
+# ruff: noqa: F811
+X = np.arange(100, dtype=np.float32).reshape(5, 20)
+HEADER = "testcase_name,input_shapes,input_dtypes,attributes\n"
+
+
+def table(*rows):
+    return HEADER + "".join(
+        f'{name},"{shapes}",{dtype},"{attrs}"\n' for name, shapes, dtype, attrs in rows
+    )
+
+
+def cases(done):
+    return {case["id"]: case for case in done.json["cases"]}
+
+
+def test_an_operator_is_a_function_and_an_optional_input_chooses_its_key(shift):
+    function = opkit.load(shift)
+    assert function.soc.name == "ascend910b"
+    np.testing.assert_array_equal(function(X, amount=2), X + 2)
+    biased = function.run(X, np.float32([10]))
+    np.testing.assert_array_equal(biased.outputs["y"], X + 11.5)
+    assert (biased.tiling.entry.key, biased.tiling.entry.axes) == (2, {"MODE": 20})
+    assert biased.tiling.fields == {"total": 100, "share": 3, "amount": 1.5, "fault": 0}
+    assert biased.tiling.cores == 34
+
+
+def test_a_refusal_gives_the_logged_reason_and_its_line(shift):
+    with pytest.raises(opkit.InputError, match=r"^x has rank 1$") as caught:
+        opkit.load(shift)(X[0])
+    host = shift / "op_host/shift_tiling.cpp"
+    assert caught.value.location == (host, line_of(host, "GetDimNum() != 2"))
+
+
+def test_nothing_is_tiled_if_every_output_is_empty(shift):
+    run = opkit.load(shift).run(np.empty((0, 4), np.float32), fault=Fault.NULL.value)
+    assert (run.outputs["y"].shape, run.tiling, run.findings) == ((0, 4), None, [])
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule", "line", "words"),
+    [
+        (
+            Fault.LARGE_STRUCT,
+            "tiling-data-overflow",
+            "<WideTiling>",
+            "WideTiling (256 B), but the tiling buffer holds 32 B",
+        ),
+        (Fault.LARGE_COPY, "tiling-data-overflow", "SetDataSize", "256 B, but"),
+        (Fault.NULL, "crash", "*nothing;", "null"),
+        (Fault.LOOP, "timeout", "while (", "still running"),
+        (Fault.THROW, "crash", "IMPL_OP_OPTILING", "throws"),
+        (Fault.NO_CORES, "tiling-failed", "SetBlockDim", "0 cores"),
+        (Fault.UNDECLARED_KEY, "key-unhandled", "SetTilingKey", "not declared"),
+        (Fault.UNSELECTED_KEY, "key-unhandled", "SetTilingKey", "key 3 (MODE=40)"),
+    ],
+    ids=lambda each: getattr(each, "name", ""),
+)
+def test_a_fault_of_the_host_is_a_finding_at_its_line(shift, fault, rule, line, words):
+    function = opkit.load(shift, timeout=0.2 if fault is Fault.LOOP else None)
+    (finding,) = function.run(X, fault=fault.value).findings
+    host = shift / "op_host/shift_tiling.cpp"
+    assert (finding.rule, finding.location) == (rule, (host, line_of(host, line)))
+    assert words in finding.message
+    call = function.run(X[:0])  # and the host serves the next call
+    assert not call.findings
+
+
+def test_a_function_that_no_source_defines_is_unsupported_only_when_called(shift):
+    function = opkit.load(shift)
+    with pytest.raises(UnsupportedError, match="the host uses NeverWritten"):
+        function(X, fault=Fault.UNDEFINED.value)
+    np.testing.assert_array_equal(function(X), X + 1.5)
+
+
+def test_lists_values_field_macros_and_initial_values(scale_each):
+    xs, factor = [np.int32([1, 2, 3]), np.int32([[4], [5]])], np.int32([2])
+    function = opkit.load(scale_each)
+    with pytest.raises(UnsupportedError, match="registers no shape inference"):
+        function(xs, factor)
+    stated = function.with_shapes(ys=[(3,), (2, 1)], seen=(1,))
+    run = stated.run(xs, factor, sign="minus", terms=[3, 5])
+    assert [y.tolist() for y in run.outputs["ys"]] == [[-10, -20, -30], [[-40], [-50]]]
+    assert (run.outputs["seen"].tolist(), run.findings) == ([7], [])
+    assert run.tiling.fields == {
+        "negate": True,
+        "extent.tensors": 2,
+        "extent.lengths": [3, 2, 0],
+        "factor": 10,
+    }
+    assert (run.tiling.struct.offsets, function.operator.capacity) == ((0, 8, 16), 32)
+    assert run.tiling.workspace == (16 << 20) + 64
+    with pytest.raises(opkit.InputError, match="has no output `y`"):
+        function.with_shapes(y=(3,))
+
+
+def test_run_and_tile_take_the_folder(shift, scale_each, cli):
+    np.save("x.npy", X)
+    assert cli("run", shift, "--input", "x=x.npy", "--attr", "amount=3", "--out", "out").code == 0
+    np.testing.assert_array_equal(np.load("out/y.npy"), X + 3)
+    shown = cli("tile", shift, "--input", "x=f32:5,20").out
+    assert "ShiftTiling · 24 B of a tiling buffer of 32 B" in shown
+    assert ["share", "3"] in map(str.split, shown.splitlines())
+    np.save("factor.npy", np.int32([4]))
+    inputs = "--input", "xs=i32:6", "--input", "factor=factor.npy"
+    done = cli(
+        "tile", scale_each, *inputs, "--shape", "ys=6", "--shape", "seen=1", "--format", "json"
+    )
+    assert (done.code, done.json["fields"]["factor"]) == (0, 4)
+
+
+def test_generated_cases_fit_what_the_host_accepts(shift, cli):
+    done = cli("test", shift, "--examples", "2", "--format", "json")
+    assert done.code == 0, done.out
+    shapes = {tuple(case["shape"]) for case in done.json["cases"]}
+    assert len(shapes) > 3
+    assert all(len(shape) == 2 and shape[1] % 4 == 0 for shape in shapes)
+    assert all(case["matched"] for case in done.json["cases"])
+    (coverage,) = done.json["coverage"]
+    assert (coverage["run"], coverage["unreached"]) == ([1, 2], [0])
+
+
+def test_a_table_is_judged_by_the_vendors_bounds_on_every_element(shift, cli, tmp_path):
+    rows = [
+        (f.name, "((4,20000),)" * (f is Fault.NONE) or "((5,20),)", "f32", {"fault": f.value})
+        for f in (Fault.NONE, Fault.OVERRUN, Fault.WRONG, Fault.SLIGHTLY_WRONG)
+    ]
+    write(tmp_path, {"cases.csv": table(*rows)})
+    found = cases(cli("test", shift, "--cases", "cases.csv", "--format", "json"))
+    verdicts = {
+        name: (case["matched"], {f["rule"] for f in case["findings"]})
+        for name, case in found.items()
+    }
+    assert verdicts == {
+        "NONE-f32": (None, {"tiling-failed"}),
+        "OVERRUN-f32": (True, {"gm-out-of-bounds"}),
+        "WRONG-f32": (False, {"mismatch"}),
+        "SLIGHTLY_WRONG-f32": (True, set()),
+    }
+
+
+@pytest.fixture
+def golden_folder(shift):
+    """For tests that change what lies under `tests`, which needs no new build."""
+    yield shift / "tests"
+    shutil.rmtree(shift / "tests", ignore_errors=True)
+    write(shift.parent.parent, {name: text for name, text in SHIFT.items() if "/tests/" in name})
+
+
+def test_a_table_for_another_soc_runs_where_its_rows_fit(shift, golden_folder, cli):
+    fits = "fits", "((2,4),)", "f32", {"only_there": 1}
+    others = ("rank", "((8,),)", "f32", {}), ("dtype", "((2,4),)", "bf16", {})
+    files = {"st/arch35/a.csv": table(fits, *others), "st/arch35/b.csv": "api_name,input_shapes\n"}
+    write(golden_folder, files)
+    done = cli("test", shift, "--format", "json")
+    statuses = {name: case["status"] for name, case in cases(done).items()}
+    assert (done.code, statuses) == (
+        0,
+        {"fits-f32": "passed", "rank-f32": "skipped", "dtype": "skipped"},
+    )
+    write(golden_folder, {"st/arch22/a.csv": table(("own", "((8,),)", "f32", {}))})
+    assert {n: c["status"] for n, c in cases(cli("test", shift, "--format", "json")).items()} == {
+        "own-f32": "failed"
+    }
+
+
+@pytest.mark.parametrize(
+    ("golden", "words"),
+    [
+        (None, "shift has no tests/assets/golden.py"),
+        ("import no_such_framework", "needs the package no_such_framework"),
+    ],
+    ids=["absent", "package"],
+)
+def test_without_a_golden_the_checks_run_and_nothing_passes(
+    shift, golden_folder, cli, golden, words
+):
+    shutil.rmtree(golden_folder)
+    rows = (
+        ("good", "((2,4),)", "f32", {}),
+        ("bad", "((5,20),)", "f32", {"fault": Fault.OVERRUN.value}),
+    )
+    write(golden_folder, {"a.csv": table(*rows)} | ({"assets/golden.py": golden} if golden else {}))
+    good, bad = cases(cli("test", shift, "--format", "json")).values()
+    assert (good["status"], bad["status"]) == ("unsupported", "failed")
+    assert words in good["reason"]
+    assert "--no-golden" in good["reason"]
+    done = cli("test", shift, "--no-golden", "-k", "good")
+    assert done.code == 0
+    assert "checks only, with no golden" in " ".join(done.out.split())
+
+
+def test_without_a_compiler_an_operator_is_unsupported(shift, cli, monkeypatch):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    done = cli("test", shift, "--format", "json")
+    (case,) = done.json["cases"]
+    assert (done.code, case["status"]) == (1, "unsupported")
+    assert "`no-such-compiler` was not found; install g++" in case["reason"]
+
+
+def test_an_error_in_the_host_is_the_compilers_first_message(shift, cli, tmp_path):
+    host = write(tmp_path, SHIFT) / "math/shift/op_host/shift_tiling.cpp"
+    line = edit(host, "data->fault = fault;", "data->fault = fautl;")
+    (case,) = cli("test", "math/shift", "--format", "json").json["cases"]
+    (finding,) = case["findings"]
+    assert (case["status"], finding["rule"], finding["line"]) == ("failed", "compile-error", line)
+    assert "fautl" in finding["message"]
