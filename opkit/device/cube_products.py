@@ -80,8 +80,10 @@ def mmad(core: AiCore, dst: View, a: View, b: View, bias: View | None, fields: M
     height, strips = align_up(m, ROWS), -(-n // ROWS)
     left, left_undefined = _read_a(core, a, fields)
     right, right_undefined = _read_nz(core, b, strips * ROWS, k)
-    product = _widened(right, b.dtype)[:, :k] @ _widened(left, a.dtype)[:, :k].T
-    result = product.reshape(strips, ROWS, height).swapaxes(1, 2)
+    # A batch of fractals comes out in Nz, and each is too small for BLAS to wake its threads for.
+    rows = _widened(left, a.dtype)[:, :k].reshape(-1, ROWS, k)
+    columns = _widened(right, b.dtype)[:, :k].reshape(strips, 1, ROWS, k).swapaxes(2, 3)
+    result = (rows @ columns).reshape(strips, height, ROWS)
     taints = []
     if left_undefined:
         taints.append((_tainted_rows(left_undefined, k, a)[:, None], left_undefined.origin))
@@ -99,8 +101,8 @@ def mmad(core: AiCore, dst: View, a: View, b: View, bias: View | None, fields: M
         if lanes := by_lane((old_undefined, 4)):
             taints.append((lanes.flags.reshape(strips, -1, ROWS), lanes.origin))
     if m < height or n % ROWS:
-        columns = np.arange(strips * ROWS).reshape(strips, 1, ROWS)
-        padding = (np.arange(height)[:, None] >= m) | (columns >= n)
+        across = np.arange(strips * ROWS).reshape(strips, 1, ROWS)
+        padding = (np.arange(height)[:, None] >= m) | (across >= n)
         taints.append((padding, Origin(core.site, "mmad leaves junk outside its m × n results")))
     if dst.dtype is DType.i32:  # the cube has no mode in which integers wrap
         result = np.nan_to_num(result).clip(*dst.dtype.limits).astype(np.int32)
