@@ -123,7 +123,8 @@ class CppKernels:
     def computed(self, name, x=None, z=None, y=None, **options):
         """The output of a launch that must have no finding."""
         launched = self.launch(name, x, z, y, **options)
-        assert (launched.ended, [str(each) for each in launched.findings]) == (True, [])
+        assert not launched.findings, "\n".join(map(str, launched.findings))
+        assert launched.ended
         return launched.y
 
     def line(self, location):

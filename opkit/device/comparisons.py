@@ -10,13 +10,14 @@ from opkit.device import operands
 from opkit.device.arithmetic import Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, run
-from opkit.device.memory import Origin, Undefined, View
+from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.operands import Count, UndefinedLanes, by_lane, footprint_of, has_work, to_bits
 from opkit.device.registers import Masked
 from opkit.device.table import EQUALITY_ONLY, INSTRUCTIONS, RELATIONS
 from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
-from opkit.spec.socs import REPEAT
+from opkit.spec.findings import Severity
+from opkit.spec.socs import REPEAT, Space
 from opkit.spec.words import listing
 
 _REGISTER = run(16)
@@ -113,7 +114,7 @@ def held_picks(core: AiCore, size: int) -> Bytes:
 def _register(core: AiCore) -> tuple[Bytes, Undefined | None]:
     if core.registers.picks:
         return core.registers.picks
-    junk = np.full(_REGISTER.size, 0xFF, np.uint8)
+    junk = np.full(_REGISTER.size, POISON, np.uint8)
     return junk, Undefined(junk, Origin(core.site, "nothing has set the compare register"))
 
 
@@ -125,18 +126,18 @@ def select(
     b: View | float,
     count: Count,
     rereads: bool = False,
+    prepared: bool = False,
 ) -> None:
     """Take `a` where the mask's bit is set, and `b` elsewhere.
 
     With `rereads`, every repeat takes the first one's bits. With no `mask`, they are the compare
-    register's.
+    register's. With `prepared`, the kernel has loaded that register itself.
     """
     row, width = INSTRUCTIONS["select"], dst.dtype.size
     require_same_dtype(row, dst, a)
     core.issue(row, dst.dtype)
-    if core.scratch < core.soc.select_scratch and not rereads:
-        core.scratch = core.soc.select_scratch
-        core.require_capacity()
+    if core.soc.select_scratch and not (rereads or prepared):
+        _borrow(core, 32 * (4 if isinstance(b, View) else width))
     lanes, total = operands.extent(core, count, width, 2)
     if not has_work(core, total):
         return
@@ -175,6 +176,21 @@ def select(
         flags = reduce(np.logical_or, (each.flags for each in unknown))
         tainted = UndefinedLanes(flags, unknown[0].origin)
     store(core, dst, target, np.where(picks, left, right), to_bits(tainted, width))
+
+
+def _borrow(core: AiCore, size: int) -> None:
+    """The vendor's Select loads the compare register by way of the top of UB."""
+    if core.scratch < core.soc.select_scratch:
+        core.scratch = core.soc.select_scratch
+        core.require_capacity()
+    address = core.soc.ub_size - core.scratch
+    if core.tops.get(Space.UB, 0) <= address or core.breach is Severity.ERROR:
+        return
+    for buffer in core.buffers:
+        if 0 <= (start := address - buffer.address) < len(buffer.data):
+            junk = np.full(min(size, len(buffer.data) - start), POISON, np.uint8)
+            origin = Origin(core.site, f"select overwrites {size} B at byte {address:,} of UB")
+            buffer.store(start, run(len(junk)), junk, Undefined(junk, origin))
 
 
 def _unpacked(packed: Bytes, count: int, places: Array | None) -> Array:

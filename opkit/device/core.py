@@ -73,6 +73,8 @@ class AiCore:
         self.atomic: tuple[str, DType, Site] | None = None
         self.saturating: Site | None = None
         self.registers = Registers()
+        self.breach = Severity.ERROR
+        """Of what the vendor's documents forbid, but its own operators do and get away with."""
         self.exit_checks: list[Callable[[], None]] = []
 
     def report(self, rule: str, message: str, **details: Any) -> None:
@@ -167,6 +169,7 @@ class AiCore:
             help=f"size tiles from host.{space.name.lower()}_size, "
             "counting every buffer of every queue",
             related=[(site, f"{len(each)} × {max(each):,} B") for site, each in sizes.items()],
+            severity=self.breach if used <= capacity else Severity.ERROR,
         )
 
     def retire(self) -> None:

@@ -146,7 +146,7 @@ def require_apart(
 ) -> None:
     """Check a source against a destination. A repeat `writes` and `reads` so many bytes.
 
-    A repeat may overwrite exactly what it reads, or the start of that if its result is narrower.
+    A repeat may overwrite exactly what it reads, or any of it if its result has another width.
     It may overwrite nothing that a later repeat reads.
     """
     if dst.region is not src.region:
@@ -175,7 +175,7 @@ def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, 
     reader, writer = common // reads, first[found[common]] // writes
     if (writer < reader).any():
         return True
-    for repeat in np.unique(reader[writer == reader]):
+    for repeat in np.unique(reader[writer == reader]) if writes == reads else ():
         ours, theirs = written[repeat * writes :][:writes], read[repeat * reads :][:reads]
         if not np.array_equal(ours, theirs[: len(ours)]):
             return True

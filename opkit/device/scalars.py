@@ -58,7 +58,8 @@ def get_value(core: AiCore, view: View) -> Any:
     return Real(value) if isinstance(value, float) else value
 
 
-def load(core: AiCore, view: View) -> Bytes:
+def load(core: AiCore, view: View, survives: bool = False) -> Bytes:
+    """With `survives`, an undefined value is reported and then given all the same."""
     dtype, region, start = view.dtype, view.region, view.offset
     core.issue(_GET, dtype)
     if region.space.owner is _CUBE:
@@ -69,7 +70,7 @@ def load(core: AiCore, view: View) -> Bytes:
         raise Halt  # the read has reported an error, and there is no value to go on with
     if undefined:
         byte_range = start, start + dtype.size
-        core.halt(
+        (core.report if survives else core.halt)(
             "uninitialised-read",
             f"get reads {span(byte_range)} of {region.name}, which hold no defined value",
             help="write the element first",

@@ -7,7 +7,7 @@ import numpy as np
 from opkit.device import operands
 from opkit.device.arithmetic import UNSIGNED, Array
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes, Footprint, first_shared, rows, run
+from opkit.device.footprints import Bytes, Footprint, Lanes, first_shared, rows, run
 from opkit.device.journal import Halt
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import footprint_of, has_work, require_apart
@@ -20,8 +20,10 @@ from opkit.spec.socs import BLOCK, REPEAT
 _PATTERNS = [(1, 0), (0, 1), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1), (1,)]
 
 
-def gather(core: AiCore, dst: View, src: View, offsets: View, count: int | Masked) -> None:
-    """`dst[i]` is the element that starts `offsets[i]` bytes into `src`."""
+def gather(
+    core: AiCore, dst: View, src: View, offsets: View, count: int | Masked, base: int = 0
+) -> None:
+    """`dst[i]` is the element that starts `base + offsets[i]` bytes into `src`."""
     row, width = INSTRUCTIONS["gather"], src.dtype.size
     require_same_dtype(row, dst, src)
     if offsets.dtype is not DType.u32:
@@ -44,6 +46,8 @@ def gather(core: AiCore, dst: View, src: View, offsets: View, count: int | Maske
             related=[undefined.origin],
             byte_range=(first, first + 4),
         )
+    if base:
+        places = places + np.uint32(base)
     if int(np.bitwise_or.reduce(places)) % width:
         odd = src.offset + int(places[places % width != 0][0])
         core.report(
@@ -120,8 +124,10 @@ def _kept(core: AiCore, pattern: View, count: Masked) -> Array:
 def _shuffle(
     core: AiCore, dst: View, target: Footprint, src: View, source: Footprint, index: Array
 ) -> None:
-    if dst.region is src.region and (
-        shared := first_shared(target, dst.offset, source, src.offset)
+    if (
+        dst.region is src.region
+        and first_shared(target, dst.offset, source, src.offset)
+        and (shared := first_shared(target, dst.offset, Lanes(index, src.dtype.size), src.offset))
     ):
         core.report(
             "operand-overlap",

@@ -73,7 +73,7 @@ def set_atomic(run: Running, mode: str | None, dtype: DType) -> None:
 
 @adapter
 def get_value(run: Running, view: View) -> int:
-    return bits_of(scalars.load(run.core, view))
+    return bits_of(scalars.load(run.core, view, survives=view.dtype.is_float))
 
 
 @adapter

@@ -13,6 +13,7 @@ from opkit.device.memory import POISON, Region, Role, View
 from opkit.device.operands import Count
 from opkit.device.sync import BufferQueue
 from opkit.spec.dtypes import DType
+from opkit.spec.findings import Severity
 from opkit.spec.socs import Space
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -35,6 +36,7 @@ class Running:
         self, core: AiCore, launch: Launch, arena: Arena, chip: int, tell: Callable[[int], None]
     ) -> None:
         self.core, self.launch, self.arena, self.chip, self.tell = core, launch, arena, chip, tell
+        core.breach = Severity.WARNING
         core.backing = lambda space: arena.memory_of(chip, space)
         self.buffers = [Region("a tensor that has no buffer", Role.BUFFER, launch.entry, 0)]
         """By handle."""

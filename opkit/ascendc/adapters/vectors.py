@@ -11,6 +11,7 @@ from opkit.device import comparisons, reductions, shuffles, transposes, vector
 from opkit.device.arithmetic import convert
 from opkit.device.memory import View
 from opkit.device.operands import Masked
+from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS, ROUNDINGS, Instruction
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import REPEAT, Space
@@ -39,6 +40,15 @@ def set_mask_length(run: Running, length: int) -> None:
 @adapter
 def lanewise(run: Running, row: Instruction, lanes: Lanes, dst: View, *sources: View) -> None:
     vector.elementwise(run.core, row, dst, sources, run.lanes(lanes, dst.dtype.size))
+
+
+@adapter
+def bitwise(run: Running, row: Instruction, lanes: Lanes, *views: View) -> None:
+    """On ascend910b these take 16-bit lanes, and count them, whatever the tensors' dtype."""
+    if run.core.soc.arch == 2201:
+        for view in views:
+            view.dtype = DType.u16
+    lanewise(run, row, lanes, *views)
 
 
 @adapter
@@ -102,12 +112,17 @@ def select(
     run: Running, lanes: Lanes, dst: View, picks: View | None, a: View, b: Any, mode: int
 ) -> None:
     """SetCmpMask has given what the call leaves out: the scalar, or the address of the bits."""
-    core = run.core
+    core, prepared = run.core, b is None or picks is None
     if b is None:
         b = number(bits_of(comparisons.held_picks(core, dst.dtype.size)), dst.dtype)
     elif picks is None and mode == _WITH_TENSOR:
         picks = run.view_within(Space.UB, bits_of(comparisons.held_picks(core, 4)), DType.u8)
-    comparisons.select(core, dst, picks, a, b, run.lanes(lanes, dst.dtype.size), mode == _ONE_MASK)
+    count, has_barriers = run.lanes(lanes, dst.dtype.size), core.soc.arch == 2201 and not prepared
+    if has_barriers:
+        core.ordering.barrier(Pipe.V)
+    comparisons.select(core, dst, picks, a, b, count, mode == _ONE_MASK, prepared)
+    if has_barriers and isinstance(count, int):
+        core.ordering.barrier(Pipe.V)
 
 
 @adapter
@@ -116,6 +131,8 @@ def reduce_all(
 ) -> None:
     count = run.lanes(lanes, src.dtype.size)
     reductions.reduce_all(run.core, row, dst, src, work, count, bool(indexed))
+    if run.core.soc.arch == 2201:  # there the scalar pipe waits for the result, and stores it
+        run.core.ordering.wait(Pipe.S, run.core.ordering.signal(Pipe.V))
 
 
 @adapter
@@ -147,8 +164,7 @@ def spread(run: Running, dst: View, src: View, times: int, stride: int, block: i
 
 @adapter
 def gather(run: Running, lanes: Lanes, dst: View, src: View, offsets: View, base: int) -> None:
-    src.offset += base
-    shuffles.gather(run.core, dst, src, offsets, run.lanes(lanes, dst.dtype.size))
+    shuffles.gather(run.core, dst, src, offsets, run.lanes(lanes, dst.dtype.size), base)
 
 
 @adapter

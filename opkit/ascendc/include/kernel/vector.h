@@ -16,18 +16,19 @@
                     dst, src);                                                                 \
     }
 
-#define OPKIT_BINARY(Name, row)                                                                \
-    template <typename T>                                                                      \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,     \
-              const int32_t& count) {                                                          \
-        opkit::Call("lanewise", opkit::Row{row}, count, dst, a, b);                            \
-    }                                                                                          \
-    template <typename T, bool isSetMask = true, typename Mask, typename Times>                \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,     \
-              Mask mask, Times times, const BinaryRepeatParams& params) {                      \
-        opkit::Call("lanewise", opkit::Row{row}, opkit::Lanes(isSetMask, mask, times, params), \
-                    dst, a, b);                                                                \
+#define OPKIT_BINARY_BY(adapter, Name, row)                                                      \
+    template <typename T>                                                                        \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,       \
+              const int32_t& count) {                                                            \
+        opkit::Call(adapter, opkit::Row{row}, count, dst, a, b);                                 \
+    }                                                                                            \
+    template <typename T, bool isSetMask = true, typename Mask, typename Times>                  \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& a, const LocalTensor<T>& b,       \
+              Mask mask, Times times, const BinaryRepeatParams& params) {                        \
+        opkit::Call(adapter, opkit::Row{row}, opkit::Lanes(isSetMask, mask, times, params), dst, \
+                    a, b);                                                                       \
     }
+#define OPKIT_BINARY(Name, row) OPKIT_BINARY_BY("lanewise", Name, row)
 
 #define OPKIT_WITH_SCALAR(Name, row)                                                              \
     template <typename T, bool isSetMask = true>                                                  \
@@ -59,8 +60,8 @@ OPKIT_BINARY(Mul, "mul")
 OPKIT_BINARY(Div, "div")
 OPKIT_BINARY(Max, "max")
 OPKIT_BINARY(Min, "min")
-OPKIT_BINARY(And, "bit_and")
-OPKIT_BINARY(Or, "bit_or")
+OPKIT_BINARY_BY("bitwise", And, "bit_and")
+OPKIT_BINARY_BY("bitwise", Or, "bit_or")
 OPKIT_BINARY(AddRelu, "add_relu")
 OPKIT_BINARY(SubRelu, "sub_relu")
 OPKIT_BINARY(FusedMulAdd, "fused_mul_add")
