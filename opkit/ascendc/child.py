@@ -16,6 +16,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from os.path import normpath
@@ -216,6 +217,7 @@ def _lines(frames: list[str]) -> Iterator[Location]:
                 yield Location(file, int(line))
 
 
+@lru_cache(maxsize=64)
 def _tool(name: str, *arguments: str) -> str:
     """The output of one of the binutils, which come with g++."""
     if not (path := shutil.which(name)):

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from os.path import normpath
@@ -22,14 +22,13 @@ from opkit.ascendc.sources import Sources
 from opkit.spec.attributes import Attribute
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location
-from opkit.spec.layouts import Layout, Shape
+from opkit.spec.layouts import Shape
 from opkit.spec.operator import OpSpec, TensorType
 from opkit.spec.socs import Soc
 
 UNLIMITED = 2 << 20
 """The capacity where none is known: what the vendor gives tiling when it compiles static shapes."""
 _CODES = {"int": "q", "float": "f", "bool": "?"}
-_ORIGINS = {Layout.NC1HWC0: Layout.NCHW, Layout.FRACTAL_NZ: Layout.ND}
 Answer = dict[str, Any]
 
 
@@ -78,17 +77,23 @@ class TooLargeError(Exception):
 
 
 class Host:
-    """Compiles the host code. Raises KernelError if it is broken, or UnsupportedError."""
+    """Compiles the host code, and runs `meanwhile`. Raises KernelError or UnsupportedError."""
 
     def __init__(
-        self, spec: OpSpec, soc: Soc, sources: Sources, own: Sequence[Path], seconds: float
+        self,
+        spec: OpSpec,
+        soc: Soc,
+        sources: Sources,
+        own: Sequence[Path],
+        seconds: float,
+        meanwhile: Callable[[], None],
     ) -> None:
         self._spec, self._soc, self._sources = spec, soc, sources
         folders = {**sources.host(own), HOST / "bridge.cpp": HOST, HOST / "toolkit.cpp": HOST}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            self._objects = dict(
-                zip(folders, pool.map(self._compile, folders, folders.values()), strict=True)
-            )
+            objects = pool.map(self._compile, folders, folders.values())
+            meanwhile()
+            self._objects = dict(zip(folders, objects, strict=True))
         self._start()
         described = self._ask(("describe",), seconds)
         if "tiling" not in described:
@@ -122,7 +127,7 @@ class Host:
         )
 
     def _ask(self, question: tuple[Any, ...], seconds: float) -> Answer:
-        """The vendor links a whole repository. Here another source joins when it is first needed."""
+        """The vendor links a whole repository. Here a further source joins when it is needed."""
         while True:
             try:
                 return self._child.call(question, seconds)
@@ -227,7 +232,7 @@ class _Bridge:
 
     def _set(self, request: Request) -> None:
         if (wanted := figures(self._soc, request.cores)) != self._figures:
-            for name, value in (wanted).items():
+            for name, value in wanted.items():
                 self._library.opkit_set_figure(name.encode(), str(value).encode())
             self._figures = wanted
         self._buffers.clear()
@@ -237,7 +242,7 @@ class _Bridge:
             for port in side:
                 numbers.append(len(port))
                 for (dtype, layout), shape, stored, values in port:
-                    numbers += dtype.code, _ORIGINS.get(layout, layout).value, layout.value
+                    numbers += dtype.code, layout.origin.value, layout.value
                     numbers += len(shape), *shape, len(stored), *stored, self._address(values)
         pairs = zip(self._spec.attributes, request.attributes, strict=True)
         addresses = [self._address(_encoded(*pair)) for pair in pairs]

@@ -29,6 +29,7 @@ _PATHS = (
     ("ascendc/host_api/tiling tiling", "template_argument", ""),
     ("tiling", "tiling_api", "library/all"),
     ("adv_api/math", "power_tiling", "library/all"),
+    ("tiling/math", "log_tiling", "library/all"),
     ("kernel_tiling", "kernel_tiling", ""),
     ("log op_common/log", "log error_code", ""),
     ("util op_host/util op_common/op_host/util", "math_util platform_util shape_util fp16", ""),
@@ -69,8 +70,8 @@ def figures(soc: Soc, cores: int | None) -> dict[str, object]:
     vector_cores = cores or soc.vector_cores
     cube_cores = max(vector_cores * soc.cube_cores // soc.vector_cores, 1)
     return {
-        "SoC_version": f"Ascend{soc.part}",
-        "Short_SoC_version": f"Ascend{soc.name.removeprefix('ascend').upper()}",
+        "SoC_version": soc.vendor_names[0],
+        "Short_SoC_version": soc.vendor_names[1],
         "NpuArch": soc.arch,
         "ai_core_cnt": cube_cores,
         "cube_core_cnt": cube_cores,

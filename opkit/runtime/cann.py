@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from math import prod
 from typing import NoReturn
 
 import numpy as np
@@ -15,22 +17,26 @@ from opkit.ascendc.host import UNLIMITED, Host, Plan, Request, Tensor, TooLargeE
 from opkit.ascendc.launching import Kernel
 from opkit.ascendc.sources import Sources
 from opkit.device import footprints
+from opkit.device.arithmetic import Array
 from opkit.device.launch import MAX_BLOCKS, Launch
 from opkit.device.memory import Region
 from opkit.dispatch import SPARE_BYTES, Entry, Table
 from opkit.dispatch.decoding import decode
 from opkit.readers.cann.tree import Tree
 from opkit.readers.discovery import Source
-from opkit.readers.model import Build, Reading
+from opkit.readers.model import Reading
 from opkit.runtime.calls import choose_soc
+from opkit.runtime.execution import output_shapes
 from opkit.runtime.guard import default_limit
-from opkit.runtime.protocol import Call, Shape, Slot, Tiling, by_label, each, labelled
-from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.runtime.protocol import Call, Shape, Slot, Tiling, by_label, each, labelled, mapped
+from opkit.spec.errors import InputError, KernelError, OpkitError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related, errors, shown
 from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
-from opkit.spec.operator import Port, Presence, Signature
+from opkit.spec.operator import Port, Presence
 from opkit.spec.socs import MAX_RANK
 
+_SLOWER = 10
+"""Ascend C kernels often go element by element, so each gets this many times the usual time."""
 _RAW = "tiling"
 """The strategy of a host that names no struct."""
 
@@ -60,16 +66,32 @@ class CannOperator:
         self.sources = Sources(tree, self.folder, build.spec.type, self.soc.arch)
         self._kernel_folder = self.sources.include_folder(self._kernel_source.path)
         self._kernel_files = list(self.sources.seen)
-        own = build.code.host_source.paths
-        self._host = Host(build.spec, self.soc, self.sources, own, time_limit or default_limit())
+        self._build, self._is_limited = build, time_limit is not None
+        self._host = Host(
+            build.spec,
+            self.soc,
+            self.sources,
+            build.code.host_source.paths,
+            time_limit or default_limit(),
+            self._warm_up,
+        )
         inputs = tuple(
             replace(port, value_dependent=True) if index in self._host.value_inputs else port
             for index, port in enumerate(build.spec.inputs)
         )
-        self.spec = replace(build.spec, inputs=inputs, socs=reading.spec.socs)
-        self._build = Build(self.spec, build.code)
+        # One with no outputs works on its inputs, so they are its results.
+        outputs = build.spec.outputs or inputs
+        self.spec = replace(build.spec, inputs=inputs, outputs=outputs, socs=reading.spec.socs)
         self.table = Table(self.spec, {**build.code.structs, **self._own_structs})
         self.strategies = (*self.table.structs, *self._host.structs, _RAW)
+
+    def _warm_up(self) -> None:
+        """Compile the likeliest kernel beside the host, unless it needs the host's structs."""
+        spec = self._build.spec
+        entry = next(iter(Table(spec, {}).entries.values()), None)
+        if entry and self._kernel_source.default_struct:
+            with suppress(OpkitError):  # for the case that needs it to report
+                self._new_kernel("", {}).compile(spec.signatures[0].types, entry.key, entry.core)
 
     @cached_property
     def _own_structs(self) -> Mapping[str, structs.Struct]:
@@ -91,34 +113,35 @@ class CannOperator:
             )
         return UNLIMITED
 
-    @cached_property
-    def _kernel(self) -> Kernel:
+    def _new_kernel(self, text: str, names: Mapping[int | None, str]) -> Kernel:
         options = (flag for option in self._target.options for flag in option.split())
         defines = [flag[2:] for flag in options if flag.startswith("-D")]
-        text, names = structs.as_cpp(self._own_structs.values()), self._host.registered
         return Kernel(self._build, self.soc, [self._kernel_folder], defines, text, names)
 
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return self._new_kernel(structs.as_cpp(self._own_structs.values()), self._host.registered)
+
     def _request(self, call: Call, outputs: Sequence[Slot[Shape]]) -> Request:
-        def tensors(port: Port, typed_as: str, slot: Slot[Shape], is_input: bool) -> list[Tensor]:
-            def tensor(label: str, shape: Shape) -> Tensor:
-                stored = call.storage(label, shape).stored_shape if is_input or shape else shape
-                values = arrays[label].tobytes() if is_input and port.value_dependent else None
-                return Tensor(call.signature.types[typed_as], shape, stored, values)
+        def given(port: Port, label: str, array: Array) -> Tensor:
+            stored = call.storage(label, array.shape).stored_shape
+            values = array.tobytes() if port.value_dependent else None
+            return Tensor(call.signature.types[port.name], array.shape, stored, values)
 
-            return each(labelled(tensor, port.name, slot))
+        def wanted(name: str, shape: Shape) -> Tensor:
+            stored = shape and call.storage(name, shape).stored_shape
+            return Tensor(call.signature.types[name], shape, stored)
 
-        arrays, typed = by_label(call.inputs), list(call.signature.types)[len(self.spec.inputs) :]
+        names = list(call.signature.types)[len(self.spec.inputs) :]
         return Request(
             [
-                tensors(
-                    port,
-                    port.name,
-                    labelled(lambda _, a: a.shape, "", call.inputs[port.name]),
-                    True,
-                )
-                for port in self.spec.inputs
+                each(labelled(partial(given, p), p.name, call.inputs[p.name]))
+                for p in self.spec.inputs
             ],
-            [tensors(*each, False) for each in zip(self.spec.outputs, typed, outputs, strict=True)],
+            [
+                [wanted(name, shape) for shape in each(slot)]
+                for name, slot in zip(names, outputs, strict=False)
+            ],
             list(call.attributes.values()),
             call.cores,
             call.time_limit,
@@ -129,7 +152,7 @@ class CannOperator:
         ports = self.spec.outputs
         if all(port.name in call.outputs for port in ports):
             return [call.outputs[port.name] for port in ports]
-        if self._host.infer_location is None:
+        if self._host.infer_location is None or not self._build.spec.outputs:
             return [self._uninferred(call, port) for port in ports]
         # A list of outputs is as long as the first list of inputs.
         count = next((len(slot) for slot in call.inputs.values() if isinstance(slot, list)), 1)
@@ -156,7 +179,9 @@ class CannOperator:
         if port.name in call.outputs:
             return call.outputs[port.name]
         if port.name in call.inputs:  # it is updated in place
-            return labelled(lambda _, array: array.shape, "", call.inputs[port.name])
+            return mapped(np.shape, call.inputs[port.name])
+        if call.outputs and port.presence is Presence.OPTIONAL:
+            return None
         raise UnsupportedError(
             f"{self.spec.name} registers no shape inference; give the shape of {port.name} "
             "in a case table's output_shapes, or with --shape"
@@ -232,39 +257,34 @@ class CannOperator:
     def entry_point(self, tiling: Tiling) -> Location:
         return self._kernel.entry
 
-    def prepare(self, signature: Signature, key: int) -> None:
-        """Compile a kernel ahead of its launch."""
-        self._kernel.compile(signature.types, key)
-
     def launch(
         self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
     ) -> bool:
-        ports, outputs = self.spec.outputs, tensors[len(self.spec.inputs) :]
-        for port, slot in zip(ports, outputs, strict=True):
-            if port.initial_value is not None or (
-                tiling.zeroes_outputs and port.name not in call.inputs
-            ):
+        count = len(self.spec.inputs)
+        inputs, outputs = tensors[:count], tensors[count:]
+        for port, slot in zip(self.spec.outputs, outputs, strict=True):
+            is_zeroed = tiling.zeroes_outputs and port.name not in call.inputs
+            if port.initial_value is not None or is_zeroed:
+                value = np.array([port.initial_value or 0], call.dtype(port.name).numpy)
                 for region in each(slot):
-                    _fill(region, np.array(port.initial_value or 0, call.dtype(port.name).numpy))
+                    _fill(region, value.view(np.uint8))
+        if not self._build.spec.outputs:
+            for before, after in zip(inputs, tensors := outputs, strict=True):
+                for source, region in zip(each(before), each(after), strict=True):
+                    _fill(region, source.data)
         shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
-        shapes |= by_label(dict(zip((port.name for port in ports), self.infer(call), strict=True)))
+        shapes |= by_label(output_shapes(self, call))
+        elements = sum(map(prod, shapes.values()))
+        seconds = call.time_limit if self._is_limited else default_limit(_SLOWER * elements)
+        types, key = call.signature.types, tiling.entry.key
         return self._kernel.launch(
-            call.signature.types,
-            tiling.entry.key,
-            tiling.data,
-            tiling.workspace,
-            device,
-            tensors,
-            call.time_limit,
-            shapes,
+            types, key, tiling.data, tiling.workspace, device, tensors, seconds, shapes
         )
 
 
-def _fill(region: Region, value: np.ndarray) -> None:
+def _fill(region: Region, pattern: Array) -> None:
     if size := len(region.data):
-        region.store(
-            0, footprints.run(size), np.resize(value.reshape(1).view(np.uint8), size), None
-        )
+        region.store(0, footprints.run(size), np.resize(pattern, size), None)
 
 
 def _unreadable(reading: Reading) -> NoReturn:

@@ -86,6 +86,11 @@ class Layout(Enum):
         """Whether the stored array is the logical one, with no split or padded axis."""
         return not self.name.startswith("FRACTAL") and "C0" not in self.name
 
+    @property
+    def origin(self) -> Layout:
+        """The layout of the logical array."""
+        return {Layout.NC1HWC0: Layout.NCHW, Layout.FRACTAL_NZ: Layout.ND}.get(self, self)
+
     @cached_property
     def ranks(self) -> range:
         """The ranks of the logical arrays that it holds. Empty if opkit cannot convert to it."""

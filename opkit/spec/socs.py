@@ -93,6 +93,11 @@ class Soc:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def vendor_names(self) -> tuple[str, str]:
+        """The full one and the short one, as Ascend910B1 and Ascend910B."""
+        return f"Ascend{self.part}", f"Ascend{self.name.removeprefix('ascend').upper()}"
+
     def cores(self, kind: CoreKind) -> int:
         return self.cube_cores if kind is CoreKind.CUBE else self.vector_cores
 

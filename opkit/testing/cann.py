@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from opkit.readers.cann.code.toolchain import serves
 from opkit.runtime.cann import CannOperator
-from opkit.runtime.execution import output_shapes
+from opkit.runtime.execution import is_skipped, output_shapes
 from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.operator import Signature
@@ -57,62 +60,51 @@ class CannSuite(Suite):
         return table.parent.name.startswith("arch") and not serves(table.parent.name, self.soc.arch)
 
     def from_rows(self, rows: Sequence[Row]) -> list[Trial]:
-        """Shipped tables have attributes that the OpDef lacks, which TTK lets pass."""
-        trials = []
-        for trial in super().from_rows(rows):
-            case, table = trial.case, trial.case.location.file
-            if self._is_foreign(table) or table.is_relative_to(self.source.path):
-                known = {k: v for k, v in case.arguments.items() if k in self.spec.parameters}
-                case = case.changed(arguments=known)
-            if self._is_foreign(table) and not case.skipped:
-                if reason := case.unsupported or self._why_unfit(trial.label, case):
-                    case = case.changed(skipped=f"the row is for {table.parent.name}, and {reason}")
-            trials.append(trial._replace(case=case))
-        return trials
+        # A row that names just the SoCs of its own folder is as good here as one that names none.
+        rows = [
+            replace(row, socs=[soc for soc in row.socs if soc.startswith("-")])
+            if self._is_foreign(row.location.file)
+            else row
+            for row in rows
+        ]
+        return list(map(self._adapted, super().from_rows(rows)))
+
+    def _adapted(self, trial: Trial) -> Trial:
+        case, table = trial.case, trial.case.location.file
+        if self._is_foreign(table) or table.is_relative_to(self.source.path):
+            # Shipped tables have attributes that the OpDef lacks, which TTK lets pass.
+            known = {k: v for k, v in case.arguments.items() if k in self.spec.parameters}
+            case = case.changed(arguments=known)
+        if case.skipped or not self._is_foreign(table):
+            return trial._replace(case=case)
+        # Its output shapes too are for that SoC, so they count only where none can be inferred.
+        for candidate in (case.changed(output_shapes={}), case):
+            if not (reason := case.unsupported or self._why_unfit(trial.label, candidate)):
+                return trial._replace(case=candidate)
+        reason = f"the row is for {table.parent.name}, and does not fit {self.soc}: {reason}"
+        return trial._replace(case=case.changed(skipped=reason))
 
     def _why_unfit(self, label: str, case: Case) -> str:
+        signature, timeout = self.signatures[label], self.options.timeout
+        reads_values = any(port.value_dependent for port in self.spec.inputs)
         try:
-            call, _ = call_for(
-                self.spec,
-                self.soc,
-                self.signatures[label],
-                case.tiling_only(),
-                0,
-                self.options.timeout,
-            )
-            if not any(
-                port.value_dependent and isinstance(case.arguments.get(port.name), tuple)
-                for port in self.spec.inputs
-            ):
-                self.operator.tile(call)
-        except InputError as error:
-            return f"is refused here: {error}"
-        except UnsupportedError as error:
+            case = case if reads_values else case.tiling_only()
+            call, _ = call_for(self.spec, self.soc, signature, case, self.options.seed, timeout)
+            if not is_skipped(self.operator, output_shapes(self.operator, call)):
+                with redirect_stdout(io.StringIO()):
+                    self.operator.tile(call)
+        except (InputError, UnsupportedError) as error:
             return str(error)
-        except KernelError as error:
-            return f"tiling cannot handle it here: {error.findings[0].message}"
+        except KernelError:
+            pass  # a fault of the host's, which the case will show
         return ""
 
     @cached_property
     def _own_trials(self) -> list[Trial]:
+        """From the tables for this SoC, or if there are none, from those for others."""
         tables = sorted((self.source.path / "tests").rglob("*.csv"))
-        rows: list[Row] = []
-        for table in sorted(tables, key=self._is_foreign):
-            try:
-                rows += (
-                    []
-                    if rows
-                    and self._is_foreign(table)
-                    and not self._is_foreign(rows[0].location.file)
-                    else read_table(table)
-                )
-            except NotKernelCasesError:
-                continue
-            except InputError as error:
-                raise UnsupportedError(
-                    f"{error}; mend it, or name another table with --cases"
-                ) from None
-        return self.from_rows(rows)
+        rows = _rows(table for table in tables if not self._is_foreign(table))
+        return self.from_rows(rows or _rows(filter(self._is_foreign, tables)))
 
     @cached_property
     def named(self) -> list[Case]:
@@ -142,7 +134,8 @@ class CannSuite(Suite):
             lambda sample: self._suits_golden(signature, sample),
         )
         try:
-            generated = generate(search, self._forms, self._words(), options.examples, brief)
+            with redirect_stdout(io.StringIO()):  # what a host prints for thousands of probes
+                generated = generate(search, self._forms, self._words(), options.examples, brief)
             reason = f"the host refuses every shape that was tried, last with: {search.refusal}"
             reason += "; give a table with --cases"
         except UnsupportedError as error:
@@ -171,3 +164,17 @@ class CannSuite(Suite):
         except (KernelError, InputError):
             return False
         return all(array.shape == inferred.get(label) for label, array in expected.items())
+
+
+def _rows(tables: Iterable[Path]) -> list[Row]:
+    rows = []
+    for table in tables:
+        try:
+            rows += read_table(table)
+        except NotKernelCasesError:
+            continue
+        except InputError as error:
+            raise UnsupportedError(
+                f"{error}; mend it, or name another table with --cases"
+            ) from None
+    return rows

@@ -13,6 +13,7 @@ from opkit.runtime.calls import parse_type
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import Signature
+from opkit.spec.words import counted
 
 if TYPE_CHECKING:
     from opkit.testing.generation.samples import Sample
@@ -99,6 +100,15 @@ class Case:
             name in signature.types and wanted.issubset(signature.types[name])
             for name, wanted in self.types.items()
         )
+
+    def described(self) -> str:
+        arguments = ", ".join(f"{key}={_literal(value)}" for key, value in self.arguments.items())
+        notes = (
+            self.cores and f"with tiling told of {counted(self.cores, 'core')}",
+            self.special and "with special values",
+            self.large and "with large values",
+        )
+        return ", ".join([arguments, *(note for note in notes if isinstance(note, str))])
 
     def source(self, name: str, types: Mapping[str, str], seed: int) -> str:
         """The line that gives this case in a test file, for one signature and seed."""

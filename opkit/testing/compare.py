@@ -44,6 +44,8 @@ class Standard(NamedTuple):
 
     def __str__(self) -> str:
         relative = f"{self.relative:.2g} of their size"
+        if not self.relative and self.absolute:
+            return f"{self.absolute:.2g}"
         return f"{self.absolute:.2g} plus {relative}" if self.absolute else relative
 
 
@@ -136,7 +138,8 @@ def compare(
             share, wrong, agrees = error, np.arange(differing.size), False
         else:
             error[(got == wanted) | (np.isnan(got) & np.isnan(wanted))] = 0
-            size = np.maximum(np.abs(wanted), PRECISIONS[dtype].smallest_normal)
+            least = PRECISIONS[dtype].smallest_normal if dtype in PRECISIONS else 0
+            size = np.maximum(np.abs(wanted), least)
             if scale is not None and not standard.absolute:
                 extra = np.broadcast_to(scale, shape).reshape(-1)[differing]
                 size = np.maximum(size, np.where(np.isfinite(extra), extra, 0))

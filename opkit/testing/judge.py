@@ -16,7 +16,7 @@ from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
 from opkit.testing import data, saved
-from opkit.testing.compare import Comparison, compare, standard_for, vendor_bounds
+from opkit.testing.compare import Comparison, Standard, compare, standard_for, vendor_bounds
 from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.reference import Expected
 from opkit.testing.results import Result, Status
@@ -143,20 +143,16 @@ class _Hearing:
         elif case.refusal not in str(error):
             raise self._invalid(f"the refusal should say {case.refusal!r}, but is: {error}")
 
-    def _comparison(
-        self, call: Call, label: str, actual: Array, expected: Array, scale: Array | None
-    ) -> Comparison:
+    def _comparison(self, call: Call, label: str, actual: Array, expected: Expected) -> Comparison:
         spec, dtype = (self.suite if self.saved else self.suite.reference).spec, call.dtype(label)
-        standard = standard_for(
-            dtype, spec.exact, spec.tolerances.get(dtype), self.options.vendor_standard
-        )
-        if (
-            self.suite.is_ascendc
-            and standard
-            and not (spec.tolerances or self.options.vendor_standard)
-        ):
+        by_vendor = self.options.vendor_standard
+        standard = standard_for(dtype, spec.exact, spec.tolerances.get(dtype), by_vendor)
+        if dtype in expected.quantised:
+            standard = Standard(0, 1)
+        elif self.suite.is_ascendc and standard and not (spec.tolerances or by_vendor):
             standard = vendor_bounds(dtype)
-        return compare(label, actual, expected, dtype, standard, scale)
+        golden, scale = expected.values[label], expected.scales.get(label)
+        return compare(label, actual, golden, dtype, standard, scale)
 
     def _compare(self, run: Run, call: Call, expected: Expected) -> None:
         assert run.outputs is not None
@@ -181,9 +177,7 @@ class _Hearing:
                     Finding("mismatch", place, f"the {who} gives {theirs}, but infer gives {ours}")
                 )
         for label, actual in outputs.items():
-            comparison = self._comparison(
-                call, label, actual, expected.values[label], expected.scales.get(label)
-            )
+            comparison = self._comparison(call, label, actual, expected)
             if not comparison.agrees:
                 storage = call.storage(label, actual.shape)
                 comparison = _with_writers(comparison, run, storage, actual.itemsize)
@@ -210,7 +204,7 @@ class _Hearing:
                         f"{label} is {dimensions(stated.shape)} here, but {has} in the golden"
                     )
                 if worst := self._comparison(
-                    call, label, golden, stated, expected.scales.get(label)
+                    call, label, golden, expected._replace(values={label: stated})
                 ).worst:
                     position, got, wanted, *_ = worst[0]
                     message = f"{label}{list(position)} is {wanted} here, but {got} in the golden"

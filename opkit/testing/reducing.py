@@ -43,7 +43,9 @@ def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
     shrink(case.sample, still_fails)
     types = {name: str(suite.signatures[trial.label].types[name]) for name in suite.telling}
     source = small[0].case.source(fault[0].replace("-", "_"), types, suite.options.seed)
-    result.shrunk = Shrunk(fault, small[1], source, _command(suite, trial))
+    if suite.is_ascendc:  # it has no test file to paste into
+        source = small[0].case.described()
+    result.shrunk = Shrunk(fault, small[1], source, _command(suite, trial), not suite.is_ascendc)
     return small
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.runtime.package import Package, defined_at, output_types
 from opkit.runtime.protocol import Call, Slot, by_label, labelled, mapped
+from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Presence
@@ -22,6 +23,8 @@ class Expected(NamedTuple):
     values: Mapping[str, Array]
     scales: Mapping[str, Array]
     location: Location
+    quantised: frozenset[DType] = frozenset()
+    """Integer dtypes that the golden allows to be off by one."""
 
 
 class Reference(Protocol):

@@ -65,6 +65,8 @@ class Shrunk(NamedTuple):
     """The line to paste into a test file."""
     command: str
     """Repeats the generated case, and the shrinking."""
+    is_code: bool = True
+    """False if `source` only describes the case."""
 
 
 class Problem(NamedTuple):

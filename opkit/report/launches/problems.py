@@ -34,7 +34,9 @@ def show_problems(console: Console, results: list[Result]) -> None:
         )
         if shrunk:
             for label, line in (
-                ("shrunk to this, for CASES", f"{shrunk.source},"),
+                ("shrunk to this, for CASES", f"{shrunk.source},")
+                if shrunk.is_code
+                else ("shrunk to this", shrunk.source),
                 ("to repeat", shrunk.command),
             ):
                 console.print(Text(f"  {label}:", "blue"))

@@ -146,12 +146,13 @@ class Fitting(Search):
                     yield Sample(form, sizes[: rank + 2], indexes=self._indexes)
 
     def _alike(self, port: Port, first: Axes) -> Any:
+        # Beside lists of two tensors, a plain input often has a value for each.
+        has_lists = self._spec.inputs[0].presence is Presence.DYNAMIC
         if port.value_dependent:
-            return [1]
+            return [1] * (1 + has_lists)
         if port.presence is Presence.DYNAMIC:
             return [first, Axes(first.sizes[-1:])]
-        # Beside lists of two tensors, a plain input often has a value for each.
-        return (2,) if self._spec.inputs[0].presence is Presence.DYNAMIC else first
+        return (2,) if has_lists else first
 
     def _plainest(self, attribute: Attribute, rank: int, words: Sequence[str]) -> Any:
         if attribute.item_type is None:
