@@ -76,7 +76,7 @@ def _legal(name: str) -> str:
 
 def _names(source: OpSpec, notes: list[str]) -> Iterator[str]:
     """A package's tensors and attributes are parameters of the same Python functions."""
-    things = [
+    things: list[tuple[Port | Attribute, str, str]] = [
         *((port, "input", "_in") for port in source.inputs),
         *((port, "output", "_out") for port in source.outputs),
         *((attribute, "attribute", "_attr") for attribute in source.attributes),

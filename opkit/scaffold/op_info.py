@@ -78,7 +78,7 @@ def _losses(info: OpInfo) -> Iterator[str]:
 
 
 def _table(info: OpInfo, spec: OpSpec, notes: list[str]) -> dict[str, Any]:
-    table = {} if info.name in (None, spec.type) else {"op_name": info.name}
+    table: dict[str, Any] = {} if info.name in (None, spec.type) else {"op_name": info.name}
     table |= {**info.settings, **{k: v for k, v in _UNSET.items() if k not in info.settings}}
     table |= {} if info.rows else {"dtype_format": False}
     sides: list[tuple[str, Sequence[Tensor | Attr], Sequence[Port | Attribute]]] = [
