@@ -16,7 +16,7 @@ from opkit.device.pipes import PIPES, Pipe
 from opkit.device.traffic import Access
 from opkit.runtime.execution import execute, output_shapes
 from opkit.runtime.protocol import Call, Tiling, by_label
-from opkit.spec.errors import InputError
+from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.findings import Finding, Location
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Signature
@@ -110,6 +110,8 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
             redrawn(operator, suite.reference, call, drawn, case.name, options.seed),
             recorder,
         )
+    except UnsupportedError as error:
+        return replace(anatomy, not_launched=str(error))
     except InputError as error:
         if not drawn:
             raise

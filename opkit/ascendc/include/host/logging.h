@@ -36,6 +36,7 @@ std::string ToString(const gert::Shape& shape);
 std::string ToString(const std::vector<const gert::Shape*>& shapes);
 }  // namespace Ops::Base
 
+enum { OP = 63 };  // the module that operators log as
 enum { DLOG_DEBUG, DLOG_INFO, DLOG_WARN, DLOG_ERROR };
 inline int32_t CheckLogLevel(int32_t, int32_t level) { return level >= DLOG_ERROR; }
 
