@@ -45,7 +45,7 @@ def tile_length(host: Host, bytes_per_element: int, reserved: int = 0) -> int:
 
     It is a whole number of repeats in any dtype. `reserved` bytes are left for other uses.
     """
-    return align_down((host.ub_size - reserved) // bytes_per_element, REPEAT)
+    return align_down(max(host.ub_size - reserved, 0) // bytes_per_element, REPEAT)
 
 
 def cores_for(host: Host, items: int) -> int:

@@ -1,0 +1,301 @@
+"""Arithmetic that gives what Python gives: in 64 bits, rounding down, and with Python's floats.
+
+The host computes in double, as Python does. A kernel has only float32.
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable
+from ctypes import c_float
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+from opkit.emit.cpp.scope import Scope, truth
+from opkit.emit.cpp.values import (
+    BOOL,
+    COUNT,
+    FLOAT,
+    INT,
+    NUMBERS,
+    Binding,
+    CType,
+    Known,
+    Origin,
+    Value,
+    called,
+    folded,
+    made_from,
+)
+from opkit.emit.literals import cpp_value
+from opkit.portable.constants import VARIES
+from opkit.spec.dtypes import DType
+
+
+class _Operator(NamedTuple):
+    symbol: str
+    binding: Binding
+    apply: Callable[[Any, Any], Any]
+
+
+_OPERATORS: dict[type[ast.AST], _Operator] = {
+    ast.Add: _Operator("+", Binding.SUM, operator.add),
+    ast.Sub: _Operator("-", Binding.SUM, operator.sub),
+    ast.Mult: _Operator("*", Binding.PRODUCT, operator.mul),
+    ast.Div: _Operator("/", Binding.PRODUCT, operator.truediv),
+    ast.FloorDiv: _Operator("/", Binding.PRODUCT, operator.floordiv),
+    ast.Mod: _Operator("%", Binding.PRODUCT, operator.mod),
+    ast.LShift: _Operator("<<", Binding.SHIFT, lambda a, b: a << min(b, 128)),
+    ast.RShift: _Operator(">>", Binding.SHIFT, operator.rshift),
+    ast.BitAnd: _Operator("&", Binding.BIT_AND, operator.and_),
+    ast.BitOr: _Operator("|", Binding.BIT_OR, operator.or_),
+    ast.BitXor: _Operator("^", Binding.BIT_XOR, operator.xor),
+    ast.Eq: _Operator("==", Binding.EQUALITY, operator.eq),
+    ast.NotEq: _Operator("!=", Binding.EQUALITY, operator.ne),
+    ast.Lt: _Operator("<", Binding.ORDER, operator.lt),
+    ast.LtE: _Operator("<=", Binding.ORDER, operator.le),
+    ast.Gt: _Operator(">", Binding.ORDER, operator.gt),
+    ast.GtE: _Operator(">=", Binding.ORDER, operator.ge),
+}
+_HELPERS: dict[type[ast.AST], str] = {
+    ast.FloorDiv: "FloorDiv",
+    ast.Mod: "FloorMod",
+    ast.LShift: "ShiftUp",
+    ast.RShift: "ShiftDown",
+}
+_IN_TILING = "work it out in tiling, and pass it in the struct"
+
+
+def literal(scope: Scope, value: bool | float) -> Value:
+    if isinstance(value, bool):
+        return truth(value)
+    if isinstance(value, int):
+        _require_int64(scope, value)
+        code, type_ = cpp_value(value), INT.at_least(value)
+    elif not scope.on_device:
+        code, type_ = repr(value), FLOAT
+        if not math.isfinite(value):
+            code = cpp_value(value).replace("float", "double")
+    else:
+        rounded = c_float(value).value
+        special = (
+            '__builtin_nanf("")' if math.isnan(value) else f"{'-' * (value < 0)}__builtin_inff()"
+        )
+        code = cpp_value(rounded) if math.isfinite(rounded) else special
+        type_ = _float(Origin.LOOSE if rounded != value and not math.isnan(value) else Origin.EXACT)
+    binding = Binding.SUM if " " in code else Binding.UNARY if code[0] == "-" else Binding.ATOM
+    return Value(code, type_, binding, value, is_static=True, is_narrow=isinstance(value, int))
+
+
+def _float(origin: Origin) -> CType:
+    return replace(FLOAT, known=Known(origin=origin))
+
+
+def _require_int64(scope: Scope, value: object) -> None:
+    if type(value) is int and not _fits(value, DType.i64):
+        scope.refuse(f"{value:,}, which does not fit in 64 bits,", "ints are int64")
+
+
+def _fits(value: object, dtype: DType) -> bool:
+    return isinstance(value, int) and dtype.limits[0] <= value <= dtype.limits[1]
+
+
+def cast(spelled: str, type_: CType, value: Value, function: Callable[[Any], Any]) -> Value:
+    return folded(called(f"static_cast<{spelled}>", type_, value), function, value)
+
+
+def as_int(scope: Scope, value: Value) -> Value:
+    """As `int()` gives it, and 64 bits wide."""
+    if value.type.kind == "int" and not value.is_narrow:
+        return value
+    if value.type.kind == "int" and value.code.isdigit():
+        return replace(value, code=f"int64_t{{{value}}}", is_narrow=False)
+    if value.type.kind in ("int", "bool"):
+        return cast("int64_t", INT.at_least(value.least), value, int)
+    if value.constant is not VARIES and math.isfinite(value.constant):
+        return as_int(scope, literal(scope, int(value.constant)))
+    _require_exact(scope, value)
+    return cast("int64_t", INT, value, int)
+
+
+def as_float(scope: Scope, value: Value) -> Value:
+    if value.type.kind == "float":
+        return value
+    if re.fullmatch(r"-?\d+", value.code):
+        return literal(scope, float(value.constant))
+    origin = value.type.known.origin
+    if value.constant is not VARIES:
+        origin = literal(scope, float(value.constant)).type.known.origin
+    return cast(scope.spell(FLOAT), _float(origin), value, float)
+
+
+def plain_float(scope: Scope, value: Value) -> Value:
+    """`float()`, after which the model too computes in double."""
+    value = as_float(scope, value)
+    return replace(value, type=FLOAT) if value.type.known.origin is Origin.DEVICE else value
+
+
+def _require_exact(scope: Scope, *operands: Value) -> None:
+    if scope.on_device and max(each.type.known.origin for each in operands) is Origin.LOOSE:
+        what = "arithmetic that Python does in double, and a kernel would do in float32,"
+        scope.doubt(what, _IN_TILING)
+
+
+def infix(a: Value, symbol: str, b: Value, binding: Binding, type_: CType) -> Value:
+    """With the brackets that C++ needs, and those that its compilers ask for."""
+    left, right = int(binding), binding + 1
+    if binding in (Binding.SHIFT, Binding.BIT_AND, Binding.BIT_OR, Binding.BIT_XOR):
+        left, right = binding if a.binding is binding else Binding.UNARY, Binding.UNARY
+    elif binding in (Binding.EQUALITY, Binding.ORDER):
+        left = right = Binding.SHIFT
+    elif binding is Binding.OR:
+        left, right = binding if a.binding is binding else Binding.EQUALITY, Binding.EQUALITY
+    result = made_from(f"{a.at(left)} {symbol} {b.at(right)}", type_, a, b, binding=binding)
+    return replace(result, sides=(a, symbol, b)) if type_.kind in NUMBERS[1:] else result
+
+
+def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
+    widest = max(a.type.kind, b.type.kind, key=NUMBERS.index)
+    if widest == "float" or kind is ast.Div:
+        return _on_floats(scope, kind, as_float(scope, a), as_float(scope, b))
+    symbol, binding, apply = _OPERATORS[kind]
+    if widest == "number":
+        types = [each.type for each in (a, b) if each.type.kind == "number"]
+        if symbol not in "+-*" or not scope.is_same(types[0], types[-1]):
+            what = (
+                "this operation on an element that is an int for some dtypes and a float for others"
+            )
+            scope.refuse(what, "convert it with `int` or `float`, or branch on the dtype")
+        return infix(a, symbol, b, binding, types[0])
+    type_ = INT.at_least(_least(kind, a, b))
+    constant = folded(Value("", type_), apply, a, b).constant
+    _require_int64(scope, constant)
+    if kind in _HELPERS and not _is_as_in_cpp(kind, a, b):
+        return folded(called(_HELPERS[kind], type_, a, b), apply, a, b)
+    is_narrow = _is_narrow(a) and (binding is Binding.SHIFT or _is_narrow(b))
+    if is_narrow and (binding is Binding.SHIFT or not _fits(constant, DType.i32)):
+        a, is_narrow = as_int(scope, a), False
+    result = replace(infix(a, symbol, b, binding, type_), is_narrow=is_narrow)
+    return folded(result, apply, a, b)
+
+
+def _is_narrow(value: Value) -> bool:
+    return value.is_narrow or value.type.kind == "bool"
+
+
+def _is_as_in_cpp(kind: type[ast.AST], a: Value, b: Value) -> bool:
+    if kind is ast.RShift:
+        return b.constant is not VARIES and b.constant in range(64)
+    if kind is ast.LShift:
+        return a.least is not None and a.least >= 1  # so too long a shift has no int64 to give
+    return a.is_count and b.is_count
+
+
+def _least(kind: type[ast.AST], a: Value, b: Value) -> int | None:
+    if kind is ast.Add and a.least is not None and b.least is not None:
+        return a.least + b.least
+    if kind is ast.Sub and a.least is not None and b.constant is not VARIES:
+        return a.least - int(b.constant)
+    if kind is ast.Mult and a.is_count and b.is_count:
+        return (a.least or 0) * (b.least or 0)
+    if kind is ast.LShift and a.is_count:
+        return a.least
+    never_negative = {
+        ast.FloorDiv: a.is_count and b.is_count,
+        ast.Mod: b.is_count,
+        ast.RShift: a.is_count,
+        ast.BitAnd: a.is_count or b.is_count,
+        ast.BitOr: a.is_count and b.is_count,
+        ast.BitXor: a.is_count and b.is_count,
+    }
+    return 0 if never_negative.get(kind) else None  # type: ignore[arg-type]
+
+
+def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
+    symbol, binding, apply = _OPERATORS[kind]
+    rounds_down = kind in (ast.FloorDiv, ast.Mod)
+    if binding not in (Binding.SUM, Binding.PRODUCT) or (rounds_down and scope.on_device):
+        scope.refuse("this operator on a float", "convert it with `int` first")
+    if rounds_down:
+        return called(f"Float{_HELPERS[kind]}", FLOAT, a, b)
+    origin = max(a.type.known.origin, b.type.known.origin)
+    result = folded(infix(a, symbol, b, binding, _float(max(origin, Origin.LOOSE))), apply, a, b)
+    if result.constant is not VARIES and scope.on_device:
+        whole = literal(scope, result.constant)
+        return whole if origin is Origin.LOOSE else replace(result, type=whole.type)
+    _require_exact(scope, a, b)
+    return result
+
+
+def compare(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
+    symbol, binding, apply = _OPERATORS[kind]
+    if "float" in (a.type.kind, b.type.kind):
+        if a.constant is not VARIES and b.constant is not VARIES:
+            return truth(apply(a.constant, b.constant))
+        a, b = as_float(scope, a), as_float(scope, b)
+        _require_exact(scope, a, b)
+    result = infix(a, symbol, b, binding, BOOL)
+    return folded(replace(result, is_static=a.is_static and b.is_static), apply, a, b)
+
+
+def unary(scope: Scope, kind: type[ast.AST], value: Value) -> Value:
+    if kind is ast.UAdd:
+        return as_int(scope, value) if value.type.kind == "bool" else value
+    if kind is ast.USub and re.fullmatch(r"[\d.e+-]+f?|__builtin_inff\(\)", value.code):
+        return literal(scope, -value.constant)
+    if value.type.kind in ("int", "bool"):
+        value = as_int(scope, value)
+    elif kind is ast.Invert:
+        scope.refuse("`~` on a float")
+    symbol, apply = ("-", operator.neg) if kind is ast.USub else ("~", operator.invert)
+    type_ = value.type.at_least(None)
+    result = made_from(f"{symbol}{value.atom}", type_, value, binding=Binding.UNARY)
+    return folded(result, apply, value)
+
+
+def negated(test: Value) -> Value:
+    result = made_from(f"!{test.atom}", BOOL, test, binding=Binding.UNARY)
+    if test.binding is Binding.UNARY and test.code.startswith("!"):
+        result = made_from(test.code[1:], BOOL, test)
+    return folded(result, operator.not_, test)
+
+
+def logical(is_and: bool, a: Value, b: Value) -> Value:
+    symbol, binding = ("&&", Binding.AND) if is_and else ("||", Binding.OR)
+    apply = operator.and_ if is_and else operator.or_
+    return folded(infix(a, symbol, b, binding, BOOL), apply, a, b)
+
+
+def widest(scope: Scope, *values: Value) -> list[Value]:
+    """Numbers, in one type."""
+    if any(each.type.kind == "float" for each in values):
+        return [as_float(scope, each) for each in values]
+    if len({each.type.kind for each in values}) == 1:
+        return list(values)
+    return [as_int(scope, each) if each.type.kind == "bool" else each for each in values]
+
+
+def extreme(scope: Scope, name: str, values: list[Value]) -> Value:
+    """`min` or `max`."""
+
+    def of_two(a: Value, b: Value) -> Value:
+        type_ = max(a.type, b.type, key=lambda each: NUMBERS.index(each.kind))
+        known = a.type.known.either(b.type.known)
+        if name == "max":
+            bounds = [each.least for each in (a, b) if each.least is not None]
+            known = known._replace(least=max(bounds, default=None))
+        result = called(name.title(), replace(type_, known=known), a, b)
+        result = replace(result, is_narrow=a.is_narrow and b.is_narrow)
+        return folded(result, min if name == "min" else max, a, b)
+
+    return reduce(of_two, widest(scope, *values))
+
+
+def absolute(scope: Scope, value: Value) -> Value:
+    if value.type.kind in ("int", "bool"):
+        return folded(called("Abs", COUNT, as_int(scope, value)), abs, value)
+    return folded(called("Abs", value.type, value), abs, value)

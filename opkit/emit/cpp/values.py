@@ -1,0 +1,207 @@
+"""What a Python expression has become: C++ code, its type, and what is known of its value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from opkit.portable.constants import VARIES
+from opkit.portable.modules import Symbol
+from opkit.spec.dtypes import DType
+
+NUMBERS = ("bool", "int", "number", "float")
+"""Each holds those before it. A `number` is an int or a float, as a tensor's dtype decides."""
+MEMBERS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth")
+"""Of a tuple."""
+
+
+class Binding(IntEnum):
+    """How tightly a C++ expression holds together."""
+
+    CHOICE, OR, AND, BIT_OR, BIT_XOR, BIT_AND, EQUALITY = range(7)
+    ORDER, SHIFT, SUM, PRODUCT, UNARY, ATOM = range(7, 13)
+
+
+class Effect(IntEnum):
+    PURE = 0
+    READS = 1  # or may refuse the input
+    WRITES = 2
+
+
+class Origin(IntEnum):
+    """What Python holds where a kernel has a float32."""
+
+    EXACT = 0  # the same number
+    LOOSE = 1  # a double that rounds to it
+    DEVICE = 2  # a float from a tensor or a struct, with which the model too computes in float32
+
+
+class Element(NamedTuple):
+    """A dtype in a kernel: a C++ type, and every dtype that it may stand for."""
+
+    code: str
+    choices: frozenset[DType]
+
+
+class Known(NamedTuple):
+    """What holds for every value that an expression takes."""
+
+    least: int | None = None
+    words: frozenset[str] = frozenset()
+    origin: Origin = Origin.EXACT
+
+    def either(self, other: Known) -> Known:
+        least = None if self.least is None or other.least is None else min(self.least, other.least)
+        return Known(least, self.words | other.words, max(self.origin, other.origin))
+
+
+@dataclass(frozen=True)
+class CType:
+    kind: str
+    """A scalar's name, a class of opkit.lang, or array, tuple, optional, struct or none."""
+    args: tuple[CType, ...] = ()
+    symbol: Symbol | None = None
+    element: Element | None = None
+    form: str = field(default="", compare=False)
+    """Which C++ type of its kind it is: a queue's class, `Shape`, or `field` for a C array."""
+    present: Value | None = field(default=None, compare=False)
+    """Whether an optional is there, if the compiler knows. C++ then holds just its content."""
+    known: Known = field(default=Known(), compare=False)
+
+    def __str__(self) -> str:
+        if self.kind == "optional":
+            return f"{self.args[0]} | None"
+        name = self.symbol.name if self.symbol else {"array": "list"}.get(self.kind, self.kind)
+        return f"{name}[{', '.join(map(str, self.args))}]" if self.args else name
+
+    def parts(self) -> Iterator[CType]:
+        """Itself, and every type within it."""
+        yield self
+        for argument in self.args:
+            yield from argument.parts()
+
+    def mapped(self, function: Callable[[CType], CType]) -> CType:
+        """With each of `parts` changed, in their order."""
+        outer = function(self)
+        if not self.args:
+            return outer
+        return replace(outer, args=tuple(argument.mapped(function) for argument in self.args))
+
+    @property
+    def has_dtype(self) -> bool:
+        return any(part.element for part in self.parts())
+
+    def at_least(self, least: int | None) -> CType:
+        return replace(self, known=self.known._replace(least=least))
+
+
+BOOL, INT, FLOAT, NONE = CType("bool", known=Known(0)), CType("int"), CType("float"), CType("none")
+COUNT = INT.at_least(0)
+
+
+class Table(NamedTuple):
+    """A compile-time value for each dtype that one C++ type may stand for."""
+
+    subject: str
+    values: Mapping[DType, Any]
+
+
+@dataclass(frozen=True)
+class Value:
+    code: str
+    type: CType
+    binding: Binding = Binding.ATOM
+    constant: Any = VARIES
+    is_static: bool = False
+    """Whether the C++ compiler can work it out."""
+    effect: Effect = Effect.PURE
+    is_narrow: bool = False
+    """Whether C++ gives it a lesser type than its own, as it does to literals."""
+    table: Table | None = None
+    items: tuple[Value, ...] | None = None
+    """Of a tuple or a list that is written out, or the pieces of a message."""
+    arms: tuple[Value, Value, Value] | None = None
+    """Of a conditional, after its test."""
+    sides: tuple[Value, str, Value] | None = None
+    """Of arithmetic, around its operator."""
+    variable: Variable | None = None
+    """The one that it just reads."""
+    is_fresh: bool = False
+    """Whether no other name has this list or this queue."""
+    stored: Value | None = None
+    """For a tensor's element, the same in the tensor's own dtype."""
+
+    def __str__(self) -> str:
+        return self.code
+
+    def at(self, binding: int) -> str:
+        """The code, for a place where it must bind at least so tightly."""
+        return self.code if self.binding >= binding else f"({self.code})"
+
+    @property
+    def atom(self) -> str:
+        return self.at(Binding.ATOM)
+
+    @property
+    def least(self) -> int | None:
+        return self.type.known.least
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it is never negative."""
+        return self.least is not None and self.least >= 0
+
+
+@dataclass(eq=False)
+class Variable:
+    name: str
+    type: CType
+    spelled: str
+    depth: int = 0
+    """How many loops and run-time branches lie around its declaration."""
+    value: Value | None = None
+    """If it is constexpr."""
+    parameter: str | None = None
+    is_changed: bool = False
+    is_counter: bool = False
+    """Whether a loop counts with it."""
+    is_shared: bool = False
+    """Whether another name may have the same list."""
+    edited_in: set[object] = field(default_factory=set)
+    """The loops in which an item of it is assigned."""
+
+
+def made_from(
+    code: str, type_: CType, *operands: Value, binding: Binding = Binding.ATOM, pure: bool = True
+) -> Value:
+    """An expression over some operands. Only a `pure` one can be a compile-time constant."""
+    effect = max((each.effect for each in operands), default=Effect.PURE)
+    is_static = pure and type_.kind in NUMBERS and all(each.is_static for each in operands)
+    return Value(code, type_, binding, is_static=is_static, effect=effect)
+
+
+def called(name: str, type_: CType, *arguments: Value) -> Value:
+    return made_from(f"{name}({', '.join(map(str, arguments))})", type_, *arguments)
+
+
+def folded(result: Value, function: Callable[..., Any], *operands: Value) -> Value:
+    """With its value, or its value for each dtype, if the operands have theirs."""
+    tables = [each.table for each in operands if each.constant is VARIES]
+    try:
+        if not tables:
+            return replace(result, constant=function(*(each.constant for each in operands)))
+        if not tables[0] or any(not t or t.subject != tables[0].subject for t in tables):
+            return result
+        values = {
+            dtype: function(
+                *(v.table.values[dtype] if v.table else v.constant for v in operands),
+            )
+            for dtype in tables[0].values
+        }
+    except (ArithmeticError, KeyError, ValueError):
+        return result
+    if result.type.kind == "bool" and len(outcomes := set(values.values())) == 1:
+        return replace(result, constant=outcomes.pop())
+    return replace(result, table=Table(tables[0].subject, values))

@@ -1,0 +1,271 @@
+"""Local variables: where each is declared, with what type, and whether it can be const."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from opkit.emit.cpp import containers, names
+from opkit.emit.cpp.calls import Calls
+from opkit.emit.cpp.containers import convert
+from opkit.emit.cpp.scope import BY_REFERENCE, Frame
+from opkit.emit.cpp.text import Declaration, Line
+from opkit.emit.cpp.unit import Unit
+from opkit.emit.cpp.values import NUMBERS, Binding, CType, Effect, Value, Variable, called
+from opkit.emit.cpp.webs import Web, find_webs
+from opkit.portable.modules import Module, Symbol
+
+_ZEROS = {"int": " = 0", "bool": " = false", "float": " = 0", "number": " = 0"}
+_WRITTEN_OUT = ("str", "Pipe")
+"""In a kernel, a constant of these types stands in for its variable."""
+
+
+class Variables(Calls):
+    def __init__(self, unit: Unit, module: Module, function: Symbol | None = None) -> None:
+        super().__init__(unit, module, function)
+        node = function.node if function else None
+        self.webs = find_webs(node) if isinstance(node, ast.FunctionDef) else {}
+        self.homes: dict[int, Frame] = {}
+        """The C++ block of each list of statements, by its id."""
+        self.variables: dict[Web, Variable] = {}
+        self.held: dict[Web, CType] = {}
+        """The dtypes that a variable has here. A branch on a constant may change them."""
+        self.declared: dict[str, CType] = {}
+        self._constants: dict[Web, Value] = {}
+        self._borrowed: set[Variable] = set()
+        self._locals = {web.name for web in self.webs.values()}
+        for inner in ast.walk(node) if node else ():
+            if isinstance(inner, ast.Name | ast.Attribute):
+                if isinstance(symbol := self.target(inner), Symbol) and self._is_named(symbol):
+                    self.taken.add(self.shared.name(symbol))
+        self.taken |= {self.shared.name(struct) for struct in self.shared.packed}
+        self._globals = set(self.taken)
+        self.avoid(set())
+
+    def avoid(self, others: set[str]) -> None:
+        """Choose the C++ name of each local."""
+        self.spellings = names.all_unique(sorted(self._locals), self._globals, others)
+        self.taken |= {*self.spellings.values(), *others}
+
+    def _is_named(self, symbol: Symbol) -> bool:
+        """Whether it may get a definition, which a variable of its name would hide."""
+        if symbol.module.trusted and self.library.takes(f"{symbol.module.path.stem}.{symbol.name}"):
+            return False
+        if isinstance(symbol.node, ast.FunctionDef):
+            return not (self.on_device and self.returns(symbol).kind == "dtype")
+        return not isinstance(symbol.node, ast.ClassDef) or bool(self.unit.program.marker(symbol))
+
+    def is_local(self, name: str) -> bool:
+        return name in self._locals
+
+    def place(self, web: Web) -> object:
+        """What the facts about a variable are kept under."""
+        first = web.stores[0]
+        return self.key, web.name if isinstance(first, ast.arg) else first
+
+    def named(self, node: ast.Name | ast.Attribute) -> Value | None:
+        if (web := self.webs.get(node)) is None:
+            return super().named(node)
+        if web in self._constants:
+            return self._constants[web]
+        if web in self.held and self.held[web].kind == "dtype":
+            return self.dtype(self.held[web].element)
+        if (variable := self.variables.get(web)) is None:
+            self.refuse(f"reading `{web.name}` above its first assignment", "give it a value first")
+        type_ = self.facts.read(self.place(web), self.narrowed(self.held.get(web, variable.type)))
+        if variable.value:
+            table = variable.value.table
+            return Value(
+                variable.name, type_, Binding.ATOM, variable.value.constant, True, table=table
+            )
+        if web.name == self.divisor and type_.known.least == 0:
+            type_ = type_.at_least(1)
+        is_given_up = self.is_returning and not (variable.parameter or variable in self._borrowed)
+        value = Value(variable.name, type_, variable=variable, is_fresh=is_given_up)
+        return (
+            self._as_stored(replace(value, type=variable.type), type_)
+            if web in self.held
+            else value
+        )
+
+    def _as_stored(self, value: Value, type_: CType) -> Value:
+        """A variable may hold tensors of several dtypes in turn. Each is only an address."""
+        if not (value.type.has_dtype and type_.has_dtype) or self.is_same(value.type, type_):
+            return replace(value, type=type_)
+        if type_.kind not in ("Local", "Global") or not type_.element:
+            self.refuse(f"changing the dtype of this {type_}", "use another name")
+        self.unit.features |= {"ViewsGlobal"} if type_.kind == "Global" else set()
+        return called(f"View<{type_.element.code}>", type_, value)
+
+    def edit(self, items: Value, type_: CType) -> None:
+        if items.is_fresh and not items.variable:
+            return
+        variable = items.variable
+        if variable is None or variable.type.kind != "array":
+            self.refuse("changing a list that is not a variable", "copy it first, with `items[:]`")
+        if variable.is_shared or variable in self._borrowed:
+            containers.refuse_sharing(self)
+        web = next(web for web, held in reversed(self.variables.items()) if held is variable)
+        if variable.parameter:
+            if len(web.stores) > 1:
+                containers.refuse_sharing(self)
+            self.facts.note(self.key, variable.parameter, "edited")
+        variable.is_changed = True
+        variable.edited_in |= {frame for frame in self.frames if frame.is_loop}
+        self.facts.write(self.place(web), type_)
+
+    def is_declared_here(self, target: ast.expr) -> bool:
+        """Whether an assignment can be a declaration that hides no other variable."""
+        web = self.webs.get(target) if isinstance(target, ast.Name) else None
+        if web is None or web in self.variables or self._visible(web.name):
+            return False
+        return self.homes[id(web.home)] is self.frames[-1]
+
+    def _visible(self, name: str) -> Variable | None:
+        return next((f.variables[name] for f in reversed(self.frames) if name in f.variables), None)
+
+    def type_for(self, web: Web, given: CType) -> CType:
+        """A variable's type holds all that it is assigned, here and further on."""
+        declared = self.declared.setdefault(web.name, given)
+        if len(web.stores) == 1 and given.kind != "none":
+            return given
+        if declared.kind == "optional" or given.kind == "none":
+            held = containers.common(self, given, declared)
+            return CType("optional", held.args) if held.kind == "optional" else held
+        if given.kind in NUMBERS:
+            self.facts.note(self.place(web), given.kind)
+            kind = [each for each in NUMBERS if self.facts.has(self.place(web), each)][-1]
+            if kind != given.kind and kind != "number":
+                return CType(kind)
+        return replace(given, present=None)
+
+    def declare(self, web: Web, type_: CType, home: Frame) -> Variable:
+        name = self.new_name(web.name) if self._visible(web.name) else self.spellings[web.name]
+        variable = self.variables[web] = home.variables[web.name] = self.variable(name, type_)
+        variable.depth = home.depth
+        self.definitions.pop(name, None)
+        return variable
+
+    def note_value(self, web: Web, value: Value) -> None:
+        self.facts.write(self.place(web), value.type)
+        if value.type.has_dtype:
+            self.held[web] = value.type
+        if not value.is_fresh and any(part.kind == "array" for part in value.type.parts()):
+            self._borrowed.add(self.variables[web])
+
+    def assign(self, target: ast.Name, value: Value) -> None:
+        web, kind = self.webs[target], value.type.kind
+        home = self.homes[id(web.home)]
+        is_single = len(web.stores) == 1 and home is self.frames[-1]
+        if value.type.has_dtype and not is_single:
+            value = replace(value, type=self.narrowed(value.type, expand=True))
+            if web in self.held and self.frames[-1].depth > home.depth:
+                if self.held[web].has_dtype and not self._is_alike(self.held[web], value.type):
+                    self.refuse(f"a dtype of `{web.name}` that depends on the run", "use two names")
+        if self.on_device and kind == "dtype":
+            self._assign_dtype(web, value, is_single)
+        elif is_single and self.on_device and kind in _WRITTEN_OUT and value.is_static:
+            self._constants[web] = value
+        elif is_single and not value.code:
+            self._constants[web] = self._settled(value)
+        elif kind in BY_REFERENCE and not value.is_fresh:
+            if not is_single:
+                containers.share(self, value)
+            variable = self.declare(web, value.type, home)
+            variable.spelled, variable.parameter = "auto&", ""
+            self._borrowed.add(variable)
+            self.emit(Declaration([variable], f" = {value}"))
+        else:
+            containers.share(self, value)
+            self._store(web, value, home, is_single)
+
+    def _is_alike(self, first: CType, second: CType) -> bool:
+        return self.is_same(*(t.args[0] if t.kind == "optional" else t for t in (first, second)))
+
+    def _settled(self, value: Value) -> Value:
+        """None, or a tuple that C++ has no type for, with its items worked out now."""
+        items = [each if each.is_static else self.kept(each) for each in value.items or ()]
+        return replace(value, items=tuple(items)) if items else value
+
+    def _assign_dtype(self, web: Web, value: Value, is_single: bool) -> None:
+        assert value.type.element is not None
+        self.held[web] = value.type
+        if is_single and len(value.type.element.choices) > 1:
+            name = self.new_name(names.pascal(web.name))
+            self.define(name, value)
+            self.held[web] = replace(value.type, element=value.type.element._replace(code=name))
+            self.emit(Declaration([Variable(name, value.type, "")], f" = {value}"))
+
+    def _store(self, web: Web, value: Value, home: Frame, is_single: bool) -> None:
+        type_ = self.type_for(web, value.type)
+        is_static = is_single and value.is_static and self.on_device
+        variable = self.variables.get(web) or self._reusable(web, type_, home, is_static)
+        if variable is None:
+            is_late = type_.kind == "optional" and self._lacks_dtype(type_)
+            variable = self.declare(web, CType("none") if is_late else type_, home)
+            variable.type = type_
+            if home is self.frames[-1]:
+                value = value if type_ is value.type else convert(self, value, type_)
+                self.note_value(web, value)
+                if is_static:
+                    variable.value = value
+                    self.define(variable.name, value)
+                self.emit(Declaration([variable], _initial(variable, value), _is_pure(value)))
+                return
+            home.nodes.append(Declaration([variable], _ZEROS.get(type_.kind, "{}")))
+        elif self._lacks_dtype(variable.type) and value.type.has_dtype:
+            variable.type, variable.spelled = type_, self.spell(type_)
+        elif type_.kind == "number" and variable.type.kind in ("bool", "int"):
+            variable.type, variable.spelled = type_, self.spell(self.narrowed(type_, expand=True))
+        if type_.kind in NUMBERS and NUMBERS.index(type_.kind) > NUMBERS.index(variable.type.kind):
+            if variable.parameter:
+                self.refuse(
+                    f"storing {type_} in the {variable.type} `{web.name}`", "use another name"
+                )
+            variable.type = type_  # the next pass declares it so
+        self.variables[web], variable.is_changed = variable, True
+        value = convert(self, value, variable.type)
+        self.note_value(web, value)
+        self.emit(Line(assignment(variable.name, self._as_stored(value, variable.type))))
+
+    def _lacks_dtype(self, type_: CType) -> bool:
+        return any(p.kind in ("Local", "Global", "Queue") and not p.element for p in type_.parts())
+
+    def _reusable(self, web: Web, type_: CType, home: Frame, is_static: bool) -> Variable | None:
+        """The variable that an earlier use of the name has left, if it has the same type."""
+        outer = self.frames[: self.frames.index(home) + 1]
+        variable = self._visible(web.name)
+        if not variable or variable.value or is_static or self._lacks_dtype(type_):
+            return None
+        is_own = all(part.kind not in (*BY_REFERENCE, "array") for part in type_.parts())
+        is_in_reach = any(frame.variables.get(web.name) is variable for frame in outer)
+        is_fit = not (type_.present or variable.type.present) and self.is_same(variable.type, type_)
+        return variable if is_own and is_in_reach and is_fit and not variable.is_counter else None
+
+
+def _is_pure(value: Value) -> bool:
+    return value.effect is Effect.PURE
+
+
+def _initial(variable: Variable, value: Value) -> str:
+    """`Shape dims{1, 2}`, where the value would only repeat the type."""
+    rest = value.code.removeprefix(variable.spelled)
+    is_whole = value.binding is Binding.ATOM and rest[:1] + rest[-1:] in ("{}", "()")
+    is_built = is_whole and rest != value.code and (value.is_fresh or value.type.kind == "struct")
+    return rest if is_built and _closes_at_end(rest) else f" = {value}"
+
+
+def _closes_at_end(code: str) -> bool:
+    depth = 0
+    for character in code[:-1]:
+        depth += (character in "({") - (character in ")}")
+        if not depth:
+            return False
+    return True
+
+
+def assignment(place: str, value: Value) -> str:
+    """`n += 2` for `n = n + 2`."""
+    if value.sides and value.sides[0].code == place:
+        return f"{place} {value.sides[1]}= {value.sides[2]};"
+    return f"{place} = {value};"
