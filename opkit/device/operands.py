@@ -190,6 +190,8 @@ def scalar(core: AiCore, value: Any, dtype: DType) -> Any:
         core.require_range(f"the {dtype} scalar", operator.index(value), *dtype.limits)
     elif not isinstance(value, int | float | complex | np.number | dtype.numpy.type):
         raise TypeError(f"expected a number, not {type(value).__name__}")
+    elif dtype is DType.f16:  # the scalar unit holds it as float32 first
+        value = np.float32(value)
     return dtype.numpy.type(value)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from ctypes import c_float
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,24 @@ _CUBE = CoreKind.CUBE
 def _ieee(name: str) -> Callable[..., Any]:
     ordinary, by_zero = getattr(float, name), getattr(np.float64, name)
 
-    def method(self: float, *other: float) -> Any:
+    def method(*given: float) -> Any:
+        if not isinstance(given[-1], int | float):
+            return NotImplemented
+        first, *other = (c_float(each).value for each in given)
         try:
-            result = ordinary(self, *other)
+            result = ordinary(first, *other)
         except ZeroDivisionError:
-            result = by_zero(np.float64(self), *other)
-        return Real(result) if isinstance(result, float) else result
+            result = by_zero(np.float64(first), *other)
+        return Real(c_float(result).value) if isinstance(result, float) else result
 
     return method
 
 
 class Real(float):
-    """A float from a tensor, or computed from one. Division by zero gives infinity or NaN.
+    """A float from a tensor or a struct, or computed from one, as the scalar unit has it.
 
-    NumPy's floats divide that way too, but they compare to bools that do not add up as ints do.
+    Operands and results are float32, and division by zero gives infinity or NaN.
+    NumPy's floats do that too, but they compare to bools that do not add up as ints do.
     """
 
     __slots__ = ()
@@ -51,6 +56,9 @@ class Real(float):
     __floordiv__, __rfloordiv__ = _ieee("__floordiv__"), _ieee("__rfloordiv__")
     __mod__, __rmod__ = _ieee("__mod__"), _ieee("__rmod__")
     __neg__, __pos__, __abs__ = _ieee("__neg__"), _ieee("__pos__"), _ieee("__abs__")
+    __lt__, __le__, __eq__ = _ieee("__lt__"), _ieee("__le__"), _ieee("__eq__")
+    __gt__, __ge__, __ne__ = _ieee("__gt__"), _ieee("__ge__"), _ieee("__ne__")
+    __hash__ = float.__hash__
 
 
 def get_value(core: AiCore, view: View) -> Any:

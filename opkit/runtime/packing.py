@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+from opkit.device.scalars import Real
 from opkit.spec.attributes import to_float32
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
@@ -99,5 +100,6 @@ class Codec:
             else:
                 code = f"<{len(places)}{_CODES[field.type.name]}"
                 items = list(struct.unpack_from(code, data, places.start))
+                items = list(map(Real, items)) if field.type is DType.f32 else items
             values[field.name] = items[0] if field.length is None else items
         return self._cls(**values)

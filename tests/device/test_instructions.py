@@ -335,3 +335,13 @@ def test_scalar_floats_divide_by_zero_as_ieee_does(expression, expected, dtype):
     ran = launch(kernel, np.zeros(1, dtype), y=np.empty(1, dtype))
     assert ran.findings == []
     np.testing.assert_array_equal(ran.y.astype(np.float32), [expected])
+
+
+def test_scalar_arithmetic_on_an_element_is_in_float32():
+    def kernel(core, x, y):
+        one = x.get(0)
+        y.set(0, one + 2.0**-30 - one)
+        y.set(1, one * 0.1 == 0.1)
+
+    ran = launch(kernel, np.ones(1, np.float32), y=np.empty(2, np.float32))
+    assert ran.y.tolist() == [0, 1]
