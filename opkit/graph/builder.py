@@ -156,11 +156,11 @@ class Builder:
         result = Value(f"{self.node.name}.y", dtype or next(iter(inputs.values())).dtype, shape)
         attributes = {label: value for label, value in arguments.items() if label not in inputs}
         step = _with_formula(
-            Step(name, inputs, {"y": result}, (self.node.name,), attributes), function
+            Step(name, inputs, {"result": result}, (self.node.name,), attributes), function
         )
         if step.by_row and attributes.get("keepdims"):
             result = replace(result, shape=(*shape[:-1], 1))
-        self.steps.append(replace(step, outputs={"y": result}))
+        self.steps.append(replace(step, outputs={"result": result}))
         return result
 
 

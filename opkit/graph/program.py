@@ -88,6 +88,10 @@ class Step:
         return {**self.inputs, **self.outputs}
 
     @property
+    def is_conversion(self) -> bool:
+        return self.op in (TRANSPOSE, TRANS_DATA)
+
+    @property
     def source(self) -> Value:
         return next(iter(self.inputs.values()))
 
@@ -112,7 +116,7 @@ class Program:
 
     @property
     def conversions(self) -> int:
-        return sum(step.op in (TRANSPOSE, TRANS_DATA) for step in self.steps)
+        return sum(step.is_conversion for step in self.steps)
 
     def uses(self) -> Counter[Value]:
         """How often each value is read. Being an output counts."""

@@ -15,7 +15,7 @@ from opkit.graph.planning import Plan
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError
 from opkit.testing.compare import Comparison, Standard, compare
-from opkit.testing.reference import Golden
+from opkit.testing.suite import golden_of
 
 TOLERANCES = {DType.f32: 2**-13, DType.f16: 2**-6, DType.bf16: 2**-3}
 """Wider than an operator's, since errors add up from node to node."""
@@ -41,7 +41,7 @@ class Truth(NamedTuple):
 
 def _usual_size(array: Array) -> Array:
     """The upper quartile of its distinct sizes, which zeros and a mask's huge value hardly move."""
-    sizes = np.unique(np.abs(array[np.isfinite(array)].astype(np.float64)))
+    sizes = np.unique(np.abs(array[np.isfinite(array) & (array != 0)].astype(np.float64)))
     return np.asarray(sizes[(sizes.size - 1) * 3 // 4] if sizes.size else 0.0)
 
 
@@ -80,6 +80,6 @@ def _golden(plan: Plan, node: Node, arrays: Mapping[str, Array]) -> dict[str, Ar
     assert step.operator
     spec = step.operator.spec
     inputs = {label: arrays[name] for label, name in tensors_for(spec, node.inputs) if name}
-    expected = Golden(step.operator).expect(plan.call(step, inputs), node.name).values
+    expected = golden_of(step.operator).expect(plan.call(step, inputs), node.name).values
     results = zip(node.outputs, in_order(spec, expected), strict=False)
     return {name: array for name, array in results if name}

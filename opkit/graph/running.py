@@ -204,7 +204,7 @@ def _mismatch(plan: Plan, program: Program, node: Node, comparison: Comparison) 
     message = f"{node} is the first node to diverge: {_differences(comparison)}"
     advice = "if that is rounding, raise --tolerance" if comparison.used < 10 else ""
     finding = Finding("mismatch", Location(plan.model.path), message, help=advice)
-    for step in program.launches:
+    for step in sorted(program.launches, key=lambda step: step.is_conversion):
         if node.name in step.nodes and step.operator:
             place = step.operator.entry_point(plan.tiling(step))
             return Found(replace(finding, location=place, op=step.op), step.nodes)

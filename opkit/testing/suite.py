@@ -53,6 +53,14 @@ def case_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("test_*.py") if file.is_file())
 
 
+def golden_of(package: Package) -> Reference:
+    """Its golden.py, in whichever convention that follows."""
+    names = [n for n, value in vars(package.golden).items() if not isinstance(value, ModuleSpec)]
+    if is_vendor_style(names, package.spec.name):
+        return VendorGolden(package, package.folder / "golden.py")
+    return Golden(package)
+
+
 class Suite:
     """A package, loaded for testing. Raises KernelError if it is broken."""
 
@@ -90,12 +98,7 @@ class Suite:
     def reference(self) -> Reference:
         if self.options.golden:
             return VendorGolden(self.package, *self.options.golden)
-        names = [
-            n for n, value in vars(self.package.golden).items() if not isinstance(value, ModuleSpec)
-        ]
-        if is_vendor_style(names, self.spec.name):
-            return VendorGolden(self.package, self.package.folder / "golden.py")
-        return Golden(self.package)
+        return golden_of(self.package)
 
     @cached_property
     def named(self) -> list[Case]:
