@@ -147,6 +147,11 @@ def test_the_cann_reader_gets_back_what_op_toml_says(wide):
     assert len(reading.registration.readme.tables[0]) == 16
 
 
+def test_the_op_def_names_an_entry_that_cpp_would_not_allow(new):
+    target = read_back(export(new("xor", "elementwise"))[1]).registration.targets["ascend910b"]
+    assert (target.entry.name, target.kernel_source.name) == ("xor_", "xor")
+
+
 def test_text_stays_text(wide):
     _, out = export(wide)
     for file in (out / "op_host/wide_def.cpp", out / "op_graph/wide_proto.h"):

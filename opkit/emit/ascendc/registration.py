@@ -10,6 +10,7 @@ from textwrap import fill
 from typing import Any
 
 from opkit.emit.ascendc.registration_tests import files_for_tests
+from opkit.emit.cpp.names import legal
 from opkit.emit.literals import cpp_value
 from opkit.emit.rendering import refuse, render
 from opkit.readers.cann.layout import snake_case
@@ -54,7 +55,7 @@ def files(spec: OpSpec, folder: Path) -> dict[str, str]:
         "braced": _braced,
         "kinds": ATTRIBUTES,
         "needs_limits": any("std::" in cpp_value(each.default) for each in spec.attributes),
-        "entry_is_implied": snake_case(spec.type) == name,
+        "entry": None if legal(name) == snake_case(spec.type) else legal(name),
         "optional_tensors_tell": any(_optional_tensors_tell(spec, each) for each in groups),
     }
     return {
