@@ -19,6 +19,7 @@ from opkit.readers.cann.tree import Tree
 from opkit.spec.errors import KernelError
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+\.h\w*)>')
+_INFERS = "IMPL_OP(?:_INFERSHAPE)?"
 _DEEP = "/".join("_" * 8)
 """An include that starts with `../` climbs out of this."""
 
@@ -88,13 +89,22 @@ class Sources:
         )
 
     def host(self, own: Iterable[Path]) -> dict[Path, Path]:
-        """Each source with its include folder: its own, and others' that register something for it."""
+        """Its own and others' that register something for it, each with its include folder."""
         found = {source: self.include_folder(source) for source in own}
-        registers = re.compile(rf'(?:IMPL_OP|REG)\w*\s*\(\s*"?{re.escape(self._type)}"?\s*[,)]')
-        for source in list(self._neighbours()):
+
+        def registers(source: Path, macro: str) -> bool:
+            pattern = rf'{macro}\s*\(\s*"?{re.escape(self._type)}"?\s*[,)]'
+            return self._type in (text := self.text(source)) and bool(re.search(pattern, text))
+
+        others = [source for source in self._neighbours() if source not in found]
+        for source in others:
             if not source.is_relative_to(self._folder) and self._serves(source):
-                if source not in found and registers.search(self.text(source)):
+                if registers(source, r"(?:IMPL_OP|REG)\w*"):
                     found[source] = self.include_folder(source)
+        # There is one shape inference for all SoCs, whichever its file is named for.
+        for source in others:
+            if registers(source, _INFERS) and not any(registers(each, _INFERS) for each in found):
+                found[source] = self.include_folder(source)
         return found
 
     def defining(self, symbol: str) -> list[Path]:

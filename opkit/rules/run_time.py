@@ -1,6 +1,7 @@
 """Rules that the device model and the test runner report."""
 
 from opkit.rules.registry import explain
+from opkit.spec.findings import Severity
 
 explain(
     "gm-out-of-bounds",
@@ -359,6 +360,23 @@ explain(
     +    Case("odd_tail", x=(7, 33), alpha=-1.5),
     ```
     """,
+)
+
+explain(
+    "output-shape-assumed",
+    "run",
+    """An Ascend C operator has no shape inference, and nothing states its output's shape.
+
+    A lone output then gets the shape of the first input of its dtype. If the kernel overruns that
+    or leaves part of it unwritten, the case is `unsupported`. State the shape in a case table or
+    with `--shape`, or register the inference.
+
+    ```diff
+    // op_host/my_op_infershape.cpp
+    +IMPL_OP_INFERSHAPE(MyOp).InferShape(Ops::Base::InferShape4Elewise);
+    ```
+    """,
+    Severity.NOTE,
 )
 
 explain(

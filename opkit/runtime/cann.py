@@ -30,13 +30,14 @@ from opkit.runtime.execution import output_shapes
 from opkit.runtime.guard import default_limit
 from opkit.runtime.protocol import Call, Shape, Slot, Tiling, by_label, each, labelled, mapped
 from opkit.spec.errors import InputError, KernelError, OpkitError, UnsupportedError
-from opkit.spec.findings import Finding, Location, Related, errors, shown
+from opkit.spec.findings import Finding, Location, Related, Severity, errors, shown
 from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
 from opkit.spec.operator import Port, Presence
 from opkit.spec.socs import MAX_RANK
 
 _SLOWER = 10
 """Ascend C kernels often go element by element, so each gets this many times the usual time."""
+_STATE_IT = "state the output's shape in a case table, with --shape or with with_shapes()"
 _RAW = "tiling"
 """The strategy of a host that names no struct."""
 
@@ -182,16 +183,42 @@ class CannOperator:
             return mapped(np.shape, call.inputs[port.name])
         if call.outputs and port.presence is Presence.OPTIONAL:
             return None
-        raise UnsupportedError(
-            f"{self.spec.name} registers no shape inference; give the shape of {port.name} "
-            "in a case table's output_shapes, or with --shape"
+        if model := self._assumed_like(call):
+            return mapped(np.shape, call.inputs[model])
+        raise UnsupportedError(f"{self.spec.name} registers no shape inference; {_STATE_IT}")
+
+    def _assumed_like(self, call: Call) -> str | None:
+        """With no inference, a lone output is taken to be like the first input of its dtype."""
+        output, *others = self.spec.outputs
+        if self._host.infer_location or others or output.name in {*call.outputs, *call.inputs}:
+            return None
+        alike = (
+            port.name
+            for port in self.spec.inputs
+            if (port.presence is Presence.DYNAMIC) == (output.presence is Presence.DYNAMIC)
+            and call.inputs[port.name] is not None
+            and call.dtype(port.name) is call.dtype(output.name)
+        )
+        return next(alike, None)
+
+    def _own_up(self, model: str, device: Launch) -> None:
+        """A kernel that misses or overruns an output of assumed shape shows the guess wrong."""
+        (output,) = self.spec.outputs
+        guess = f"{self.spec.name} registers no shape inference"
+        guess += f", so {output.name} was given the shape of {model}"
+        for finding in device.journal.findings:
+            if finding.rule in ("gm-out-of-bounds", "output-unwritten"):
+                if re.search(rf" of {output.name}\b", finding.message):
+                    raise UnsupportedError(f"{guess}, but then {finding.message}; {_STATE_IT}")
+        device.journal.adopt(
+            Finding("output-shape-assumed", output.location, guess, (), _STATE_IT, Severity.NOTE)
         )
 
     def _known(self, port: Port, shape: Shape) -> Shape:
         if min(shape, default=0) < 0 or len(shape) > MAX_RANK:
             raise InputError(
-                f"shape inference gives {port.name} the shape {shape}; if only the kernel knows "
-                "it, give its greatest shape in a case table's output_shapes, or with --shape",
+                f"shape inference gives {port.name} the shape {shape}; if only the kernel can "
+                f"tell it, {_STATE_IT}",
                 self._host.infer_location,
             )
         return shape
@@ -277,9 +304,12 @@ class CannOperator:
         elements = sum(map(prod, shapes.values()))
         seconds = call.time_limit if self._is_limited else default_limit(_SLOWER * elements)
         types, key = call.signature.types, tiling.entry.key
-        return self._kernel.launch(
+        ended = self._kernel.launch(
             types, key, tiling.data, tiling.workspace, device, tensors, seconds, shapes
         )
+        if model := self._assumed_like(call):
+            self._own_up(model, device)
+        return ended
 
 
 def _fill(region: Region, pattern: Array) -> None:

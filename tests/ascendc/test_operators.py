@@ -216,3 +216,14 @@ def test_an_error_in_the_host_is_the_compilers_first_message(shift, cli, tmp_pat
     (finding,) = case["findings"]
     assert (case["status"], finding["rule"], finding["line"]) == ("failed", "compile-error", line)
     assert "fautl" in finding["message"]
+
+
+def test_with_no_inference_a_lone_output_is_assumed_like_its_input(shift, tmp_path):
+    host = write(tmp_path, SHIFT) / "math/shift/op_host/shift_tiling.cpp"
+    edit(host, "IMPL_OP_INFERSHAPE(Shift).InferShape(Infer);", "")
+    function = opkit.load("math/shift")
+    with pytest.warns(RuntimeWarning, match="y was given the shape of x"):
+        np.testing.assert_array_equal(function(X), X + 1.5)
+    with pytest.raises(UnsupportedError, match=r"but then .* of y \(400 B\)"):
+        function(X, fault=Fault.OVERRUN.value)
+    assert function.with_shapes(y=(100,))(X).shape == (100,)
