@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from opkit.ascendc.arguments import SYSTEM_WORKSPACE
 from opkit.ascendc.launching import Kernel
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
@@ -15,7 +14,7 @@ from opkit.readers.model import Build, Code, KernelSource
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Port, Reference, TensorType
-from opkit.spec.socs import SOCS, CoreKind
+from opkit.spec.socs import SOCS, SYSTEM_WORKSPACE, CoreKind
 
 PRELUDE = """\
 #include "kernel_operator.h"
@@ -110,7 +109,7 @@ class CppKernels:
             if array is None:
                 return None
             shapes[label] = array.shape
-            return device.tensor(label, Role.INPUT, np.frombuffer(array.tobytes(), np.uint8))
+            return device.tensor(label, Role.INPUT, array.reshape(-1).view(np.uint8))
 
         y = np.empty(0, np.float32) if y is None else y
         output = device.tensor("y", Role.OUTPUT, y.nbytes)

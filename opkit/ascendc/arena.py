@@ -13,7 +13,7 @@ import os
 import numpy as np
 
 from opkit.device.footprints import Bytes
-from opkit.device.memory import POISON, Region
+from opkit.device.memory import POISON, Region, Role
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.socs import BLOCK, Soc, Space
 from opkit.spec.structs import align_up
@@ -28,53 +28,72 @@ _MAP_FIXED = 0x10
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
+_libc.madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 _libc.munmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
 
 
 class Arena:
-    """It is made before the fork. Results are shared with the child, and the rest is not."""
+    """It is made before the fork. Only the child maps its pages."""
 
     def __init__(self, soc: Soc, tensors: int) -> None:
         self.soc = soc
         chips = soc.vector_cores + 2  # the first is a guard, and so is the last
         self.size = ((chips + 1) << _CHIP_BITS) + (tensors << _SLOT_BITS)
-        self.start = _map(None, self.size, 0, mmap.MAP_PRIVATE)
+        self.start = _map(None, self.size, 0, 0)
         self._chips = align_up(self.start, 1 << _CHIP_BITS) + (1 << _CHIP_BITS)
         self._gm = self._chips + ((chips - 1) << _CHIP_BITS)
         self.tensors: list[tuple[Region, int]] = []
         """With the address of each."""
-        self._results: list[tuple[Region, int]] = []
+        self._results: list[Region] = []
+        self._file = os.fdopen(os.memfd_create("results"), "w+b")
         self._spaces: dict[int, Bytes] = {}
 
     def __enter__(self) -> Arena:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._file.close()
         _libc.munmap(self.start, self.size)
 
     def place(self, region: Region, is_result: bool = False) -> int:
         """Give a tensor an address. Its last block ends where the guard pages begin."""
         size = align_up(len(region.data), BLOCK)
         end = self._gm + (len(self.tensors) << _SLOT_BITS) + (1 << _SLOT_BITS - 1)
-        if pages := align_up(size, mmap.PAGESIZE):
-            _open(end - pages, pages, shared=is_result)
-        if is_result:
-            self._results.append((region, end - size))
         self.tensors.append((region, end - size))
+        if is_result:
+            self._results.append(region)
         return end - size
 
-    def move_in(self) -> None:
-        """In the child: let the model and the kernel see the same bytes."""
-        for region, address in self.tensors:
-            size = len(region.data)
-            memory = _bytes(address, align_up(size, BLOCK))
-            memory[:size], memory[size:] = region.data, POISON
-            region.data = memory[:size]
+    def move_in(self, everything: bool) -> None:
+        """In the child: let the model and the kernel see the same bytes.
 
-    def move_out(self) -> None:
-        """In the parent: take what the child has made of the results."""
-        for region, address in self._results:
-            region.data[:] = _bytes(address, len(region.data))
+        Large inputs are worth copying only for a kernel that has been seen to use raw pointers.
+        """
+        for region, address in self.tensors:
+            if (size := len(region.data)) and (everything or not _is_large_input(region)):
+                whole = align_up(size, BLOCK)
+                pages = align_up(whole, mmap.PAGESIZE)
+                _open(address + whole - pages, pages)
+                memory = _bytes(address, whole)
+                memory[:size], memory[size:] = region.data if region.defined else POISON, POISON
+                region.data = memory[:size]
+
+    def is_left_out(self, address: int) -> bool:
+        """Whether an address is in one of those large inputs."""
+        region, offset = self.tensor_at(address) or (None, 0)
+        return region is not None and _is_large_input(region) and 0 <= offset < len(region.data)
+
+    def save_results(self) -> None:
+        """In the child."""
+        for region in self._results:
+            self._file.write(region.data.data)
+        self._file.flush()
+
+    def load_results(self) -> None:
+        """In the parent."""
+        self._file.seek(0)
+        for region in self._results:
+            self._file.readinto(region.data.data)
 
     def tensor_at(self, address: int) -> tuple[Region, int] | None:
         """The tensor whose slot holds an address, and the offset from its start."""
@@ -89,7 +108,7 @@ class Arena:
 
     def memory_of(self, chip: int, space: Space) -> Bytes:
         if (address := self.address_of(chip, space)) not in self._spaces:
-            _open(address, size := self.soc.capacity(space), shared=False)
+            _open(address, size := self.soc.capacity(space))
             self._spaces[address] = _bytes(address, size)
         return self._spaces[address]
 
@@ -102,8 +121,13 @@ class Arena:
         return None
 
 
+def _is_large_input(region: Region) -> bool:
+    return region.role is Role.INPUT and len(region.data) > 1 << 20
+
+
 def _map(address: int | None, size: int, protection: int, flags: int) -> int:
-    start: int = _libc.mmap(address, size, protection, flags | mmap.MAP_ANONYMOUS, -1, 0)
+    flags |= mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+    start: int = _libc.mmap(address, size, protection, flags, -1, 0)
     if start == -1:
         reason = os.strerror(ctypes.get_errno())
         raise UnsupportedError(
@@ -112,9 +136,9 @@ def _map(address: int | None, size: int, protection: int, flags: int) -> int:
     return start
 
 
-def _open(address: int, size: int, shared: bool) -> None:
-    flags = _MAP_FIXED | (mmap.MAP_SHARED if shared else mmap.MAP_PRIVATE)
-    _map(address, size, mmap.PROT_READ | mmap.PROT_WRITE, flags)
+def _open(address: int, size: int) -> None:
+    _map(address, size, mmap.PROT_READ | mmap.PROT_WRITE, _MAP_FIXED)
+    _libc.madvise(address, size, mmap.MADV_HUGEPAGE)
 
 
 def _bytes(address: int, size: int) -> Bytes:

@@ -12,10 +12,8 @@ from opkit.device.footprints import run
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, Role
 from opkit.spec.operator import OpSpec
-from opkit.spec.socs import MAX_RANK
+from opkit.spec.socs import MAX_RANK, SYSTEM_WORKSPACE
 
-SYSTEM_WORKSPACE = 16 << 20
-"""The bytes at the start of the workspace that a kernel's `workspace` argument lies beyond."""
 OUTPUT_SHAPES = "the output shapes"
 Tensors = Sequence[Region | list[Region] | None]
 Shapes = Mapping[str, tuple[int, ...]]
@@ -25,6 +23,7 @@ _NO_SHAPE = 0xFFFFFFFF
 class Arguments(NamedTuple):
     addresses: list[int]
     system_workspace: int
+    tiling_size: int
 
 
 def count_regions(tensors: Tensors) -> int:
@@ -72,7 +71,8 @@ def place_arguments(
         )
     name = f"the workspace after the system's {SYSTEM_WORKSPACE >> 20} MiB"
     own = arena.place(device.tensor(name, Role.WORKSPACE, max(workspace - SYSTEM_WORKSPACE, 0)))
-    return Arguments([*given, own, constant("the tiling data", tiling)], own - SYSTEM_WORKSPACE)
+    given += own, constant("the tiling data", tiling)
+    return Arguments(given, own - SYSTEM_WORKSPACE, len(tiling))
 
 
 def _descriptor(members: Sequence[tuple[tuple[int, ...], int]]) -> bytes:

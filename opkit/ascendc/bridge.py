@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_int64, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
@@ -19,6 +19,7 @@ import numpy as np
 from opkit.ascendc.adapters import ADAPTERS, Running
 from opkit.ascendc.adapters.pointers import note_stores
 from opkit.ascendc.arena import Arena
+from opkit.ascendc.arguments import Arguments
 from opkit.ascendc.lines import Lines
 from opkit.device.core import AiCore
 from opkit.device.journal import located
@@ -54,14 +55,10 @@ class Bridge:
         self._running: Running
         self._error: BaseException | None = None
 
-    def run(
-        self, arguments: Sequence[int], workspace: int, tiling: int, tell: Callable[[int], None]
-    ) -> bool:
-        """`workspace` is the address of the system's part, and `tiling` the size of the data.
-
-        `tell` is given the index of each core that starts or goes on.
-        """
-        pointers = (c_uint64 * len(arguments))(*arguments)
+    def run(self, arguments: Arguments, tell: Callable[[int], None]) -> bool:
+        """`tell` is given the index of each core that starts or goes on."""
+        addresses, workspace, tiling = arguments
+        pointers = (c_uint64 * len(addresses))(*addresses)
 
         def run_core(core: AiCore) -> None:
             running = Running(core, self._launch, self._arena, self._free_chips.pop(), tell)

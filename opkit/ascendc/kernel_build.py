@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from opkit.ascendc.arguments import SYSTEM_WORKSPACE
 from opkit.ascendc.compiler import INCLUDE, Toolkit
 from opkit.device.table import functions
 from opkit.readers.cann.code.toolchain import BUILT_IN
@@ -20,7 +19,7 @@ from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding
 from opkit.spec.keys import AxisValue, number
 from opkit.spec.operator import OpSpec, TensorType
-from opkit.spec.socs import CoreKind, Soc
+from opkit.spec.socs import SYSTEM_WORKSPACE, CoreKind, Soc
 
 MAIN = "opkit_main.cpp"
 BRIDGE = INCLUDE / "kernel/bridge.cpp"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import mmap
 import pickle
 import tempfile
@@ -12,7 +13,7 @@ from typing import IO, NamedTuple
 
 from opkit.ascendc import kernel_build
 from opkit.ascendc.arena import Arena
-from opkit.ascendc.arguments import Shapes, Tensors, count_regions, place_arguments
+from opkit.ascendc.arguments import Arguments, Shapes, Tensors, count_regions, place_arguments
 from opkit.ascendc.bridge import Bridge
 from opkit.ascendc.child import Child, Crash
 from opkit.ascendc.compiler import compile_all, link
@@ -55,6 +56,7 @@ class Kernel:
         self._structs, self._struct_names = structs, struct_names or {}
         self._built: dict[object, Path | OpkitError] = {}
         self._lines: dict[Path, Lines] = {}
+        self._reading_raw: set[Path] = set()
         entries = (each for each in self._source.globals if each.name == self._source.entry.name)
         self.entry = next((each.location for each in entries), Location(self._source.path))
 
@@ -105,41 +107,47 @@ class Kernel:
         `workspace` counts the system's part. `shapes` are those of the members of lists, by label.
         """
         library = self.compile(types, key, device.kind)
-        lines = self._lines.setdefault(library, Lines(library))
         gives_shapes = len(self._source.arguments) > len(tensors) + 2
-        with (
-            Arena(device.soc, count_regions(tensors)) as arena,
-            tempfile.TemporaryFile("w+b", 0) as found,
-            mmap.mmap(-1, 4) as running,
-        ):
+        with Arena(device.soc, count_regions(tensors)) as arena:
             arguments = place_arguments(
                 arena, device, self._spec, tensors, shapes or {}, tiling, workspace, gives_shapes
             )
+            outcome = self._run(library, device, arena, arguments, time_limit)
+        _take_over(outcome, device, [region for region, _ in arena.tensors])
+        return outcome.ended
+
+    def _run(
+        self, library: Path, device: Launch, arena: Arena, arguments: Arguments, seconds: float
+    ) -> _Outcome:
+        lines = self._lines.setdefault(library, Lines(library))
+        with tempfile.TemporaryFile("w+b", 0) as found, mmap.mmap(-1, 4) as running:
 
             def tell(core: int) -> None:
                 running[:] = core.to_bytes(4, "little")
 
-            def serve(_: None) -> _Outcome:
+            def serve(everything: bool) -> _Outcome:
+                gc.freeze()  # a collection would touch, and so copy, all of the parent's objects
                 recorder = _Recorder(arena)
                 device.journal = _Relay(recorder if device.journal.observer else None, found)
-                arena.move_in()
+                arena.move_in(everything)
                 with lines:
-                    ended = Bridge(library, lines, device, arena).run(*arguments, len(tiling), tell)
+                    ended = Bridge(library, lines, device, arena).run(arguments, tell)
+                arena.save_results()
                 return _outcome(ended, device, recorder, lines)
 
+            everything = library in self._reading_raw
             try:
                 with Child(serve, "the kernel", self.entry) as child:
-                    outcome = child.call(None, time_limit)
+                    outcome = child.call(everything, seconds)
             except Crash as crash:
-                device.running = int.from_bytes(running[:], "little")
-                last = replace(_explained(crash, arena), core=device.running)
-                for finding in (*_read(found), last):
-                    device.journal.adopt(spoken(finding))
-                return False
-            arena.move_out()
+                if not everything and arena.is_left_out(crash.address or 0):
+                    self._reading_raw.add(library)
+                    return self._run(library, device, arena, arguments, seconds)
+                last = replace(_explained(crash, arena), core=int.from_bytes(running[:], "little"))
+                return _Outcome(False, [*_read(found), last], {}, {}, [], [], {})
+        arena.load_results()
         lines.known |= outcome.lines
-        _take_over(outcome, device, [region for region, _ in arena.tensors])
-        return outcome.ended
+        return outcome
 
 
 class _Outcome(NamedTuple):

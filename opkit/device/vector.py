@@ -159,7 +159,10 @@ def lanewise(
 ) -> None:
     dtype = dst.dtype
     widest = max(dtype.size, sources[0].dtype.size) if sources else dtype.size
-    lanes, total = operands.extent(core, count, widest, len(sources))
+    if isinstance(count, tuple):
+        lanes, total = operands.extent(core, count, widest, len(sources))
+    else:
+        lanes, total = REPEAT // widest, count
     if not has_work(core, total):
         return
     target = footprint_of(dst, count, 0)

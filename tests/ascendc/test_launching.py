@@ -108,6 +108,11 @@ def test_stores_through_raw_pointers_count_as_writes_even_of_poison(kernels):
     assert np.array_equal(y, -X - 1)
 
 
+def test_raw_pointers_read_a_large_input_too(kernels):
+    y = kernels.computed("raw", np.resize(X, 1 << 20), y=X.astype(np.int32))
+    assert np.array_equal(y, -X - 1)
+
+
 def test_an_element_that_raw_pointers_miss_is_unwritten(kernels):
     (finding,) = kernels.launch("raw", X, y=X, option=1).findings
     assert (finding.rule, finding.byte_range) == ("output-unwritten", (0, 4))
