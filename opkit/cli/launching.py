@@ -102,27 +102,40 @@ def tile(
     from opkit.cli import arguments
     from opkit.readers.discovery import find_one
     from opkit.report.launches import documents
+    from opkit.report.launches.terminal import show_run
     from opkit.report.launches.tiling import show_anatomy
     from opkit.runtime.calls import candidates, choose_soc, make_call
+    from opkit.runtime.execution import Run
     from opkit.runtime.protocol import by_label
+    from opkit.spec.errors import KernelError
     from opkit.spec.findings import errors
     from opkit.testing.anatomy import dissect
     from opkit.testing.cases import Case
     from opkit.testing.options import Options, parse_soc
     from opkit.testing.suite import open_suite
 
-    with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
-        options = Options(soc=parse_soc(soc), seed=seed, timeout=timeout, no_golden=True)
-        suite = open_suite(find_one(op), options)
-        spec, chip = suite.spec, choose_soc(suite.spec, soc)
-        tensors, values = (
-            arguments.inputs(spec, inputs, shapes=True),
-            arguments.attributes(spec, attrs),
+    source = find_one(op)
+    try:
+        with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
+            options = Options(soc=parse_soc(soc), seed=seed, timeout=timeout, no_golden=True)
+            suite = open_suite(source, options)
+            spec, chip = suite.spec, choose_soc(suite.spec, soc)
+            tensors, values = (
+                arguments.inputs(spec, inputs, shapes=True),
+                arguments.attributes(spec, attrs),
+            )
+            fitting = candidates(spec, chip, dict(arguments.pairs("--signature", wishes)))
+            signature = make_call(spec, chip, fitting, tensors | values).signature
+            case = Case("tile", **arguments.as_case(tensors), **values)
+            stated = by_label(arguments.outputs(spec, shapes))
+            anatomy = dissect(suite, signature, case.changed(output_shapes=stated))
+    except KernelError as error:
+        name, failed = source.read_name(), Run(list(error.findings))
+        report(
+            form,
+            lambda: documents.run(name, "", failed, {}),
+            lambda console: show_run(console, name, "", failed, {}),
         )
-        fitting = candidates(spec, chip, dict(arguments.pairs("--signature", wishes)))
-        signature = make_call(spec, chip, fitting, tensors | values).signature
-        case = Case("tile", **arguments.as_case(tensors), **values)
-        stated = by_label(arguments.outputs(spec, shapes))
-        anatomy = dissect(suite, signature, case.changed(output_shapes=stated))
+        raise typer.Exit(FAILED) from None
     report(form, lambda: documents.tile(anatomy), lambda console: show_anatomy(console, anatomy))
     raise typer.Exit(FAILED if errors(anatomy.findings) else 0)

@@ -34,6 +34,7 @@ from opkit.spec.findings import Finding, Location, Related, Severity, errors, sh
 from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
 from opkit.spec.operator import Port, Presence
 from opkit.spec.socs import MAX_RANK
+from opkit.spec.structs import Struct
 
 _SLOWER = 10
 """Ascend C kernels often go element by element, so each gets this many times the usual time."""
@@ -84,6 +85,7 @@ class CannOperator:
         outputs = build.spec.outputs or inputs
         self.spec = replace(build.spec, inputs=inputs, outputs=outputs, socs=reading.spec.socs)
         self.table = Table(self.spec, {**build.code.structs, **self._own_structs})
+        self._last: tuple[Call, Sequence[Slot[Shape]]] | None = None
         self.strategies = (*self.table.structs, *self._host.structs, _RAW)
 
     def _warm_up(self) -> None:
@@ -95,7 +97,7 @@ class CannOperator:
                 self._new_kernel("", {}).compile(spec.signatures[0].types, entry.key, entry.core)
 
     @cached_property
-    def _own_structs(self) -> Mapping[str, structs.Struct]:
+    def _own_structs(self) -> Mapping[str, Struct]:
         """Those of the field macros that the kernel is to have, as it does not define them."""
         text = " ".join(map(self.sources.text, self._kernel_files))
         named = {*self._host.registered.values(), *re.findall(r"\w+", text)}
@@ -150,6 +152,12 @@ class CannOperator:
 
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
         """What the call states, and for the rest what the operator's own inference gives."""
+        last = self._last  # tiling and the launch need the same shapes again
+        if last is None or last[0] is not call:
+            last = self._last = call, self._infer(call)
+        return last[1]
+
+    def _infer(self, call: Call) -> Sequence[Slot[Shape]]:
         ports = self.spec.outputs
         if all(port.name in call.outputs for port in ports):
             return [call.outputs[port.name] for port in ports]
