@@ -102,8 +102,7 @@ def tile(
     from opkit.cli import arguments
     from opkit.readers.discovery import find_one
     from opkit.report.launches import documents
-    from opkit.report.launches.terminal import show_run
-    from opkit.report.launches.tiling import show_anatomy
+    from opkit.report.launches.tiling import show_anatomy, show_failure
     from opkit.runtime.calls import candidates, choose_soc, make_call
     from opkit.runtime.execution import Run
     from opkit.runtime.protocol import by_label
@@ -134,7 +133,7 @@ def tile(
         report(
             form,
             lambda: documents.run(name, "", failed, {}),
-            lambda console: show_run(console, name, "", failed, {}),
+            lambda console: show_failure(console, failed.findings),
         )
         raise typer.Exit(FAILED) from None
     report(form, lambda: documents.tile(anatomy), lambda console: show_anatomy(console, anatomy))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import cycle, groupby
 
 from rich.console import Console, RenderableType
@@ -11,6 +12,7 @@ from rich.text import Text
 from opkit.report.console import columns, hanging, joined, plain
 from opkit.report.findings import show_finding
 from opkit.runtime.protocol import by_label
+from opkit.spec.findings import Finding
 from opkit.spec.socs import CoreKind, Space
 from opkit.spec.words import dimensions
 from opkit.testing.anatomy import STRIP, Anatomy, Buffers
@@ -69,6 +71,12 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
         _show_counts(console, anatomy)
     for finding in anatomy.findings:
         console.print()
+        show_finding(console, finding)
+
+
+def show_failure(console: Console, findings: Iterable[Finding]) -> None:
+    """Where there is no tiling to show."""
+    for finding in findings:
         show_finding(console, finding)
 
 

@@ -21,9 +21,11 @@ from opkit.spec.socs import Soc
 from opkit.spec.structs import align_up
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Axes, Part, Sample
-from opkit.testing.generation.search import FEW_CORES, Probe, Search, cost_of
+from opkit.testing.generation.search import FEW_CORES, MOST_COST, Probe, Search, cost_of
 
 _TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
+_PATIENCE, _MOST_WAITS = 0.5, 6
+"""Seconds for a probe. Some hosts search at length, and a guess can send one round for ever."""
 _SMALL = 1 << 16
 _STARTS = ((3, 5, 2, 7, 4, 6, 9), (2, 32, 16, 8, 4, 6, 64))
 _ROUND = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
@@ -44,13 +46,14 @@ class Fitting(Search):
         timeout: float | None,
         is_meaningful: Callable[[Sample], bool],
     ) -> None:
-        super().__init__(operator, soc, signature, seed, timeout)
+        super().__init__(operator, soc, signature, seed, min(timeout or _PATIENCE, _PATIENCE))
         self._spec, self._is_meaningful = operator.spec, is_meaningful
         self._indexes = tuple(
             port.name
             for port in self._spec.inputs
             if {DType.i32, DType.i64}.issuperset(self._spec.dtypes_of(port.name))
         )
+        self._waits = 0
         self._crashes: list[Sample] = []
         self.refusal = ""
         """The last new reason that the host gave."""
@@ -59,11 +62,22 @@ class Fitting(Search):
         """Here it is tiling that refuses, so even a sample that is only to be tried is tiled."""
         try:
             if tile:
-                return super().probe(sample)
+                return self._tiled(sample)
             return not isinstance(self._objection(sample), InputError)
         except UnsupportedError:
             self.faults.setdefault(("unsupported", self._spec.location), sample)
             return False
+
+    def _tiled(self, sample: Sample) -> Probe | bool:
+        """To be slow on a shape that is too large to launch is no fault."""
+        is_huge, before = cost_of(sample.shape) > 16 * MOST_COST, dict(self.faults)
+        if self._waits >= (1 if is_huge else _MOST_WAITS):
+            return False
+        probe = super().probe(sample)
+        if self._stuck:
+            self._stuck, self._waits = False, self._waits + 1
+            self.faults = before if is_huge else self.faults
+        return probe
 
     def _objection(self, sample: Sample) -> InputError | KernelError | None:
         try:
@@ -123,9 +137,7 @@ class Fitting(Search):
                 yield sample
                 continue
             if isinstance(objection, KernelError):
-                self._crashes.append(sample)
-                if objection.findings[0].rule == "timeout":
-                    return
+                self._crashes += [sample] * (4 if objection.findings[0].rule == "timeout" else 1)
             news = getattr(objection, "location", None), re.sub(r"[-\d, ]+", "", str(objection))
             if first or news not in seen:
                 pool.append(sample)
