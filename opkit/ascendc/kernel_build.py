@@ -48,6 +48,7 @@ _HEADERS = dict.fromkeys(
         "kernel_vec_intf.h",
         "kernel_tiling/kernel_tiling.h",
         "lib/matmul_intf.h",
+        "simt_api/asc_simt.h",
         "acl/acl.h",
         "ascendc/host_api/tiling/template_argument.h",
         "impl/dav_c220/kernel_operator_reg_others_impl.h",

@@ -33,5 +33,5 @@ def note_stores(running: Running, stores: Array, locate: Callable[[int], Site]) 
             if (taken := max(len(alike) if alike.all() else int(alike.argmin()), 1)) > 1:
                 footprint = Lanes(distances[:taken] // size, size)
         running.core.site = locate(code)
-        scalars.note_store(running.core, view, footprint)
+        scalars.note_store(running.core, view, footprint, running.in_threads)
         stores = stores[taken:]

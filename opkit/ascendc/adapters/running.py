@@ -12,6 +12,7 @@ from opkit.device.launch import Launch
 from opkit.device.memory import POISON, Region, Role, View
 from opkit.device.operands import Count
 from opkit.device.sync import BufferQueue
+from opkit.device.vector_functions import VectorFunction
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import Space
@@ -43,6 +44,12 @@ class Running:
         self.queues: dict[int, BufferQueue] = {}
         self.arrivals: list[int] = []
         """The cross-core flags that it has set, and not yet waited for."""
+        self.function = VectorFunction(core)
+        self.contents: dict[int, Any] = {}
+        """What the function's registers and masks hold, by handle."""
+        self.results = 0
+        """The last such handle."""
+        self.in_threads = False
         self._handles: dict[Region, tuple[int, int]] = {}
         self._spaces: dict[Space, Region] = {}
 

@@ -6,7 +6,7 @@ text so that the reference page can show it, and so that `opkit check` need not 
 
 from __future__ import annotations
 
-from opkit.device.table import basic, cube, functions, library, matrices
+from opkit.device.table import basic, cube, functions, library, matrices, registers
 from opkit.device.table.basic import ATOMIC_DTYPES, ATOMICS, EQUALITY_ONLY, RELATIONS
 from opkit.device.table.casts import CASTS, ROUNDINGS
 from opkit.device.table.rows import Flow, Instruction
@@ -26,7 +26,10 @@ __all__ = [
     "why_unsupported",
 ]
 
-CPP_ONLY = {row.name: row for row in (*basic.MORE_ROWS, *functions.MORE_ROWS, *library.ROWS)}
+CPP_ONLY = {
+    row.name: row
+    for row in (*basic.MORE_ROWS, *functions.MORE_ROWS, *library.ROWS, *registers.ROWS)
+}
 """The rows that opkit.lang has no function for."""
 INSTRUCTIONS = {
     row.name: row for part in (basic, functions, matrices, cube) for row in part.ROWS

@@ -14,3 +14,7 @@
 #include "kernel/system.h"
 #include "kernel/tiling.h"
 #include "kernel/vector.h"
+
+#if __NPU_ARCH__ == 3510
+#include "kernel/simt.h"
+#endif
