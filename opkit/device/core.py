@@ -69,7 +69,7 @@ class AiCore:
         """Bytes at the top of UB that an instruction has borrowed."""
         self.handed_over: dict[Region, tuple[Site, str]] = {}
         """Where each queue buffer was last freed or enqueued."""
-        self.flags: dict[tuple[Pipe, Pipe, int], tuple[Clock, Site]] = {}
+        self.flags: dict[tuple[Pipe, Pipe, int], list[tuple[Clock, Site]]] = {}
         self.atomic: tuple[str, DType, Site] | None = None
         self.saturating: Site | None = None
         self.registers = Registers()
@@ -233,6 +233,7 @@ class AiCore:
                 f"{self.instruction.name} uses a buffer that was {action}",
                 help="use a buffer only after alloc or dequeue, and before enqueue or free",
                 related=[(site, f"{action} here")],
+                severity=self.breach,
                 byte_range=(start, start + footprint.extent),
             )
         if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):
@@ -280,6 +281,9 @@ class AiCore:
         region, start = view.region, view.offset
         size, stop = len(region.data), start + footprint.extent
         harmless = region.in_gm and use is _READ and start >= 0 and stop <= align_up(size, BLOCK)
+        # On chip it reads a neighbour. That counts as junk, which is found if it is ever used.
+        idle = not region.in_gm and use is _READ and start >= 0 and size > 0
+        idle = idle and region.address + stop <= self.soc.capacity(region.space)
         where = f"{-start:,} B before its start" if start < 0 else f"{stop - size:,} B past its end"
         self.report(
             "gm-out-of-bounds" if region.in_gm else "ub-out-of-bounds",
@@ -289,7 +293,7 @@ class AiCore:
             if region.in_gm
             else "make the buffer larger, or the count smaller",
             related=[] if region.in_gm else [(region.site, "the buffer is declared here")],
-            severity=Severity.WARNING if harmless else Severity.ERROR,
+            severity=Severity.WARNING if harmless else self.breach if idle else Severity.ERROR,
             byte_range=(start, min(stop, 0)) if start < 0 else (max(start, size), stop),
         )
         if footprint.size > _WILD:

@@ -49,8 +49,10 @@ class Launch:
         self.traffic: dict[Region, Traffic] = {}
         self.finished: list[AiCore] = []
         self.running: int | None = None
+        self.polls = False
+        """Whether cores wait for each other by reading GM over and over. That hides their order."""
         self._waiting: list[AiCore] = []
-        self._others: list[greenlet] = []
+        self._others: dict[int, greenlet] = {}
         self._run_core: Callable[[int], None]
 
     def tensor(self, name: str, role: Role, contents: Bytes | int) -> Region:
@@ -59,6 +61,11 @@ class Launch:
         if role is not Role.INPUT:
             self.traffic[region] = Traffic(region)
         return region
+
+    def allow_writes(self, region: Region) -> None:
+        """Make an input a tensor that the kernel may change, though not for the caller."""
+        region.role, region.data = Role.WORKSPACE, region.data.copy()
+        self.traffic[region] = Traffic(region)
 
     def run(self, kernel: Callable[[AiCore], None], locate: Callable[[], Site]) -> bool:
         """Run the kernel on every core. Returns whether it ran to its end."""
@@ -76,16 +83,16 @@ class Launch:
         self._run_core = run_core
         try:
             with np.errstate(all="ignore"):
-                run_core(0)
-                if self._others:
+                for index in range(self.count):
+                    run_core(index)
+                    if self._others:
+                        break
+                while not all(other.dead for other in self._others.values()):
                     self._resume_others()
-                else:
-                    for index in range(1, self.count):
-                        run_core(index)
         except Halt:
             return False
         finally:
-            for other in self._others:
+            for other in self._others.values():
                 other.throw()
         self._settle()
         for traffic in self.traffic.values():
@@ -95,8 +102,6 @@ class Launch:
 
     def sync_all(self, core: AiCore) -> None:
         """Wait until every core is here."""
-        from greenlet import getcurrent, greenlet
-
         core.step()
         core.ordering.barrier(None)
         if self.count > (limit := self.soc.cores(self.kind)):
@@ -108,22 +113,34 @@ class Launch:
             )
         self._waiting.append(core)
         self._require_all_running()
-        if core.index:
+        if core.index in self._others:
+            self.give_way(core)
+            return
+        while len(self._waiting) < self.count:
+            self.give_way(core)
+        self._waiting.clear()
+        self._settle()
+
+    def give_way(self, core: AiCore) -> None:
+        """Let every other core that can do so run, until it too has to wait."""
+        from greenlet import getcurrent, greenlet
+
+        if core.index in self._others:
             parent = getcurrent().parent
             assert parent is not None
             parent.switch()
         else:
-            while len(self._others) < self.count - 1:
-                self._others.append(greenlet(self._run_core))
-                self._others[-1].gr_context = copy_context()
+            for index in () if self._others else range(core.index + 1, self.count):
+                self._others[index] = greenlet(self._run_core)
+                self._others[index].gr_context = copy_context()
             self._resume_others()
-            self._waiting.clear()
-            self._settle()
         self.running = core.index
 
     def _resume_others(self) -> None:
-        for index, other in enumerate(self._others, 1):
-            other.switch(index)
+        waiting = {core.index for core in self._waiting}
+        for index, other in self._others.items():
+            if not (other.dead or index in waiting):
+                other.switch(index)
             self._require_all_running()
 
     def _require_all_running(self) -> None:
@@ -135,7 +152,7 @@ class Launch:
             )
 
     def _settle(self) -> None:
-        for traffic in self.traffic.values():
+        for traffic in () if self.polls else self.traffic.values():
             traffic.settle(self.journal)
 
     def _check_output(self, traffic: Traffic) -> None:

@@ -18,6 +18,7 @@ from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT
 
 _U8, _U16 = 255, 65_535
+_OWN, _LATER = 1, 2
 
 
 class Repeats(NamedTuple):
@@ -154,19 +155,21 @@ def require_apart(
     if dst.offset == src.offset and target.solid and source.solid and writes <= reads:
         return
     shared = first_shared(target, dst.offset, source, src.offset)
-    if shared and _clobbers(target, source, src.offset - dst.offset, writes, reads):
+    if shared and (harm := _clobbers(target, source, src.offset - dst.offset, writes, reads)):
         core.report(
             "operand-overlap",
             f"{core.instruction.name} overwrites part of a source that it has yet to read",
             help="write each repeat's result where no later repeat reads"
             if (dst.offset, writes) == (src.offset, reads)
             else "let dst and the source coincide exactly, or write to another buffer",
+            severity=core.breach if harm == _OWN else Severity.ERROR,
             byte_range=shared,
         )
 
 
 @lru_cache(maxsize=512)
-def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, reads: int) -> bool:
+def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, reads: int) -> int:
+    """Whose source a repeat overwrites, if any: a later repeat's, or only its own."""
     written, read = target.addresses(), source.addresses() + distance
     places, first = np.unique(written, return_index=True)
     found = np.searchsorted(places, read).clip(max=len(places) - 1)
@@ -174,12 +177,12 @@ def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, 
     # For each byte that is both read and written: the repeat that reads it, and the first to write.
     reader, writer = common // reads, first[found[common]] // writes
     if (writer < reader).any():
-        return True
+        return _LATER
     for repeat in np.unique(reader[writer == reader]) if writes == reads else ():
         ours, theirs = written[repeat * writes :][:writes], read[repeat * reads :][:reads]
         if not np.array_equal(ours, theirs[: len(ours)]):
-            return True
-    return False
+            return _OWN
+    return 0
 
 
 def scalar(core: AiCore, value: Any, dtype: DType) -> Any:

@@ -10,6 +10,7 @@ from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
 from opkit.device.ordering import Clock
 from opkit.device.pipes import Pipe
+from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 
@@ -24,9 +25,10 @@ def set_flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> None:
             "flag-misuse",
             f"{_flag_name(flag)} is set again before anything waited for it",
             help="wait for it first, or use another event id",
-            related=[(core.flags[flag][1], "first set here")],
+            related=[(core.flags[flag][0][1], "first set here")],
+            severity=core.breach,
         )
-    core.flags[flag] = core.ordering.signal(source), core.site
+    core.flags.setdefault(flag, []).append((core.ordering.signal(source), core.site))
 
 
 def wait_flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> None:
@@ -37,7 +39,9 @@ def wait_flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> None:
             f"{target} waits for {_flag_name(flag)}, which is not set",
             help="set the flag on every path that leads here",
         )
-    core.ordering.wait(target, core.flags.pop(flag)[0])
+    core.ordering.wait(target, core.flags[flag].pop(0)[0])
+    if not core.flags[flag]:
+        del core.flags[flag]
 
 
 def free_event(core: AiCore, source: Pipe, target: Pipe) -> int:
@@ -118,6 +122,7 @@ class BufferQueue:
                 f"queues from {producer} to {consumer} have {alike} buffers, "
                 f"but there are only {EVENTS} event ids for them",
                 help="give some of them buffers=1, or let two tensors share a queue",
+                severity=core.breach,
             )
 
     def alloc(self) -> Region:
@@ -160,9 +165,10 @@ class BufferQueue:
         self.core.handed_over[slot.region] = slot.allocated, "freed, and allocated again"
         return slot.region
 
-    def free(self, view: View) -> None:
+    def free(self, view: View) -> bool:
         if slot := self._hand_over(view, "free", "freed", self.consumer):
             slot.state = _State.FREE
+        return slot is not None
 
     def counts(self) -> tuple[int, int]:
         """How many buffers are in the queue, and how many are free."""
@@ -175,7 +181,7 @@ class BufferQueue:
                 self.core.ordering.wait(self.producer, slot.clock)
 
     def uses(self, buffers: Collection[Region]) -> bool:
-        return self._slots[0].region in buffers
+        return any(slot.region in buffers for slot in self._slots)
 
     def _hand_over(self, view: View, call: str, action: str, pipe: Pipe) -> _Slot | None:
         core, region = self.core, view.region
@@ -186,7 +192,10 @@ class BufferQueue:
         else:
             related = [(region.site, "it comes from here")]
             core.report(
-                "queue-misuse", f"{call} of a buffer from outside this queue", related=related
+                "queue-misuse",
+                f"{call} of a buffer from outside this queue",
+                related=related,
+                severity=core.breach if call == "free" else Severity.ERROR,
             )
             return None
         if view.lease != region.lease:
@@ -204,7 +213,8 @@ class BufferQueue:
                 self.core.site = slot.allocated
                 end = "dequeued" if slot.state is _State.QUEUED else "freed"
                 message = f"the buffer allocated here is never {end}"
-                self.core.report("queue-misuse", message, help="give it back with free()")
+                advice, severity = "give it back with free()", self.core.breach
+                self.core.report("queue-misuse", message, help=advice, severity=severity)
 
 
 def release(core: AiCore, queues: Iterable[BufferQueue], buffers: Collection[Region]) -> None:
@@ -219,8 +229,8 @@ def report_leftovers(core: AiCore) -> None:
     """Report the state that the next kernel on this core would inherit."""
     for check in core.exit_checks:
         check()
-    for flag, (_, site) in core.flags.items():
-        core.site = site
+    for flag, sets in core.flags.items():
+        core.site = sets[-1][1]
         message = f"{_flag_name(flag)} is still set when the kernel ends"
         core.report("flag-misuse", message, help="wait for it, or the next kernel's wait will pass")
     if core.atomic:

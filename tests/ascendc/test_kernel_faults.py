@@ -177,7 +177,7 @@ FAULTS = {
     "operands that overlap": (
         "operand-overlap",
         "Adds overwrites",
-        "auto a = In(x, 64);\nAdds(a[8 * option], a, 1.0f, 32); // here" + COPY,
+        "auto a = Ub(256);\nAdds(a[8 * option], a, 1.0f, 128); // here" + COPY,
     ),
     "widening in place": (
         "operand-overlap",
@@ -197,11 +197,47 @@ FAULTS = {
     ),
 }
 
+# What the vendor's documents forbid and its operators do. The output comes out right all the same.
+BREACHES = {
+    "set twice": (
+        "flag-misuse",
+        """auto a = Ub(64);
+        for (int i : {0, 32}) DataCopy(a[i], Gm(x)[i], 32), SetFlag<HardEvent::MTE2_MTE3>(0);
+        for (int i : {0, 32}) WaitFlag<HardEvent::MTE2_MTE3>(0), DataCopy(Gm(y)[i], a[i], 32);""",
+    ),
+    "never freed": ("queue-misuse", QUEUE + "queue.AllocTensor<float>();" + COPY),
+    "used when freed": (
+        "queue-misuse",
+        QUEUE + "auto a = queue.AllocTensor<float>(); Abs(a, In(x, 64), 64); queue.FreeTensor(a);"
+        "Out(y, a, 64);",
+    ),
+    "freed by another queue": (
+        "queue-misuse",
+        QUEUE + "TQue<TPosition::VECIN, 1> other; pipe.InitBuffer(other, 1, 32);"
+        "for (int i : {0, 1}) other.FreeTensor(queue.AllocTensor<float>());" + COPY,
+    ),
+    "a neighbour read": (
+        "ub-out-of-bounds",
+        "auto a = In(x, 64), b = Ub(128); Abs(b, a, 128); Out(y, b, 64);",
+    ),
+    "shifted within a repeat": (
+        "operand-overlap",
+        "auto a = Ub(72); Abs(a[8], In(x, 64), 64); Abs(a, a[8], 64); Out(y, a, 64);",
+    ),
+    "two cores: polling": (
+        "core-race",
+        """auto a = In(x, 64); auto flag = Gm<int32_t>(y);
+        if (GetBlockIdx() == 0) { flag.SetValue(1, 0); while (!flag.GetValue(1)) {} }
+        else Out(y, a, 64);""",
+    ),
+}
+
 
 @pytest.fixture(scope="module")
 def kernels(tmp_path_factory):
     bodies = {name: body for name, (_, _, body) in FAULTS.items()}
-    return CppKernels(tmp_path_factory.mktemp("cpp"), bodies)
+    bodies |= {name: body for name, (_, body) in BREACHES.items()}
+    return CppKernels(tmp_path_factory.mktemp("cpp"), bodies, prelude="#include <initializer_list>")
 
 
 def errors_of(kernels, name, option, **options):
@@ -218,6 +254,14 @@ def test_a_planted_fault_is_found_at_its_line_and_its_near_miss_is_quiet(kernels
     assert finding.rule == rule
     assert words in f"{finding.message} {finding.help}"
     assert kernels.line(finding.location).endswith("// here")
+
+
+@pytest.mark.parametrize("name", BREACHES)
+def test_a_harmless_breach_of_the_documents_is_a_warning(kernels, name):
+    launched = kernels.launch(name, X, y=X, cores=1 + name.startswith("two"))
+    found = {(each.rule, each.severity) for each in launched.findings}
+    assert found == {(BREACHES[name][0], Severity.WARNING)}
+    assert np.array_equal(launched.y, X)
 
 
 def test_auto_sync_orders_vector_instructions(kernels):

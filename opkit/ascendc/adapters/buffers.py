@@ -90,7 +90,11 @@ def dequeue(run: Running, queue: int, *positions: str) -> Place:
 
 @adapter
 def free(run: Running, queue: int, tensor: View) -> None:
-    _queue(run, queue).free(tensor)
+    """A buffer holds its own state, so on a device any queue can free it."""
+    if not (named := _queue(run, queue)).free(tensor):
+        for owner in run.queues.values():
+            if owner is not named and owner.uses((tensor.region,)):
+                owner.free(tensor)
 
 
 @adapter

@@ -19,7 +19,8 @@ def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
     if dst.region.space is Space.BIAS:
         cube_loads.copy_bias(run.core, dst, src, size)
     else:
-        copies.copy(run.core, dst, src, 1, size, 0, 0)
+        run.before_read(src, size)
+    copies.copy(run.core, dst, src, 1, size, 0, 0)
 
 
 @adapter
@@ -29,6 +30,7 @@ def copy_blocks(run: Running, dst: View, src: View, rows: Rows) -> None:
         copy_bias(run, dst, src, count, blocks)
         return
     pitches = (blocks + dst_gap) * BLOCK, (blocks + src_gap) * BLOCK
+    run.before_read(src, blocks * BLOCK)
     copies.copy(run.core, dst, src, count, blocks * BLOCK, *pitches)
 
 
@@ -37,6 +39,7 @@ def copy_pad_in(
     run: Running, dst: View, src: View, rows: Rows, pads: int, left: int, right: int, bits: int
 ) -> None:
     count, size, src_gap, dst_gap = rows
+    run.before_read(src, size)
     registers, padding = run.core.registers, None
     if pads:
         registers.padding = bits
@@ -73,6 +76,7 @@ def set_atomic(run: Running, mode: str | None, dtype: DType) -> None:
 
 @adapter
 def get_value(run: Running, view: View) -> int:
+    run.before_read(view, view.dtype.size)
     return bits_of(scalars.load(run.core, view, survives=view.dtype.is_float))
 
 

@@ -23,6 +23,7 @@ Lanes = int | tuple[int, ...]
 Place = tuple[int, int, int, int, int]
 """The fields of `opkit::Place`."""
 ADAPTERS: dict[str, Callable[..., Any]] = {}
+_PATIENCE = 32
 _LENGTH, _BITS, _WORD = 1, 2, (1 << 64) - 1
 
 
@@ -50,6 +51,8 @@ class Running:
         self.results = 0
         """The last such handle."""
         self.in_threads = False
+        self._last_read: tuple[Region, int] | None = None
+        self._rereads = 0
         self._handles: dict[Region, tuple[int, int]] = {}
         self._spaces: dict[Space, Region] = {}
 
@@ -86,6 +89,29 @@ class Running:
             if buffer.space is space and 0 <= address - buffer.address < len(buffer.data):
                 return View(buffer, address - buffer.address, dtype, buffer.lease)
         return View(self.whole(space), address, dtype, 0)
+
+    def before_read(self, view: View, size: int) -> None:
+        """A core that reads the same writable GM over and over may be waiting for another."""
+        launch, core, region = self.launch, self.core, view.region
+        if region not in launch.traffic:
+            return
+        if (region, view.offset) != self._last_read:
+            self._last_read, self._rereads = (region, view.offset), 0
+        self._rereads += 1
+        if self._rereads % _PATIENCE or launch.count > core.soc.cores(core.kind):
+            return
+        core.step()
+        before = region.data[view.offset :][:size].tobytes()
+        launch.give_way(core)
+        self.tell(core.index)
+        if before != region.data[view.offset :][:size].tobytes() and not launch.polls:
+            launch.polls = True
+            core.report(
+                "core-race",
+                f"core {core.index} polls {region.name}, so races between cores go unchecked",
+                help="use SyncAll, whose order opkit can see",
+                severity=Severity.WARNING,
+            )
 
     def lanes(self, given: Lanes, width: int) -> Count:
         """Set the mask as a call does, and give what it works on. `width` is the widest dtype's."""
