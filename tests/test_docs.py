@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 import opkit.lang
+from opkit.ascendc.compiler import INCLUDE
 from opkit.device.table import CASTS, INSTRUCTIONS
 from opkit.rules import RULES
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import PROFILES, CoreKind, Space
 from tests.conftest import ROOT
+from tests.cpp_api import declared
 from tests.editing import edit
 
 MADE = "<!-- Made from the code by `make docs`. -->\n\n"
@@ -179,3 +181,21 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
         ]
+
+
+@pytest.mark.snapshot
+def test_the_table_of_ascend_c(snapshot):
+    older, newer = declared("ascend910b"), declared("ascend950")
+    rows = []
+    for header, names in sorted(newer.items(), key=lambda item: (len(item[0].parts), item[0])):
+        both = older.get(header, [])
+        marked = [f"`{name}`" + "†" * (name not in both) for name in dict.fromkeys(both + names)]
+        if marked:
+            rows.append(
+                (f"`{header.relative_to(INCLUDE / 'kernel').as_posix()}`", ", ".join(marked))
+            )
+    made = table(("opkit's header", "Names (†: on ascend950 only)"), rows)
+    page = (ROOT / "docs/ascend-c-api.md").read_text(encoding="utf-8")
+    before, rest = page.split("`make docs`. -->\n")
+    after = rest[rest.index("<!-- End") :]
+    snapshot("docs/ascend-c-api.md", f"{before}`make docs`. -->\n\n{made}\n{after}")
