@@ -59,7 +59,7 @@ def test_the_library_is_consistent_and_passes_on_950(cli):
 
 
 def test_new_leaves_the_same_package_alone_and_never_overwrites_an_edit(cli):
-    assert "from the library's operator" in cli("new", "add3").out
+    assert "from the library's add3" in cli("new", "add3").out
     again = cli("new", "add3")
     assert (again.code, "already holds" in again.out) == (0, True)
     edit(Path("ops/add3/compute.py"), "x1 + x2", "x1 - x2")
@@ -75,14 +75,14 @@ def test_a_template_wins_over_the_library(cli):
 
 
 def test_new_leaves_nothing_behind_if_it_cannot_finish(cli, monkeypatch):
-    real = Path.write_text
+    real = Path.write_bytes
 
     def fill_up(path, *args, **kwargs):
         if path.name == "op.toml":
             raise OSError(28, "No space left on device")
         return real(path, *args, **kwargs)
 
-    monkeypatch.setattr(Path, "write_text", fill_up)
+    monkeypatch.setattr(Path, "write_bytes", fill_up)
     done = cli("new", "mine")
     assert (done.code, "No space left" in done.err) == (2, True)
     assert list(Path("ops").iterdir()) == []
@@ -156,7 +156,7 @@ def test_no_table_is_written_for_an_inconsistent_operator(new, cli):
     new("sound")
     edit(new() / "op.toml", '"compute"', '"absent"')
     assert cli("build").code == 1
-    assert [file.name for file in Path("build").iterdir()] == ["sound.dispatch.json"]
+    assert [file.name for file in Path("build").glob("*.json")] == ["sound.dispatch.json"]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,11 @@ inputs = [
     {{ name = "counts", value_dependent = true }},
     {{ name = "bias", optional = true }},
 ]
-outputs = [{{ name = "y" }}, {{ name = "parts", dynamic = true }}, {{ name = "z", optional = true }}]
+outputs = [
+    {{ name = "y" }},
+    {{ name = "parts", dynamic = true }},
+    {{ name = "z", optional = true }},
+]
 attrs = [
     {{ name = "axis", type = "int" }},
     {{ name = "least", type = "int", default = -9223372036854775808 }},
@@ -170,7 +174,8 @@ def test_cpp_literals_hold_their_values():
     Path("main.cpp").write_text(
         '#include <limits>\nextern "C" int printf(const char*, ...);\nint main() {\n'
         f'printf("%lld %g %.9g %s", (long long)({cpp_value(-(2**63))}), '
-        f"{cpp_value(float('-inf'))}, {cpp_value(float(np.float32(3.4e38)))}, {cpp_value(text)});}}",
+        f"{cpp_value(float('-inf'))}, {cpp_value(float(np.float32(3.4e38)))}, "
+        f"{cpp_value(text)});}}",
         encoding="utf-8",
     )
     subprocess.run(["g++", "-Werror", "-trigraphs", "main.cpp", "-o", "main"], check=True)

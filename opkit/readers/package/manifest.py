@@ -11,7 +11,6 @@ from pathlib import Path
 
 from opkit.readers.package.creators import read_creators
 from opkit.readers.package.keys import read_keys, read_variants
-from opkit.readers.package.mindspore import check_table
 from opkit.readers.toml import Value
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.dtypes import DTYPES, DType
@@ -98,6 +97,8 @@ def _spec(root: Value, is_formula: bool) -> OpSpec:
         signatures += _signatures(entry, inputs + outputs, socs, MAX_SIGNATURES - len(signatures))
     keys = read_keys(root, inputs, outputs, signatures)
     if "mindspore" in root:
+        from opkit.readers.package.mindspore import check_table
+
         check_table(root["mindspore"], inputs, outputs, attributes)
     exact, tolerances = _tolerance(root.get("tolerance", {}))
     return OpSpec(
