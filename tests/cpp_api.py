@@ -13,7 +13,7 @@ from opkit.spec.socs import SOCS, CoreKind
 
 _MARKER = re.compile(r'^# \d+ "(.*)".*\n', re.MULTILINE)
 _TOKEN = re.compile(
-    r"namespace (?P<space>[\w:]+) \{|\bclass (?P<record>\w+)(?= [{:])|[(){}]|\"[^\"]*\""
+    r"namespace (?P<space>[\w:]+) \{|(?<!enum )\bclass (?P<record>\w+)(?= [{:])|[(){}]|\"[^\"]*\""
     r"|(?<=[\w>*&] )(?P<function>[A-Z]\w*[a-z]\w*)\("
 )
 
@@ -36,8 +36,8 @@ def _names(text):
     scopes, depth = [], 0
     for token in _TOKEN.finditer(text):
         is_public = not depth and scopes and all(scopes) and scopes[0].startswith("AscendC")
-        if (name := token["function"] or token["record"]) and is_public:
-            yield name
+        if (name := token["function"] or token["record"]) and is_public and name != "Put":
+            yield "::".join([*scopes, name]).removeprefix("AscendC::")
         depth += token[0].count("(") - token[0].count(")")
         if token[0].endswith("{"):
             scopes.append(token["space"])

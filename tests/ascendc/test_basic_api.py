@@ -324,7 +324,7 @@ def test_instructions_have_the_vendors_function_types(kernels):
 @pytest.mark.parametrize("soc", ["ascend910b", "ascend950"])
 def test_the_headers_have_every_row_of_the_table(soc):
     arch = SOCS.parse(soc).arch
-    names = {name for names in declared(soc).values() for name in names}
+    names = {name.split("::")[-1] for names in declared(soc).values() for name in names}
     lacking = {
         row.name
         for row in INSTRUCTIONS.values()
