@@ -14,13 +14,13 @@ from opkit.spec.socs import SOCS, CoreKind
 _MARKER = re.compile(r'^# \d+ "(.*)".*\n', re.MULTILINE)
 _TOKEN = re.compile(
     r"namespace (?P<space>[\w:]+) \{|(?<!enum )\bclass (?P<record>\w+)(?= [{:])|[(){}]|\"[^\"]*\""
-    r"|(?<=[\w>*&] )(?P<function>[A-Z]\w*[a-z]\w*)\("
+    r"|(?<=[\w>*&] )(?P<function>[A-Z]\w*[a-z]\w*|asc_\w+)\("
 )
 
 
 @cache
 def declared(soc):
-    """By header, the functions and classes that it adds to the namespace AscendC."""
+    """By header, the functions and classes that it gives to kernels."""
     kit = toolkit(SOCS.parse(soc), CoreKind.VECTOR)
     command = [*shlex.split(os.environ.get("CXX", "g++")), "-std=c++17", *kit.flags, f"-I{INCLUDE}"]
     done = subprocess.run([*command, "-E", "-xc++", kit.prelude], capture_output=True, check=True)
@@ -35,7 +35,7 @@ def declared(soc):
 def _names(text):
     scopes, depth = [], 0
     for token in _TOKEN.finditer(text):
-        is_public = not depth and scopes and all(scopes) and scopes[0].startswith("AscendC")
+        is_public = not depth and all(scopes) and "opkit" not in str(scopes)
         if (name := token["function"] or token["record"]) and is_public and name != "Put":
             yield "::".join([*scopes, name]).removeprefix("AscendC::")
         depth += token[0].count("(") - token[0].count(")")
