@@ -100,6 +100,8 @@ class _Hearing:
                 raise self._invalid("the input should be refused, but is accepted")
         elif not case.launches:
             result.reason = "tiled, and not launched"
+        elif run.outputs is not None and run.tiling is None:
+            result.status, result.reason = Status.SKIPPED, "every output is empty, so nothing runs"
         elif self.options.no_golden:
             result.reason = "not compared with a golden"
         elif run.outputs is not None or self.options.save:

@@ -237,8 +237,10 @@ class Fitting(Search):
                 form={k: v for k, v in {**sample.form, name: value}.items() if v is not None},
             )
 
-        first = next(iter(sample.tensors), Axes(()))
-        for port in self._spec.inputs[1:]:
+        first = max(
+            sample.tensors, key=lambda axes: len(set(axes.sizes) - {None}), default=Axes(())
+        )
+        for port in self._spec.inputs:
             shapes, plain = sample.arguments.get(port.name), self._alike(port, first)
             if shapes is None or port.value_dependent:
                 continue
