@@ -28,7 +28,7 @@ _PATHS = (
     ("platform tiling/platform utils/tiling/platform", "platform_ascendc", ""),
     ("ascendc/host_api/tiling tiling", "template_argument", ""),
     ("tiling", "tiling_api", "library/all"),
-    ("adv_api/math", "power_tiling", "library/all"),
+    ("adv_api/math tiling/math", "log_tiling power_tiling", "library/all"),
     ("tiling/math", "log_tiling", "library/all"),
     ("kernel_tiling", "kernel_tiling", ""),
     ("log op_common/log", "log error_code", ""),

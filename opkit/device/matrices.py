@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from opkit.device import footprints
 from opkit.device.arithmetic import UNSIGNED, Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import run
 from opkit.device.grids import Grid, has_elements, require_whole_blocks
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import UndefinedLanes, by_lane, to_bits
-from opkit.device.scratch import require_disjoint, use_work
+from opkit.device.scratch import require_disjoint, spoil, use_work
 from opkit.device.table import INSTRUCTIONS, Instruction
 from opkit.device.vector import load, require_same_dtype, store
 from opkit.spec.socs import BLOCK, REPEAT
@@ -55,6 +56,11 @@ def reduce(
     else:
         use_work(core, work, size, [(dst, target), (src, source)])
     store(core, dst, target, result, to_bits(lanes, width))
+    if pitch is None and core.soc.arch == 3510 and (gap := -columns * width % BLOCK):
+        # Its library takes only dense rows, so the padding is made to take part.
+        view, length = src if by_rows else dst, columns * width
+        padding = footprints.rows(rows if by_rows else 1, gap, length + gap)
+        spoil(core, View(view.region, view.offset + length, view.dtype, view.lease), padding)
 
 
 def reduce_work(row: Instruction, width: int, rows: int, columns: int) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, first_shared, run
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.vector import require_local, store
+from opkit.device.vector import require_local
 from opkit.spec.findings import Severity
 from opkit.spec.socs import Space
 
@@ -52,8 +52,14 @@ def use_work(core: AiCore, work: View | None, size: int, operands: Sequence[Oper
         require_local(core, work, 1)
         return
     require_disjoint(core, (work, run(size)), operands)
-    origin = Origin(core.site, f"{core.instruction.name} leaves junk in its work buffer")
-    store(core, work, run(size), _junk(size), Undefined(_junk(size), origin))
+    require_local(core, work)
+    spoil(core, work, run(size), "its work buffer")
+
+
+def spoil(core: AiCore, view: View, footprint: Footprint, what: str = "the padding") -> None:
+    junk = _junk(footprint.size)
+    origin = Origin(core.site, f"{core.instruction.name} leaves junk in {what}")
+    core.write(view, footprint, junk, Undefined(junk, origin))
 
 
 @lru_cache(maxsize=32)

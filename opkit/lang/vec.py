@@ -3,7 +3,8 @@
 Where `n` may be a `Repeats`, the instruction also has the strided form.
 
 `row_sum`, `column_sum` and their like take a matrix whose rows each start on a 32-byte block, and
-ignore the padding. Their results are dense, and a `work` as large as `a` is always enough.
+ignore the padding. Their results are dense, and a `work` as large as `a` is always enough. On
+ascend950, a row reduction spoils the padding of `a`, and a column reduction that of `dst`.
 """
 
 from __future__ import annotations

@@ -70,6 +70,21 @@ def test_faults(step, rule):
     assert on_matrix(step, x, x[:, 0]).rules[0] == rule
 
 
+@pytest.mark.parametrize(("soc", "rules"), [("910b", []), ("950", ["uninitialised-read"])])
+def test_ascend950_spoils_the_padding(soc, rules):
+    def rows_twice(y, a, work):
+        vec.row_max(y, a, work, 8, 5)
+        vec.row_max(y, a, work, 8, 8)
+
+    def columns_into_zeros(y, a, work):
+        vec.fill(y, 0, 8)
+        vec.column_max(y, a, work, 8, 5)
+
+    x = np.ones((8, 8), np.float32)
+    for step in (rows_twice, columns_into_zeros):
+        assert on_matrix(step, x, x[0], soc=soc).rules == rules
+
+
 @given(SIZES, SIZES, st.integers(0, 1), st.sampled_from([np.float16, np.int32]), SOCS)
 def test_broadcast(rows, columns, axis, dtype, soc):
     if axis == 0 and soc == "910b":
