@@ -66,9 +66,8 @@ TOOLKIT = Toolkit(
 
 
 def figures(soc: Soc, cores: int | None) -> dict[str, object]:
-    """By their names in the vendor's platform files. `cores` replaces the SoC's vector cores."""
-    vector_cores = cores or soc.vector_cores
-    cube_cores = max(vector_cores * soc.cube_cores // soc.vector_cores, 1)
+    """By their names in the vendor's platform files. `cores` stands for either kind of core."""
+    vector_cores, cube_cores = cores or soc.vector_cores, cores or soc.cube_cores
     return {
         "SoC_version": soc.vendor_names[0],
         "Short_SoC_version": soc.vendor_names[1],
