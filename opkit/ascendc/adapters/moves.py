@@ -20,7 +20,7 @@ def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
         cube_loads.copy_bias(run.core, dst, src, size)
     else:
         run.before_read(src, size)
-    copies.copy(run.core, dst, src, 1, size, 0, 0)
+        copies.copy(run.core, dst, src, 1, size, 0, 0)
 
 
 @adapter
