@@ -16,7 +16,6 @@ from opkit.device.registers import Masked
 from opkit.device.table import EQUALITY_ONLY, INSTRUCTIONS, RELATIONS
 from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
-from opkit.spec.findings import Severity
 from opkit.spec.socs import REPEAT, Space
 from opkit.spec.words import listing
 
@@ -184,13 +183,12 @@ def _borrow(core: AiCore, size: int) -> None:
         core.scratch = core.soc.select_scratch
         core.require_capacity()
     address = core.soc.ub_size - core.scratch
-    if core.tops.get(Space.UB, 0) <= address or core.breach is Severity.ERROR:
+    if core.tops.get(Space.UB, 0) <= address or core.backing is None:
         return
+    origin = Origin(core.site, f"select overwrites {size} B at byte {address:,} of UB")
+    core.backing(Space.UB)[address : address + size] = POISON
     for buffer in core.buffers:
-        if 0 <= (start := address - buffer.address) < len(buffer.data):
-            junk = np.full(min(size, len(buffer.data) - start), POISON, np.uint8)
-            origin = Origin(core.site, f"select overwrites {size} B at byte {address:,} of UB")
-            buffer.store(start, run(len(junk)), junk, Undefined(junk, origin))
+        buffer.spoil(address - buffer.address, address + size - buffer.address, origin)
 
 
 def _unpacked(packed: Bytes, count: int, places: Array | None) -> Array:

@@ -199,13 +199,32 @@ class AiCore:
     ) -> None:
         region, start = view.region, view.offset
         if region.role is _INPUT or start < 0 or start + footprint.extent > len(region.data):
-            if inside := self.require_writable(view, footprint, use):
+            inside = self.require_writable(view, footprint, use)
+            if self._spill(region, start, start + footprint.extent):
+                self.write(view, footprint, values, undefined, use)
+            elif inside:
                 base, lanes, kept = inside
                 undefined = undefined and undefined._replace(bits=undefined.bits[kept])
                 self.write(base, lanes, values[kept], undefined, use)
         else:
             self.touch(view, footprint, use, undefined and undefined.origin)
             region.store(start, footprint, values, undefined)
+
+    def _spill(self, buffer: Region, start: int, stop: int) -> bool:
+        """Where on-chip memory is real, a write past a buffer lands, and spoils its neighbours."""
+        if buffer.in_gm or self.backing is None or start < 0 or buffer not in self.buffers:
+            return False
+        low, high = buffer.address + len(buffer.data), buffer.address + stop
+        if high > len(memory := self.backing(buffer.space)):
+            return False
+        origin = Origin(self.site, f"{self.instruction.name} runs over into this buffer")
+        for other in self.buffers:
+            if other.space is buffer.space:
+                other.spoil(
+                    max(low, buffer.address + start) - other.address, high - other.address, origin
+                )
+        buffer.grow(memory[buffer.address : high])
+        return True
 
     def require_writable(
         self, view: View, footprint: Footprint, use: Use = _WRITE

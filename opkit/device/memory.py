@@ -86,6 +86,18 @@ class Region:
         """Count every byte as unwritten again."""
         self.defined, self.mask, self.origin = 0, None, origin
 
+    def spoil(self, start: int, stop: int, origin: Origin) -> None:
+        """Count some bytes as undefined, as far as it has them."""
+        if (start := max(start, 0)) < min(stop, len(self.data)):
+            self._mask()[start:stop] = 0xFF
+            self.defined, self.origin = min(self.defined, start), origin
+
+    def grow(self, data: Bytes) -> None:
+        """Take on unwritten bytes at the end."""
+        if self.mask is not None:
+            self.mask = np.pad(self.mask, (0, len(data) - len(self.data)), constant_values=0xFF)
+        self.data = data
+
     def load(self, start: int, footprint: Footprint) -> tuple[Bytes, Undefined | None]:
         values = footprint.take(self.data, start)
         if start + footprint.extent <= self.defined:

@@ -11,14 +11,24 @@ import numpy as np
 from opkit.device import operands
 from opkit.device.arithmetic import Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
-from opkit.device.footprints import Footprint, first_shared
+from opkit.device.footprints import Footprint, first_shared, run
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import Count, Repeats, by_lane, footprint_of, has_work, to_bits
+from opkit.device.operands import (
+    Count,
+    Repeats,
+    UndefinedLanes,
+    by_lane,
+    footprint_of,
+    has_work,
+    to_bits,
+)
 from opkit.device.registers import Masked
 from opkit.device.table import CASTS, INSTRUCTIONS, ROUNDINGS, Flow, Instruction
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.words import listing
+
+_I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 
 
 def load(core: AiCore, view: View, footprint: Footprint) -> tuple[Array, Undefined | None]:
@@ -136,6 +146,9 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
         core.issue(INSTRUCTIONS["cast_scaled"], source)
         lanewise(core, dst, (src,), count, lambda a: convert(a * np.float64(scale), target))
         return
+    if (source, target) in _I4_CASTS:
+        _cast_i4(core, dst, src, rounding, count)
+        return
     core.issue(INSTRUCTIONS["cast"], source, target)
     if rounding not in (roundings := CASTS[core.soc.arch][source, target]):
         core.halt(
@@ -147,6 +160,43 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
         lanewise(core, dst, (src,), count, lambda a: round_to_whole(a, rounding))
     else:
         lanewise(core, dst, (src,), count, lambda a: convert(a, target, rounding))
+
+
+def _cast_i4(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
+    """Two lanes share a byte, and the first has its low bits."""
+    core.issue(INSTRUCTIONS["cast_i4"], DType.f16)
+    lanes, total = operands.extent(core, count, 2, 1)
+    if not has_work(core, total):
+        return
+    if total % 2 or lanes % 2:
+        core.halt("misaligned-address", "a cast with i4 works on an even number of lanes")
+    packs = dst.dtype is DType.i4
+    small, operand = (dst, 0) if packs else (src, 1)
+    packed, pairs = View(small.region, small.offset, DType.u8, small.lease), run(total // 2)
+    if isinstance(count, tuple):
+        pairs = operands.strided((1 << lanes // 2) - 1, total // 2, *count.strides(operand), 1)
+    if packs:
+        values, undefined = load(core, src, footprint_of(src, count, 1))
+        nibbles = convert(values, DType.i8, rounding).clip(-8, 7).view(np.uint8) & 15
+        if tainted := by_lane((undefined, 2)):
+            undefined = Undefined(_packed(tainted.flags * np.uint8(15)), tainted.origin)
+        store(core, packed, pairs, _packed(nibbles), undefined)
+    else:
+        values, undefined = load(core, packed, pairs)
+        tainted = (
+            UndefinedLanes(_nibbles(undefined.bits) != 0, undefined.origin) if undefined else None
+        )
+        wide = ((_nibbles(values) ^ 8).view(np.int8) - 8).astype(np.float16)
+        store(core, dst, footprint_of(dst, count, 0), wide, to_bits(tainted, 2))
+
+
+def _packed(nibbles: Array) -> Array:
+    result: Array = nibbles[::2] | nibbles[1::2] << 4
+    return result
+
+
+def _nibbles(packed: Array) -> Array:
+    return np.stack((packed & 15, packed >> 4), axis=1).ravel()
 
 
 def lanewise(

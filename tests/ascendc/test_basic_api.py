@@ -193,6 +193,15 @@ FORMS = {
         SetDeqScale(half(0.5)); Cast(h, i, RoundMode::CAST_NONE, 64); Axpy(d, h, half(4), 64);""",
         placed((S[:64], 2 * X[:64] - 1)),
     ),
+    "i4": (
+        """auto h = Ub<half>(256); auto small = Ub<uint8_t>(128).ReinterpretCast<int4b_t>();
+        Cast(h, a, RoundMode::CAST_NONE, 256); Adds(h, h, half(-20.5), 256);
+        Cast(small, h, RoundMode::CAST_FLOOR, 256);
+        Cast(h, small, RoundMode::CAST_NONE, 128, 2, {1, 1, 8, 2});
+        Cast(d, h, RoundMode::CAST_NONE, 255);
+        d.SetValue(255, small.ReinterpretCast<uint8_t>().GetValue(0) & 15);""",
+        np.append((X - 21).clip(-8, 7)[:255], int((X[0] - 21).clip(-8, 7)) & 15),
+    ),
     "widening into its own source": (
         """auto h = d.ReinterpretCast<half>()[256]; Cast(h, a, RoundMode::CAST_NONE, 256);
         Cast(d, h, RoundMode::CAST_NONE, 256);""",

@@ -232,10 +232,18 @@ BREACHES = {
     ),
 }
 
+SPILL = """
+    auto source = In(x, 64), a = Ub(56), b = Ub(64);
+    Abs(b, source, 64);
+    Abs(a, source, 64);
+    Out(y, option ? b : a, 64);
+"""
+
 
 @pytest.fixture(scope="module")
 def kernels(tmp_path_factory):
     bodies = {name: body for name, (_, _, body) in FAULTS.items()}
+    bodies["spill"] = SPILL
     bodies |= {name: body for name, (_, body) in BREACHES.items()}
     return CppKernels(tmp_path_factory.mktemp("cpp"), bodies, prelude="#include <initializer_list>")
 
@@ -262,6 +270,15 @@ def test_a_harmless_breach_of_the_documents_is_a_warning(kernels, name):
     found = {(each.rule, each.severity) for each in launched.findings}
     assert found == {(BREACHES[name][0], Severity.WARNING)}
     assert np.array_equal(launched.y, X)
+
+
+def test_a_write_past_a_buffer_lands_and_spoils_the_neighbour(kernels):
+    landed = kernels.launch("spill", X, y=X)
+    assert landed.rules == ["ub-out-of-bounds"]
+    assert np.array_equal(landed.y, X)
+    _, spoiled = kernels.launch("spill", X, y=X, option=1).findings
+    assert (spoiled.rule, spoiled.byte_range) == ("uninitialised-read", (0, 32))
+    assert spoiled.related[0].message == "Abs runs over into this buffer"
 
 
 def test_auto_sync_orders_vector_instructions(kernels):

@@ -53,17 +53,17 @@ class Running:
         self.in_threads = False
         self._last_read: tuple[Region, int] | None = None
         self._rereads = 0
-        self._handles: dict[Region, tuple[int, int]] = {}
+        self._handles: dict[Region, tuple[int, int, int]] = {}
         self._spaces: dict[Space, Region] = {}
 
     def place(self, buffer: Region, offset: int = 0, size: int | None = None) -> Place:
         """A LocalTensor's worth of a buffer."""
         if buffer not in self._handles:
             start = self.arena.address_of(self.chip, buffer.space) + buffer.address
-            self._handles[buffer] = len(self.buffers), start
+            self._handles[buffer] = len(self.buffers), start, len(buffer.data)
             self.buffers.append(buffer)
-        handle, start = self._handles[buffer]
-        return handle, offset, buffer.lease, start, len(buffer.data) if size is None else size
+        handle, start, whole = self._handles[buffer]
+        return handle, offset, buffer.lease, start, whole if size is None else size
 
     def whole(self, space: Space) -> Region:
         """All of a memory, for tensors that are given an address and no buffer."""

@@ -8,7 +8,7 @@ _FLOATS = "f16 f32"
 _NUMBERS = "f16 f32 i16 i32"
 _WORDS = "f16 bf16 f32 i16 u16 i32 u32"
 _INTEGERS = "i8 u8 i16 u16 i32 u32 i64 u64"
-_ANY = on(f"f16 bf16 f32 f64 {_INTEGERS}", "bool c64")
+_ANY = on(f"f16 bf16 f32 f64 i4 {_INTEGERS}", "bool c64")
 _ADDS = on(_NUMBERS, f"bf16 {_INTEGERS}")
 _SCALAR_ADDS = on(_NUMBERS, "bf16 i8 u8 i64 u64")
 _BITS = on("i16 u16", _INTEGERS)
@@ -80,6 +80,7 @@ MORE_ROWS = (
     _I("add_relu", "AddRelu", _BINARY, "maximum(a + b, 0)", on("f16 f32 i16"), accumulates=True),
     _I("sub_relu", "SubRelu", _BINARY, "maximum(a - b, 0)", on("f16 f32 i16"), accumulates=True),
     _I("cast_scaled", "Cast", "dst, a, n", "a times the scale of SetDeqScale, as f16", on("i32")),
+    _I("cast_i4", "Cast", "dst, a, rounding, n", "f16 to i4, or i4 to f16", on("f16")),
     _I("save_picks", "GetCmpMask", "dst", "the compare register", _ANY, Flow.MOVE),
     _I("load_picks", "SetCmpMask", "a", "a, into the compare register", _ANY, Flow.MOVE),
     _I("move", "Copy", "dst, a, repeats", "a", _MOVES, Flow.MOVE),
