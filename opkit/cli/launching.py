@@ -106,7 +106,7 @@ def tile(
     from opkit.runtime.calls import candidates, choose_soc, make_call
     from opkit.runtime.execution import Run
     from opkit.runtime.protocol import by_label
-    from opkit.spec.errors import KernelError
+    from opkit.spec.errors import InputError, KernelError
     from opkit.spec.findings import errors
     from opkit.testing.anatomy import dissect
     from opkit.testing.cases import Case
@@ -127,6 +127,8 @@ def tile(
             signature = make_call(spec, chip, fitting, tensors | values).signature
             case = Case("tile", **arguments.as_case(tensors), **values)
             stated = by_label(arguments.outputs(spec, shapes))
+            if stated and not suite.is_ascendc:
+                raise InputError(f"{spec.name} is a package, so it infers every shape itself")
             anatomy = dissect(suite, signature, case.changed(output_shapes=stated))
     except KernelError as error:
         name, failed = source.read_name(), Run(list(error.findings))

@@ -56,6 +56,8 @@ class CannOperator:
 
     def __init__(self, source: Source, soc: str | None, time_limit: float | None = None) -> None:
         self.folder, tree = source.path, Tree(source.root)
+        if re.search(r'["\n]', str(self.folder)):
+            raise UnsupportedError("C++ cannot include from a path with a quote or a line break")
         reading = source.read(tree=tree)
         if reading.spec is None or reading.registration is None:
             _unreadable(reading)

@@ -124,14 +124,14 @@ class CannSuite(Suite):
         return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
 
     def _generate(self, signature: Signature, brief: bool) -> Generated:
-        options = self.options
+        options, reference = self.options, self.reference
         search = Fitting(
             self.operator,
             self.soc,
             signature,
             options.seed,
             options.timeout,
-            lambda sample: self._suits_golden(signature, sample),
+            lambda sample: self._suits(reference, signature, sample),
         )
         try:
             with redirect_stdout(io.StringIO()):  # what a host prints for thousands of probes
@@ -152,12 +152,12 @@ class CannSuite(Suite):
         files = (f for f in sources.seen if "op_host" in f.parts and "inc" not in f.parts)
         return sorted({word for file in files for word in _WORD.findall(sources.text(file))})
 
-    def _suits_golden(self, signature: Signature, sample: Sample) -> bool:
+    def _suits(self, reference: Reference, signature: Signature, sample: Sample) -> bool:
         case = sample.case("probe", self.spec.location)
         try:
             call, drawn = call_for(self.spec, self.soc, signature, case, 0, self.options.timeout)
-            call = redrawn(self.operator, self.reference, call, drawn, case.name, 0)
-            expected = self.reference.expect(call, case.name).values
+            call = redrawn(self.operator, reference, call, drawn, case.name, 0)
+            expected = reference.expect(call, case.name).values
             inferred = by_label(output_shapes(self.operator, call))
         except UnsupportedError:
             return True

@@ -66,7 +66,8 @@ class Saved:
             array = self.array(label)
             name = port_of(label)
             arguments[name] = array if label == name else [*arguments.get(name, ()), array]
-        return self.case.changed(arguments=arguments)
+        shapes = {label: tensor.shape for label, tensor in self.outputs.items()}
+        return self.case.changed(output_shapes=shapes, arguments=arguments)
 
     def expected(self) -> Expected:
         scales = {

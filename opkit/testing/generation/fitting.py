@@ -237,9 +237,7 @@ class Fitting(Search):
                 form={k: v for k, v in {**sample.form, name: value}.items() if v is not None},
             )
 
-        first = max(
-            sample.tensors, key=lambda axes: len(set(axes.sizes) - {None}), default=Axes(())
-        )
+        first = next((axes for axes in sample.tensors if set(axes.sizes) - {None}), Axes(()))
         for port in self._spec.inputs:
             shapes, plain = sample.arguments.get(port.name), self._alike(port, first)
             if shapes is None or port.value_dependent:
