@@ -24,6 +24,7 @@ from opkit.testing.generation.samples import Axes, Part, Sample
 from opkit.testing.generation.search import FEW_CORES, MOST_COST, Probe, Search, cost_of
 
 _TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
+_GUESSES = 1200
 _PATIENCE, _MOST_WAITS = 0.5, 6
 """Seconds for a probe. Some hosts search at length, and a guess can send one round for ever."""
 _SMALL = 1 << 16
@@ -120,6 +121,32 @@ class Fitting(Search):
         self.forms = [replace(form, cores=FEW_CORES) for form in found.values() or doubtful[:1]]
         for sample in () if self.forms else self._crashes[:1]:
             self.probe(sample)
+        if found:
+            self._seek_other_structs(words)
+
+    def _seek_other_structs(self, words: Sequence[str]) -> None:
+        """The first forms are much alike, and a struct that none of them gets may need another."""
+        wanted = {entry.struct for entry in self.operator.table.entries_for(self.signature)}
+        wanted = wanted - {None} if len(wanted) > 1 else set()
+
+        def reached(form: Sample) -> set[str]:
+            larger = replace(form, sizes=tuple(8 * size for size in form.sizes))
+            return wanted & {probe.tiling.strategy for probe in self.tiled((form, larger))}
+
+        for form in self.forms if wanted else ():
+            wanted -= reached(form)
+        guesses = (forms.guess(self._spec, self.random, words, 1 + n % 4) for n in range(_GUESSES))
+        failures = 0
+        for guess in {repr(each.form): each for each in guesses}.values() if wanted else ():
+            form = replace(guess, indexes=self._indexes, cores=FEW_CORES)
+            objection = self._objection(form)
+            failures += isinstance(objection, KernelError)
+            if objection is None and self._means_something(form := self._tamed(form)):
+                if new := reached(form):
+                    wanted -= new
+                    self.forms.append(form)
+            if not wanted or failures == _MOST_WAITS:
+                return
 
     def _means_something(self, sample: Sample) -> bool:
         return cost_of(sample.shape) > _SMALL or self._is_meaningful(sample)
