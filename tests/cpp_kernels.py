@@ -1,7 +1,7 @@
 """Many small Ascend C kernels in one build, launched with no operator around them."""
 
-import os
 import textwrap
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,14 @@ struct Choice {
 """
 
 
+@contextmanager
+def shared_cache(folder):
+    """One for all of pytest's folders, so that the headers and the bridge are compiled once."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPKIT_CACHE_DIR", str(folder.parent / "cpp-cache"))
+        yield
+
+
 class Launched(NamedTuple):
     ended: bool
     y: np.ndarray
@@ -91,8 +99,7 @@ class CppKernels:
         source = KernelSource(self.path, Reference("kernels", place), (), arguments)
         self.kernel = Kernel(Build(spec, Code(kernel_source=source)), self.soc)
         self.types = dict.fromkeys("xzy", TensorType(DType.f32))
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("OPKIT_CACHE_DIR", os.environ.get("OPKIT_CACHE_DIR", str(folder.parent)))
+        with shared_cache(folder):
             self.kernel.compile(self.types, 0, kind)
 
     def launch(
@@ -116,7 +123,10 @@ class CppKernels:
         tiling = np.array([self.names.index(name), option], np.int32).tobytes()
         tensors = [placed("x", x), placed("z", z), output]
         seconds, size = more.get("seconds", 20), SYSTEM_WORKSPACE + workspace
-        ended = self.kernel.launch(self.types, 0, tiling, size, device, tensors, seconds, shapes)
+        with shared_cache(self.path.parent):
+            ended = self.kernel.launch(
+                self.types, 0, tiling, size, device, tensors, seconds, shapes
+            )
         return Launched(ended, output.data.view(y.dtype).reshape(y.shape), device)
 
     def computed(self, name, x=None, z=None, y=None, **options):

@@ -21,15 +21,24 @@ from opkit.spec.keys import AxisValue, number
 from opkit.spec.operator import OpSpec, TensorType
 from opkit.spec.socs import SYSTEM_WORKSPACE, CoreKind, Soc
 
-MAIN = "opkit_main.cpp"
+MAIN, _COPY = "opkit_main.cpp", "opkit_kernel.cpp"
 BRIDGE = INCLUDE / "kernel/bridge.cpp"
 BRIDGE_TOOLKIT = Toolkit(flags=("-O2", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"))
 """A fortified longjmp would refuse the stacks that greenlets put back."""
 
 # Unoptimised, because lines come from return addresses and the time goes into the model anyway.
+# With DWARF 5, addr2line can name the wrong file.
 # The sanitiser's only part is to call bridge.cpp before each store through a pointer.
 _FLAGS = (
-    *("-O0", "-fno-omit-frame-pointer", "-fno-exceptions", "-fno-rtti", "-fsigned-char"),
+    *(
+        "-O0",
+        "-gdwarf-4",
+        "-g1",
+        "-fno-omit-frame-pointer",
+        "-fno-exceptions",
+        "-fno-rtti",
+        "-fsigned-char",
+    ),
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
     *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
 )
@@ -61,7 +70,7 @@ _HEADERS = dict.fromkeys(
     "",
 )
 """Each of the vendor's include paths, and the header of ours that it means, if not the prelude."""
-_LAUNCH = re.compile(r"\b\w+\s*<<<[^;<>]+>>>(?=\s*\()")
+_LAUNCH = re.compile(r"\b\w+\s*(?:<[^;<>]*>\s*)?<<<[^;<>]+>>>(?=\s*\()")
 _FAMILIES = {2201: "C220", 3510: "C310"}
 _SPELLED = {DType.f16: "half", DType.f32: "float", DType.f64: "double", DType.bool: "bool"}
 _SPELLED |= {DType.i4: "AscendC::int4b_t", DType.c64: "complex64", DType.c32: "complex32"}
@@ -83,15 +92,15 @@ def toolkit(soc: Soc, kind: CoreKind) -> Toolkit:
     return Toolkit(INCLUDE / "kernel/all.h", (*_FLAGS, *(f"-D{each}" for each in macros)), _HEADERS)
 
 
-def main_source(
+def generated(
     spec: OpSpec,
     source: KernelSource,
     types: Mapping[str, TensorType],
     key: int,
     structs: str,
     registered: str | None,
-) -> str:
-    """The file that is compiled: the build's macros, the kernel, and a call of its entry.
+) -> dict[str, str]:
+    """MAIN, the file that is compiled: the build's macros, the kernel, and a call of its entry.
 
     `registered` is the struct that the host registers for the key, if it does.
     """
@@ -110,28 +119,30 @@ def main_source(
     entry = next((each for each in source.globals if each.name == source.entry.name), None)
     count = len(entry.parameters) if entry else len(source.arguments)
     arguments = ", ".join(f"arguments[{i}]" for i in range(min(count, len(source.arguments))))
-    return "\n".join(
+    copy = _without_launches(path := source.path.absolute())
+    main = "\n".join(
         (
             *(f"#define {name} {value}" for name, value in BUILT_IN.items()),
             *(f"#define {name} {value}" for name, value in _tensor_macros(types)),
             f"#define TILING_KEY_VAR {key}UL",
             f"#define OPKIT_TILING_STRUCT {struct}",
             structs,
-            _included(source.path.absolute()),
+            f'#include "{_COPY if copy else path}"',
             'extern "C" void opkit_enter(uint8_t** arguments) {',
             f"    {source.entry.name}{template}({arguments});",
             "}\n",
         )
     )
+    return {MAIN: main, _COPY: copy} if copy else {MAIN: main}
 
 
-def _included(path: Path) -> str:
-    """A file may also launch its kernel, with a syntax that only the vendor's compiler has."""
+def _without_launches(path: Path) -> str | None:
+    """The text of a file that also launches its kernel, in a syntax that g++ does not have."""
     text = os.fsdecode(path.read_bytes().removeprefix(BOM_UTF8))
     plain = _LAUNCH.sub(lambda found: "(void)" + "\n" * found[0].count("\n"), text)
-    if plain == text:
-        return f'#include "{path}"'
-    return f'#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{plain}\n#line 1 "{MAIN}"'
+    return (
+        None if plain == text else f"#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{plain}"
+    )
 
 
 def _tensor_macros(types: Mapping[str, TensorType]) -> Iterator[tuple[str, object]]:

@@ -79,14 +79,14 @@ class Kernel:
 
     def _compile(self, types: Types, key: int, kind: CoreKind) -> Path:
         struct = self._struct_names.get(key, self._struct_names.get(None))
-        main = kernel_build.main_source(self._spec, self._source, types, key, self._structs, struct)
+        texts = kernel_build.generated(self._spec, self._source, types, key, self._structs, struct)
         own = compile_all(
             kernel_build.toolkit(self._soc, kind),
             [Path(kernel_build.MAIN)],
             self.entry,
             [*self._includes, self._source.path.parent],
             self._defines,
-            {kernel_build.MAIN: main},
+            texts,
         )
         shared = compile_all(kernel_build.BRIDGE_TOOLKIT, [kernel_build.BRIDGE], self.entry)
         return link([*own, *shared], self.entry)

@@ -153,6 +153,14 @@ FAULTS = {
         "TQue<TPosition::VECOUT, 1> queue; if (!option) pipe.InitBuffer(queue, 1, 32);\n"
         "queue.FreeTensor(queue.AllocTensor<float>()); // here" + COPY,
     ),
+    "past a queue's depth": (
+        "queue-misuse",
+        "its depth, 1",
+        """TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 2, 32);
+        for (int i = 0; i <= option; ++i) queue.EnQue(queue.AllocTensor<float>()); // here
+        while (queue.HasTensorInQue()) queue.FreeTensor(queue.DeQue<float>());"""
+        + COPY,
+    ),
     "a flag left set": (
         "flag-misuse",
         "still set",

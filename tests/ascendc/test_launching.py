@@ -61,7 +61,10 @@ BODIES = {
         if (option == 4) Trap();
         if (option == 5) ((volatile char*)Ub(8).GetPhyAddr())[192 * 1024] = 0;
     """,
-    "unmodelled": "CrossCoreSetFlag<2, PIPE_MTE3>(1);",
+    "unmodelled": """
+        if (option) { KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); }
+        CrossCoreSetFlag<2, PIPE_MTE3>(1);
+    """,
 }
 
 
@@ -156,3 +159,5 @@ def test_a_fatal_fault_is_a_finding_at_its_line_and_earlier_ones_are_kept(
 def test_a_call_that_is_not_modelled_is_unsupported_by_name(kernels):
     with pytest.raises(UnsupportedError, match=r"kernels\.cpp:\d+: .*CrossCoreSetFlag"):
         kernels.launch("unmodelled")
+    with pytest.raises(UnsupportedError, match="both cube and vector"):
+        kernels.launch("unmodelled", option=1)

@@ -29,8 +29,8 @@
 #define likely(...) (!!(__VA_ARGS__))
 #define unlikely(...) (!!(__VA_ARGS__))
 
-#ifndef __FLT16_MAX__
-#error "half needs a compiler with _Float16, such as g++ 12 or later"
+#if !defined(__FLT16_MAX__) || defined(__clang__)
+#error "kernels need g++ 12 or later, for its _Float16 and its hooks on stores"
 #endif
 using half = _Float16;
 using float16_t = half;
@@ -55,6 +55,14 @@ private:
     }
 };
 #define __bf16 bfloat16_t
+
+// These can be moved and taken apart, and no instruction computes on them.
+struct complex32 {
+    half real, imag;
+};
+struct complex64 {
+    float real, imag;
+};
 
 // In the order of opkit.device.pipes.Pipe.
 enum pipe_t { PIPE_S, PIPE_V, PIPE_MTE2, PIPE_MTE3, PIPE_MTE1, PIPE_M, PIPE_FIX, PIPE_ALL };

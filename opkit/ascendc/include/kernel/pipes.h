@@ -56,23 +56,25 @@ public:
     template <typename T>
     bool EnQue(const LocalTensor<T>& tensor) {
         opkit::Call("enqueue", queue_, tensor);
-        return true;
+        return Count();
     }
     template <TPosition from, TPosition to, typename T>
     bool EnQue(const LocalTensor<T>& tensor) {
         opkit::Call("enqueue", queue_, tensor, opkit::NameOf(from), opkit::NameOf(to));
-        return true;
+        return Count();
     }
     template <typename T>
     LocalTensor<T> DeQue() {
+        --queued_;
         return {opkit::PlaceFrom(opkit::Call("dequeue", queue_)), kPosition};
     }
     template <TPosition from, TPosition to, typename T>
     LocalTensor<T> DeQue() {
+        --queued_;
         const auto* words = opkit::Call("dequeue", queue_, opkit::NameOf(from), opkit::NameOf(to));
         return {opkit::PlaceFrom(words), kPosition};
     }
-    void DeQue() { opkit::Call("dequeue", queue_); }
+    void DeQue() { DeQue<uint8_t>(); }
     template <typename T>
     void DeQue(LocalTensor<T>& tensor) {
         tensor = DeQue<T>();
@@ -89,14 +91,20 @@ public:
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
 
     void Init(int64_t buffers, uint32_t bytes, int64_t address) {
+        queued_ = 0;
         queue_ = *opkit::Call("init_queue", opkit::NameOf(source), opkit::NameOf(target), buffers,
                               bytes, address);
     }
 
 private:
+    bool Count() {
+        if (depth && ++queued_ > depth) opkit::Call("overfill", depth);
+        return true;
+    }
+
     static constexpr TPosition kPosition =
         target == TPosition::GM || target == TPosition::CO2 ? source : target;
-    int64_t queue_ = 0;
+    int64_t queue_ = 0, queued_ = 0;
 };
 
 template <TPosition position, int32_t depth, auto config = 0>
