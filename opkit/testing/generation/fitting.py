@@ -55,6 +55,8 @@ class Fitting(Search):
             if {DType.i32, DType.i64}.issuperset(self._spec.dtypes_of(port.name))
         )
         self._waits = 0
+        self._checked: set[str] = set()
+        """The attributes for which the host has refused a wild value."""
         self._crashes: list[Sample] = []
         self.refusal = ""
         """The last new reason that the host gave."""
@@ -279,10 +281,12 @@ class Fitting(Search):
                     sample = tame
         for attribute in self._spec.attributes:
             kind, given = attribute.item_type or attribute.type, sample.form.get(attribute.name)
-            if given is None or kind not in _WILD:
+            if given is None or kind not in _WILD or attribute.name in self._checked:
                 continue
             value = [_WILD[kind]] * len(given) if attribute.item_type else _WILD[kind]
-            if self._accepts(having(attribute.name, value)):
+            if not self._accepts(having(attribute.name, value)):
+                self._checked.add(attribute.name)
+            else:
                 choices = () if attribute.item_type else _PLAINEST.get(kind, ())
                 tamer = (
                     having(attribute.name, v) for v in (choices if attribute.required else [None])
