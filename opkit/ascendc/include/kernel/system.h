@@ -81,3 +81,5 @@ void DumpTensor(const Tensor<T>& tensor, uint32_t label, uint32_t elements) {
     AscendC::printf("\n");
 }
 }  // namespace AscendC
+
+#define PRELOAD(...) ((void)0)  // it bears on speed alone
