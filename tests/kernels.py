@@ -8,7 +8,6 @@ import numpy as np
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
 from opkit.lang import Core, Global, u8
-from opkit.runtime.package import running_line
 from opkit.spec.dtypes import from_numpy
 from opkit.spec.socs import SOCS, CoreKind
 
@@ -37,7 +36,7 @@ def launch(kernel, *inputs, y=None, cores=1, soc="910b", auto_sync=True, kind="v
         tensors = (Global(core, r, 0, dtype, 0) for r, dtype in zip(regions, dtypes, strict=True))
         kernel(Core(device, core, Global(core, workspace, 0, u8, 0)), *tensors, **extra)
 
-    device.run(run, running_line)
+    device.run(run)
     return Ran(regions[-1].data.view(like.dtype).reshape(like.shape), device.journal.findings)
 
 

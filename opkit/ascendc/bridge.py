@@ -51,7 +51,6 @@ class Bridge:
             0: (self._take_stores, struct.Struct("").unpack_from, launch.entry)
         }
         self._free_chips = list(reversed(range(launch.soc.vector_cores)))
-        self._site = launch.entry
         self._running: Running
         self._error: BaseException | None = None
 
@@ -70,20 +69,20 @@ class Bridge:
                 raise error
             self._free_chips.append(running.chip)
 
-        return self._launch.run(run_core, lambda: self._site)
+        return self._launch.run(run_core)
 
     def _serve(self, key: int) -> bool:
         """No exception can pass through C++, so one is kept until the core has jumped out."""
         running = self._running
         try:
-            step, unpack, self._site = self._calls.get(key) or self._learn(key)
+            step, unpack, running.core.site = self._calls.get(key) or self._learn(key)
             result = step(running, unpack(self._words))
             if type(result) is tuple:
                 struct.pack_into("q" * len(result), self._words, 0, *result)
             elif result is not None:
                 struct.pack_into("Q", self._words, 0, result)
         except (TypeError, ValueError, UnsupportedError) as error:
-            self._error = UnsupportedError(f"{located(self._site)}: {error}")
+            self._error = UnsupportedError(f"{located(running.core.site)}: {error}")
             return False
         except BaseException as error:
             self._error = error

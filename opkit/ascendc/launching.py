@@ -212,7 +212,7 @@ def _take_over(outcome: _Outcome, device: Launch, regions: Sequence[Region]) -> 
     for position, accesses in outcome.accesses.items():
         device.traffic[regions[position]].accesses = accesses
     for index, issued in outcome.issued.items():
-        core = AiCore(index, device.soc, device.auto_sync, journal, {}, lambda: device.entry)
+        core = AiCore(index, device.soc, device.auto_sync, journal, {}, device.entry)
         core.ordering.issued = issued
         device.finished.append(core)
     if observer := journal.observer:

@@ -102,7 +102,6 @@ def load_picks(core: AiCore, src: View) -> None:
 
 def held_picks(core: AiCore, size: int) -> Bytes:
     """The first bytes of the compare register, where they stand for a scalar or an address."""
-    core.step()
     values, undefined = _register(core)
     if undefined and undefined.bits[:size].any():
         message = "select takes an operand from the compare register, which holds no defined value"

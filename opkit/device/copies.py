@@ -33,7 +33,6 @@ class Padding(NamedTuple):
 
 
 def set_atomic(core: AiCore, mode: str | None, dtype: DType = DType.f32) -> None:
-    core.step()
     if dtype not in ATOMIC_DTYPES:
         has = ", ".join(str(other) for other in DType if other in ATOMIC_DTYPES)
         core.halt("unsupported-dtype", f"{core.soc} has no atomic {mode} for {dtype}; it has {has}")
@@ -121,7 +120,6 @@ def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:
     if dst.dtype is not src.dtype:
         raise TypeError(f"a copy cannot turn {src.dtype} into {dst.dtype}; use vec.cast or view()")
     if core.kind is CoreKind.CUBE and not name.startswith("copy_l1"):
-        core.step()
         core.halt(
             "wrong-memory",
             f"{name} does not go from {src.region.space} to {dst.region.space}",

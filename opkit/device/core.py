@@ -46,7 +46,7 @@ class AiCore:
         auto_sync: bool,
         journal: Journal,
         traffic: Mapping[Region, Traffic],
-        locate: Callable[[], Site],
+        site: Site,
         kind: CoreKind = CoreKind.VECTOR,
     ) -> None:
         self.index = index
@@ -55,10 +55,9 @@ class AiCore:
         self.soc = soc
         self.journal = journal
         self.traffic = traffic
-        self.locate = locate
-        """Asks the front end which line of the kernel is running."""
         self.ordering = Ordering(auto_sync and kind is CoreKind.VECTOR, max(self.pipes) + 1)
-        self.site: Site = ("", 0)
+        self.site = site
+        """The line of the kernel that is running. The front end sets it before each call."""
         self.instruction: Instruction
         self.buffers: list[Region] = []
         self.tops: dict[Space, int] = {}
@@ -92,17 +91,12 @@ class AiCore:
         if pipe not in self.pipes:
             self.refuse(f"{what} needs the pipe {pipe}")
 
-    def step(self) -> None:
-        """Begin a call that is not in the instruction table."""
-        self.site = self.locate()
-
     def issue(self, row: Instruction, dtype: DType, target: DType | None = None) -> None:
         """Begin an instruction. `target` is the dtype that a cast gives."""
-        self.site = self.locate()
-        self.instruction = row
-        if row.pipe not in self.pipes:
-            self.refuse(f"{row.name} runs on the pipe {row.pipe}")
-        self.ordering.issue(row.pipe)
+        self.instruction, pipe = row, row.pipe
+        if pipe not in self.pipes:
+            self.refuse(f"{row.name} runs on the pipe {pipe}")
+        self.ordering.issue(pipe)
         if (target is not None or dtype not in row.dtypes[self.soc.arch]) and (
             reason := why_unsupported(row, self.soc.arch, dtype, target)
         ):

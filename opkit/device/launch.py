@@ -67,12 +67,12 @@ class Launch:
         region.role, region.data = Role.WORKSPACE, region.data.copy()
         self.traffic[region] = Traffic(region)
 
-    def run(self, kernel: Callable[[AiCore], None], locate: Callable[[], Site]) -> bool:
+    def run(self, kernel: Callable[[AiCore], None]) -> bool:
         """Run the kernel on every core. Returns whether it ran to its end."""
 
         def run_core(index: int) -> None:
             core = AiCore(
-                index, self.soc, self.auto_sync, self.journal, self.traffic, locate, self.kind
+                index, self.soc, self.auto_sync, self.journal, self.traffic, self.entry, self.kind
             )
             self.running = index
             kernel(core)
@@ -102,7 +102,6 @@ class Launch:
 
     def sync_all(self, core: AiCore) -> None:
         """Wait until every core is here."""
-        core.step()
         core.ordering.barrier(None)
         if self.count > (limit := self.soc.cores(self.kind)):
             core.halt(

@@ -8,6 +8,7 @@ earlier instruction.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from enum import Enum
 from typing import NamedTuple
 
@@ -47,11 +48,12 @@ class _Trail:
     is ordered, so a loop over tiles costs the same on every turn.
     """
 
-    __slots__ = ("accesses", "high", "last", "low", "pipe", "use")
+    __slots__ = ("accesses", "high", "last", "low", "newest", "pipe", "use")
 
     def __init__(self, pipe: Pipe, use: Use) -> None:
         self.pipe, self.use = pipe, use
         self.accesses: dict[tuple[int, Footprint], tuple[int, Site]] = {}
+        self.newest: tuple[int, Footprint] | None = None
         self.last = 0
         self.low = self.high = 0
         """Bounds on the accesses that may still be running, as their own pipe sees it."""
@@ -63,7 +65,7 @@ class Ordering:
         self.auto_sync = auto_sync
         self.issued = [0] * len(Pipe)
         self._known: list[Clock] = [[0] * pipes for _ in range(pipes)]
-        self._trails: dict[Region, list[_Trail]] = {}
+        self._trails: defaultdict[Region, list[_Trail]] = defaultdict(list)
 
     def issue(self, pipe: Pipe) -> None:
         self.issued[pipe] += 1
@@ -96,10 +98,7 @@ class Ordering:
         self, region: Region, start: int, footprint: Footprint, pipe: Pipe, use: Use, site: Site
     ) -> Hazard | None:
         """Record an access by a pipe's latest instruction."""
-        trails = self._trails.get(region)
-        if trails is None:
-            trails = self._trails[region] = []
-        known, stop = self._known[pipe], start + footprint.extent
+        trails, known, stop = self._trails[region], self._known[pipe], start + footprint.extent
         hazard = own = None
         for trail in trails:
             if trail.pipe is pipe:
@@ -113,11 +112,15 @@ class Ordering:
             trails.append(own := _Trail(pipe, use))
         if own.last <= known[pipe]:
             own.low, own.high = start, stop
-        else:
-            own.low, own.high = min(own.low, start), max(own.high, stop)
+        if start < own.low:
+            own.low = start
+        if stop > own.high:
+            own.high = stop
+        if (place := (start, footprint)) != own.newest:
+            own.newest = place
+            own.accesses.pop(place, None)
         own.last = self.issued[pipe]
-        own.accesses.pop((start, footprint), None)
-        own.accesses[start, footprint] = own.last, site
+        own.accesses[place] = own.last, site
         return hazard
 
     def unfinished(

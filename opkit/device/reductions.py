@@ -81,7 +81,6 @@ def reduce_all(
 
 
 def last_sum(core: AiCore) -> Bytes:
-    core.step()
     values, undefined = core.registers.sum or (None, None)
     if values is None or undefined:
         message = "the accumulator is read, but no sum has left a defined value in it"

@@ -141,7 +141,6 @@ def _require_line_delivered(core: AiCore, view: View) -> None:
 
 def flush(core: AiCore, line: View | None = None) -> None:
     """Write this core's scalar cache back to GM: the line that holds an address, or all of it."""
-    core.step()
     if line is None:
         for traffic in core.traffic.values():
             traffic.cached.pop(core.index, None)

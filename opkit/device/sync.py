@@ -50,7 +50,6 @@ def free_event(core: AiCore, source: Pipe, target: Pipe) -> int:
 
 
 def barrier(core: AiCore, pipe: Pipe | None) -> None:
-    core.step()
     if pipe is Pipe.S:
         core.report("flag-misuse", "the scalar pipe takes no barrier", help="it is always in order")
     if pipe is not None:
@@ -59,7 +58,6 @@ def barrier(core: AiCore, pipe: Pipe | None) -> None:
 
 
 def _flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> tuple[Pipe, Pipe, int]:
-    core.step()
     core.require_range("the event id", event, 0, EVENTS - 1)
     core.require_pipe(source, "the flag")
     core.require_pipe(target, "the flag")
@@ -104,7 +102,6 @@ class BufferQueue:
         space: Space = Space.UB,
         address: int | None = None,
     ) -> None:
-        core.step()
         core.require_range("a queue's number of buffers", buffers, 1, EVENTS)
         self.core, self.producer, self.consumer = core, producer, consumer
         pitch = align_up(size, BLOCK)
@@ -127,7 +124,6 @@ class BufferQueue:
 
     def alloc(self) -> Region:
         core, slots = self.core, self._slots
-        core.step()
         for _ in slots:
             slot = slots[self._cursor]
             self._cursor = (self._cursor + 1) % len(slots)
@@ -154,7 +150,6 @@ class BufferQueue:
             self._queued.append(slot)
 
     def dequeue(self, consumer: Pipe | None = None) -> Region:
-        self.core.step()
         if not self._queued:
             advice = "enqueue a buffer on every path that leads here"
             self.core.halt("deadlock", "dequeue waits on an empty queue", help=advice)
@@ -185,7 +180,6 @@ class BufferQueue:
 
     def _hand_over(self, view: View, call: str, action: str, pipe: Pipe) -> _Slot | None:
         core, region = self.core, view.region
-        core.step()
         for slot in self._slots:
             if slot.region is region:
                 break

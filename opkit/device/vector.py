@@ -216,19 +216,16 @@ def lanewise(
     if not has_work(core, total):
         return
     target = footprint_of(dst, count, 0)
-    reads = [(src, footprint_of(src, count, operand)) for operand, src in enumerate(sources, 1)]
-    if reads_destination:
-        reads.append((dst, target))
     arrays, unknown = [], []
-    for src, source in reads:
+    for operand, src in enumerate((*sources, dst) if reads_destination else sources, 1):
+        source = target if operand > len(sources) else footprint_of(src, count, operand)
         values, undefined = load(core, src, source)
         arrays.append(values)
         if undefined:
             unknown.append((undefined, src.dtype.size))
-    for src, source in reads:
         if src.region is dst.region:
-            sizes = lanes * dtype.size, lanes * src.dtype.size
-            operands.require_apart(core, dst, target, src, source, *sizes)
+            writes, reads = lanes * dtype.size, lanes * src.dtype.size
+            operands.require_apart(core, dst, target, src, source, writes, reads)
     result = function(*arrays)
     if not sources:
         core.require_range("the count", total, 0, 2**24)

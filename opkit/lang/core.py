@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from opkit.device import copies, scalars, sync
 from opkit.device.core import AiCore, whole
 from opkit.device.launch import Launch
+from opkit.device.memory import Region, View
 from opkit.device.pipes import Pipe
-from opkit.lang import dma
-from opkit.lang.tensors import Global, Local
+from opkit.lang.tensors import Global, Local, here
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import Space
 
@@ -23,25 +23,27 @@ class Queue:
     dtype: DType
 
     def __init__(self, queue: sync.BufferQueue, dtype: DType) -> None:
-        self._queue = queue
+        self._queue, self._core = queue, queue.core
         self.dtype = dtype
 
     def alloc(self) -> Local:
         """Take a free buffer, once the consumer has finished with it. It holds garbage."""
-        region = self._queue.alloc()
-        return Local(self._queue.core, region, 0, self.dtype, region.lease)
+        here(self._core)
+        return self._handle(self._queue.alloc())
 
     def enqueue(self, buffer: Local) -> None:
         """Hand a filled buffer over."""
+        here(self._core)
         self._queue.enqueue(buffer)
 
     def dequeue(self) -> Local:
         """Take the oldest buffer that was handed over, once the producer has filled it."""
-        region = self._queue.dequeue()
-        return Local(self._queue.core, region, 0, self.dtype, region.lease)
+        here(self._core)
+        return self._handle(self._queue.dequeue())
 
     def free(self, buffer: Local) -> None:
         """Give a buffer back."""
+        here(self._core)
         self._queue.free(buffer)
 
     def load(
@@ -49,11 +51,8 @@ class Queue:
     ) -> Local:
         """Alloc, copy in, enqueue and dequeue."""
         buffer = self.alloc()
-        if n == stride == pitch:
-            n, rows = n * rows, 1
-        dma.copy_pad(buffer, src[start:], n, rows, pitch, stride)
-        self.enqueue(buffer)
-        return self.dequeue()
+        self._copy(buffer, src[start:], n, rows, pitch, stride)
+        return self._passed(buffer)
 
     def store(
         self,
@@ -66,22 +65,34 @@ class Queue:
         pitch: int = 0,
     ) -> None:
         """Enqueue, dequeue, copy out and free."""
-        self.enqueue(buffer)
-        self._drain(dst[start:], self.dequeue(), n, rows, stride, pitch)
+        here(self._core)
+        buffer = self._passed(buffer)
+        self._copy(dst[start:], buffer, n, rows, stride, pitch)
+        self._queue.free(buffer)
 
     def move(
         self, dst: Global, src: Global, n: int, rows: int = 1, stride: int = 0, pitch: int = 0
     ) -> None:
         """Load, copy out and free: GM to GM, through a copy queue."""
-        self._drain(dst, self.load(src, 0, n, rows, stride, pitch), n, rows, stride, pitch)
+        buffer = self.load(src, 0, n, rows, stride, pitch)
+        self._copy(dst, buffer, n, rows, stride, pitch)
+        self._queue.free(buffer)
 
-    def _drain(
-        self, dst: Global, buffer: Local, n: int, rows: int, stride: int, pitch: int
+    def _handle(self, region: Region) -> Local:
+        return Local(self._core, region, 0, self.dtype, region.lease)
+
+    def _passed(self, buffer: Local) -> Local:
+        self._queue.enqueue(buffer)
+        return self._handle(self._queue.dequeue())
+
+    def _copy(
+        self, dst: View, src: View, n: int, rows: int, dst_pitch: int, src_pitch: int
     ) -> None:
-        if n == stride == pitch:
+        if n == dst_pitch == src_pitch:
             n, rows = n * rows, 1
-        dma.copy_pad(dst, buffer, n, rows, stride, pitch)
-        self.free(buffer)
+        size = src.dtype.size
+        length = whole(n, "the count") * size
+        copies.copy_pad(self._core, dst, src, rows, length, dst_pitch * size, src_pitch * size)
 
 
 class Core:
@@ -141,13 +152,12 @@ class Core:
         space: Space = Space.UB,
     ) -> Queue:
         size = whole(n, "the length") * dtype.size
-        queue = sync.BufferQueue(self._core, name, producer, consumer, size, buffers, space)
+        queue = sync.BufferQueue(here(self._core), name, producer, consumer, size, buffers, space)
         return Queue(queue, dtype)
 
     def buffer(self, dtype: DType, n: int) -> Local:
         """Scratch space of `n` elements, for the rest of the kernel. It orders nothing."""
-        core = self._core
-        core.step()
+        core = here(self._core)
         region = core.allocate("a buffer", whole(n, "the length") * dtype.size)
         core.require_capacity()
         return Local(core, region, 0, dtype, region.lease)
@@ -169,17 +179,17 @@ class Core:
     def narrow(self, value: int, bits: int) -> int:
         """Hold a value in a signed integer of so many bits, which it must fit."""
         if value >> (bits - 1) not in (0, -1):
-            self._core.step()
-            self._core.require_range("the value", value, -(1 << bits - 1), (1 << bits - 1) - 1)
+            limit = 1 << bits - 1
+            here(self._core).require_range("the value", value, -limit, limit - 1)
         return value
 
     def set_flag(self, source: Pipe, target: Pipe, event: int = 0) -> None:
         """Raise a flag for `target` once the work issued so far on `source` is complete."""
-        sync.set_flag(self._core, source, target, event)
+        sync.set_flag(here(self._core), source, target, event)
 
     def wait_flag(self, source: Pipe, target: Pipe, event: int = 0) -> None:
         """Stall `target` until the flag is up, and lower it."""
-        sync.wait_flag(self._core, source, target, event)
+        sync.wait_flag(here(self._core), source, target, event)
 
     def sync(self, source: Pipe, target: Pipe) -> None:
         """Set a flag and wait for it: later work on `target` follows earlier work on `source`."""
@@ -189,33 +199,32 @@ class Core:
 
     def barrier(self, pipe: Pipe | None = None) -> None:
         """Complete the earlier work of one pipe, or of all, before its later work starts."""
-        sync.barrier(self._core, pipe)
+        sync.barrier(here(self._core), pipe)
 
     def sync_all(self) -> None:
         """Complete all work, and wait until every core has done the same."""
-        self._launch.sync_all(self._core)
+        self._launch.sync_all(here(self._core))
 
     def flush(self) -> None:
         """Publish this core's scalar stores to GM. No barrier does that."""
-        scalars.flush(self._core)
+        scalars.flush(here(self._core))
 
     def atomic_add(self, dtype: DType) -> None:
         """Make later copies to GM add to what is there."""
-        copies.set_atomic(self._core, "add", dtype)
+        copies.set_atomic(here(self._core), "add", dtype)
 
     def atomic_max(self, dtype: DType) -> None:
         """Make later copies to GM keep the greater value."""
-        copies.set_atomic(self._core, "max", dtype)
+        copies.set_atomic(here(self._core), "max", dtype)
 
     def atomic_min(self, dtype: DType) -> None:
         """Make later copies to GM keep the lesser value."""
-        copies.set_atomic(self._core, "min", dtype)
+        copies.set_atomic(here(self._core), "min", dtype)
 
     def atomic_off(self) -> None:
         """Make copies plain again. A kernel must end this way."""
-        copies.set_atomic(self._core, None)
+        copies.set_atomic(here(self._core), None)
 
     def saturate(self, on: bool) -> None:
         """Make f16 and bf16 results saturate: infinity becomes the limit, and NaN zero."""
-        self._core.step()
-        self._core.saturating = self._core.site if on else None
+        self._core.saturating = here(self._core).site if on else None

@@ -15,7 +15,7 @@ from opkit.device.core import whole
 from opkit.device.cube_loads import BIAS_UNIT, Load2D, Load2DV2, Load3D, LoadTransposed, Nd2Nz
 from opkit.device.cube_products import Fixpipe, Mmad
 from opkit.device.fractals import ROWS
-from opkit.lang.tensors import Global, Local
+from opkit.lang.tensors import Global, Local, here
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 
@@ -27,13 +27,13 @@ def _padded(extent: int, tensor: Local) -> int:
 def copy_nz(dst: Local, a: Global, rows: int, columns: int, stride: int, height: int = 0) -> None:
     """Copy rows that start `stride` apart in GM to L1, as Nz. `stride` is at most 65,535."""
     fields = Nd2Nz(1, rows, columns, 0, stride, height or _padded(rows, dst))
-    cube_loads.copy_nz(dst._core, dst, a, fields)
+    cube_loads.copy_nz(here(dst._core), dst, a, fields)
 
 
 def fill_l1(dst: Local, a: float, n: int) -> None:
     """Set `n` elements of L1, rounded up to whole blocks, to a scalar."""
     blocks = align_up(whole(n, "the count") * dst.dtype.size, BLOCK) // BLOCK
-    cube_loads.fill_l1(dst._core, dst, a, 1, blocks)
+    cube_loads.fill_l1(here(dst._core), dst, a, 1, blocks)
 
 
 def load_a(dst: Local, a: Local, m: int, k: int, transposed: bool = False, height: int = 0) -> None:
@@ -48,7 +48,7 @@ def load_b(dst: Local, a: Local, k: int, n: int, transposed: bool = False, heigh
 
 def _load(dst: Local, a: Local, outer: int, k: int, turn: bool, height: int) -> None:
     """Give L0 an `outer` × `k` matrix, for which the one in L1 may have to `turn`."""
-    core, side = dst._core, BLOCK // a.dtype.size
+    core, side = here(dst._core), BLOCK // a.dtype.size
     outer, k = _padded(outer, a), _padded(k, a)
     rows, columns = (k, outer) if turn else (outer, k)
     height, to_b = height or rows, dst.region.space is Space.L0B
@@ -77,7 +77,7 @@ def _load(dst: Local, a: Local, outer: int, k: int, turn: bool, height: int) -> 
 def copy_bias(dst: Local, a: Local, n: int) -> None:
     """Move `n` elements, rounded up to 64 bytes, from L1 to the bias table, as f32 or i32."""
     length = align_up(whole(n, "the count") * a.dtype.size, BIAS_UNIT)
-    cube_loads.copy_bias(dst._core, dst, a, length)
+    cube_loads.copy_bias(here(dst._core), dst, a, length)
 
 
 def mmad(
@@ -96,7 +96,7 @@ def mmad(
     least ten 16 × 16 fractals of results.
     """
     fields = Mmad(_padded(m, a), _padded(n, a), k, accumulate, k_aligned=True)
-    cube_products.mmad(dst._core, dst, a, b, bias, fields)
+    cube_products.mmad(here(dst._core), dst, a, b, bias, fields)
 
 
 def fixpipe(
@@ -115,4 +115,4 @@ def fixpipe(
     `m` of the `mmad`, and is by default this `m` rounded up to 16.
     """
     fields = Fixpipe(n, m, height or _padded(m, a), stride, nz, relu)
-    cube_products.fixpipe(dst._core, dst, a, fields)
+    cube_products.fixpipe(here(dst._core), dst, a, fields)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opkit.device import copies
 from opkit.device.core import whole
-from opkit.lang.tensors import Global, Local
+from opkit.lang.tensors import Global, Local, here
 
 
 def copy(
@@ -18,7 +18,7 @@ def copy(
     """Copy rows of whole 32-byte blocks between GM and UB, or within UB."""
     size = src.dtype.size
     length = whole(n, "the count") * size
-    copies.copy(dst._core, dst, src, rows, length, dst_pitch * size, src_pitch * size)
+    copies.copy(here(dst._core), dst, src, rows, length, dst_pitch * size, src_pitch * size)
 
 
 def copy_pad(
@@ -40,4 +40,6 @@ def copy_pad(
     size = src.dtype.size
     padding = copies.Padding(left, right, value) if left or right else None
     length = whole(n, "the count") * size
-    copies.copy_pad(dst._core, dst, src, rows, length, dst_pitch * size, src_pitch * size, padding)
+    copies.copy_pad(
+        here(dst._core), dst, src, rows, length, dst_pitch * size, src_pitch * size, padding
+    )

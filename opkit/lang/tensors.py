@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from sys import _getframe
 from typing import Any, TypeVar
 
 from opkit.device import scalars
@@ -13,6 +14,15 @@ from opkit.device.memory import Region, View
 from opkit.spec.dtypes import DType
 
 T = TypeVar("T", bound="_Memory")
+
+
+def here(core: AiCore) -> AiCore:
+    """Tell a core which line of the operator's own is running. Each call into `lang` does, once."""
+    frame = _getframe(2)
+    while frame.f_globals.get("__package__") == __package__ and frame.f_back:
+        frame = frame.f_back
+    core.site = frame.f_code.co_filename, frame.f_lineno
+    return core
 
 
 class _Memory(View):
@@ -47,11 +57,11 @@ class _Memory(View):
 
     def get(self, element: int) -> Any:
         """Read one element on the scalar unit."""
-        return scalars.get_value(self._core, self._at(element))
+        return scalars.get_value(here(self._core), self._at(element))
 
     def set(self, element: int, value: float) -> None:
         """Write one element on the scalar unit. In GM it goes through a 64-byte cache line."""
-        scalars.set_value(self._core, self._at(element), value)
+        scalars.set_value(here(self._core), self._at(element), value)
 
     def __repr__(self) -> str:
         """Show the contents, for `print` and debuggers. Looking is not an access."""

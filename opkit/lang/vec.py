@@ -12,7 +12,7 @@ from __future__ import annotations
 from opkit.device import comparisons, functions, matrices, reductions, shuffles, vector
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
-from opkit.lang.tensors import Local
+from opkit.lang.tensors import Local, here
 
 
 class _Row:
@@ -22,41 +22,43 @@ class _Row:
 
 class _Unary(_Row):
     def __call__(self, dst: Local, a: Local, n: int | Repeats) -> None:
-        vector.elementwise(dst._core, self._row, dst, (a,), n)
+        vector.elementwise(here(dst._core), self._row, dst, (a,), n)
 
 
 class _Binary(_Row):
     def __call__(self, dst: Local, a: Local, b: Local, n: int | Repeats) -> None:
         if not isinstance(b, Local):
             raise TypeError(f"{self._row.name} takes two buffers in UB, not {type(b).__name__}")
-        vector.elementwise(dst._core, self._row, dst, (a, b), n)
+        vector.elementwise(here(dst._core), self._row, dst, (a, b), n)
 
 
 class _WithScalar(_Row):
     def __call__(self, dst: Local, a: Local, b: float, n: int | Repeats) -> None:
-        vector.elementwise(dst._core, self._row, dst, (a,), n, b)
+        vector.elementwise(here(dst._core), self._row, dst, (a,), n, b)
 
 
 class _Function(_Row):
     def __call__(self, dst: Local, a: Local, work: Local, n: int) -> None:
-        functions.apply(dst._core, self._row, dst, (a,), work, n)
+        functions.apply(here(dst._core), self._row, dst, (a,), work, n)
 
 
 class _Reduce(_Row):
     def __call__(self, dst: Local, a: Local, work: Local, n: int) -> None:
-        reductions.reduce_all(dst._core, self._row, dst, a, work, n)
+        reductions.reduce_all(here(dst._core), self._row, dst, a, work, n)
 
 
 class _ReduceMatrix(_Row):
     def __call__(self, dst: Local, a: Local, work: Local, rows: int, columns: int) -> None:
-        matrices.reduce(dst._core, self._row, dst, a, work, rows, columns)
+        matrices.reduce(here(dst._core), self._row, dst, a, work, rows, columns)
 
 
 class _ReduceRepeats(_Row):
     def __call__(
         self, dst: Local, a: Local, lanes: int, times: int, a_stride: int = 8, dst_stride: int = 1
     ) -> None:
-        reductions.reduce_repeats(dst._core, self._row, dst, a, lanes, times, a_stride, dst_stride)
+        reductions.reduce_repeats(
+            here(dst._core), self._row, dst, a, lanes, times, a_stride, dst_stride
+        )
 
 
 abs = _Unary("abs")
@@ -111,22 +113,22 @@ column_min = _ReduceMatrix("column_min")
 
 def fill(dst: Local, a: float, n: int | Repeats) -> None:
     """Set every lane to a scalar."""
-    vector.elementwise(dst._core, INSTRUCTIONS["fill"], dst, (), n, a)
+    vector.elementwise(here(dst._core), INSTRUCTIONS["fill"], dst, (), n, a)
 
 
 def power(dst: Local, a: Local | float, b: Local | float, work: Local, n: int) -> None:
     """Raise `a` to the power `b`. One of the two may be a scalar."""
-    functions.apply(dst._core, INSTRUCTIONS["power"], dst, (a, b), work, n)
+    functions.apply(here(dst._core), INSTRUCTIONS["power"], dst, (a, b), work, n)
 
 
 def arange(dst: Local, first: float, n: int) -> None:
     """Count up from `first`."""
-    vector.arange(dst._core, dst, first, n)
+    vector.arange(here(dst._core), dst, first, n)
 
 
 def cast(dst: Local, a: Local, rounding: str, n: int | Repeats) -> None:
     """Convert to the dtype of `dst`, rounding by none, rint, floor, ceil, round, trunc or odd."""
-    vector.cast(dst._core, dst, a, rounding, n)
+    vector.cast(here(dst._core), dst, a, rounding, n)
 
 
 def compare(mask: Local, a: Local, b: Local | float, relation: str, n: int) -> None:
@@ -134,22 +136,22 @@ def compare(mask: Local, a: Local, b: Local | float, relation: str, n: int) -> N
 
     `n` elements of `a` must be a multiple of 256 bytes.
     """
-    comparisons.compare(mask._core, mask, a, b, relation, n)
+    comparisons.compare(here(mask._core), mask, a, b, relation, n)
 
 
 def select(dst: Local, mask: Local, a: Local, b: Local | float, n: int) -> None:
     """Take `a` where the mask's bit is set, and `b` elsewhere."""
-    comparisons.select(dst._core, dst, mask, a, b, n)
+    comparisons.select(here(dst._core), dst, mask, a, b, n)
 
 
 def gather(dst: Local, a: Local, offsets: Local, n: int) -> None:
     """Take the elements of `a` that start at u32 byte offsets."""
-    shuffles.gather(dst._core, dst, a, offsets, n)
+    shuffles.gather(here(dst._core), dst, a, offsets, n)
 
 
 def spread(dst: Local, a: Local, times: int) -> None:
     """Fill one 32-byte block with each of `8 * times` elements."""
-    shuffles.spread(dst._core, dst, a, times)
+    shuffles.spread(here(dst._core), dst, a, times)
 
 
 def broadcast(dst: Local, a: Local, work: Local, rows: int, columns: int, axis: int) -> None:
@@ -158,4 +160,4 @@ def broadcast(dst: Local, a: Local, work: Local, rows: int, columns: int, axis: 
     A row that is copied must be whole blocks. For 16- and 32-bit types `work` needs 512 bytes,
     and if the rows are not whole blocks, 32 more for each element of a padded row.
     """
-    matrices.broadcast(dst._core, dst, a, work, rows, columns, axis)
+    matrices.broadcast(here(dst._core), dst, a, work, rows, columns, axis)

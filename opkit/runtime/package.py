@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
 from opkit.device.journal import located
 from opkit.device.launch import MAX_BLOCKS, Launch
-from opkit.device.memory import Region, Role, Site
+from opkit.device.memory import Region, Role
 from opkit.dispatch import Entry, Table
 from opkit.lang import Core, Decline, Global, Host, Output, Plan, Tensor
 from opkit.readers.discovery import Source
@@ -37,15 +36,6 @@ if TYPE_CHECKING:
     from opkit.compute.formula import Formula
 
 T = TypeVar("T")
-_MODEL = frozenset({"opkit.device", "opkit.lang"})
-
-
-def running_line() -> Site:
-    """The innermost line that is the operator's own."""
-    frame: FrameType = sys._getframe(3)
-    while frame.f_globals.get("__package__") in _MODEL and frame.f_back:
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
 
 
 @lru_cache(maxsize=256)
@@ -307,7 +297,7 @@ class Package:
             kernel(Core(device, core, shared), *arguments, codec.unpack(tiling.data), **axes)
 
         with self.guard(defined_at(kernel), call.time_limit):
-            return device.run(run, running_line)
+            return device.run(run)
 
 
 def _marked(module: ModuleType, marker: str) -> dict[str, Callable[..., Any]]:

@@ -48,7 +48,6 @@ def _way(source: str, target: str) -> tuple[str, Space, Pipe, Pipe]:
 
 def _queue(run: Running, handle: int) -> sync.BufferQueue:
     if not handle:
-        run.core.step()
         advice = "call InitBuffer on every path that leads here"
         run.core.halt("queue-misuse", "this queue has no buffers", help=advice)
     return run.queues[handle]
@@ -67,7 +66,6 @@ def init_queue(run: Running, source: str, target: str, buffers: int, size: int, 
 @adapter
 def init_buffer(run: Running, position: str, size: int, at: int) -> Place:
     core, space = run.core, _space(position)
-    core.step()
     buffer = core.allocate("a TBuf", size, space, None if at < 0 else at)
     core.require_capacity(space)
     return run.place(buffer)
@@ -117,7 +115,6 @@ def count_buffers(run: Running, queue: int) -> tuple[int, int]:
 
 @adapter
 def place(run: Running, position: str, address: int, size: int) -> Place:
-    run.core.step()
     return run.place(run.whole(_space(position)), address, size)
 
 
@@ -130,7 +127,6 @@ def spare(run: Running, position: str) -> Place:
 @adapter
 def reserve(run: Running, position: str, size: int) -> int:
     core, space = run.core, _space(position)
-    core.step()
     start = core.tops.get(space, 0)
     core.tops[space] = start + size
     core.require_capacity(space)
@@ -140,7 +136,6 @@ def reserve(run: Running, position: str, size: int) -> int:
 @adapter
 def fill_pool(run: Running, used: int, size: int) -> None:
     if used > size:
-        run.core.step()
         run.core.report("ub-capacity", f"buffers take {used:,} B, but their pool has {size:,} B")
 
 

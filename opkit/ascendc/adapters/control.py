@@ -56,7 +56,6 @@ def meet(run: Running, flag: int) -> None:
 
 @adapter
 def saturate(run: Running, on: int) -> None:
-    run.core.step()
     run.core.saturating = run.core.site if on else None
 
 
@@ -67,13 +66,11 @@ def is_saturating(run: Running) -> int:
 
 @adapter
 def trap(run: Running) -> None:
-    run.core.step()
     run.core.halt("crash", "the kernel calls Trap")
 
 
 @adapter
 def fail(run: Running, condition: str) -> None:
-    run.core.step()
     run.core.halt("crash", f"the kernel's assertion fails: {condition}")
 
 

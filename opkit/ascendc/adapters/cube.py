@@ -89,7 +89,6 @@ def fixpipe(
 ) -> None:
     core, given = run.core, cube_products.Fixpipe(*fields)
     if (stated := _QUANT_MODES[mode]) != (needed := _CASTS.get(dst.dtype, "NoQuant")):
-        core.step()
         core.halt(
             "unsupported-dtype",
             f"Fixpipe to {dst.dtype} needs quantPre {needed}, not {stated}",

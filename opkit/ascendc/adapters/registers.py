@@ -59,7 +59,6 @@ def end_threads(run: Running) -> None:
 
 @adapter
 def check_divisor(run: Running, divisor: int, dtype: DType) -> None:
-    run.core.step()
     run.core.require_range("the divisor", divisor, 1, dtype.limits[1] // 2)
 
 

@@ -100,7 +100,6 @@ class Running:
         self._rereads += 1
         if self._rereads % _PATIENCE or launch.count > core.soc.cores(core.kind):
             return
-        core.step()
         before = region.data[view.offset :][:size].tobytes()
         launch.give_way(core)
         self.tell(core.index)
