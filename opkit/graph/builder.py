@@ -69,6 +69,8 @@ class Builder:
         """A list that is an input in later opsets, and an attribute in earlier ones."""
         if value is None:
             return tuple(self.attributes.get(attribute, ()))
+        if value.rank > 1:
+            raise InputError(f"its {attribute} must be a vector, not {dimensions(value.shape)}")
         return tuple(self.read(value).reshape(-1).tolist())
 
     def constant(self, name: str, values: Any, dtype: DType) -> Value:
@@ -152,7 +154,7 @@ class Builder:
             takes = f"the {name} formula takes {listing(dtypes, 'or')}"
             require(value.dtype in dtypes, f"its input is {value.dtype}, but {takes}")
             require(value.rank <= MAX_RANK, f"it has rank {value.rank}, but the most is {MAX_RANK}")
-        shape = np.broadcast_shapes(*(value.shape for value in inputs.values()))
+        shape = broadcast(*(value.shape for value in inputs.values()))
         result = Value(f"{self.node.name}.y", dtype or next(iter(inputs.values())).dtype, shape)
         attributes = {label: value for label, value in arguments.items() if label not in inputs}
         step = _with_formula(
@@ -175,6 +177,13 @@ def _with_formula(step: Step, formula: Callable[..., Any]) -> Step:
     return replace(
         step, formula=formula if keeps_axes else None, by_row=bool(reductions), rule=rule
     )
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise InputError(f"{listing(map(dimensions, shapes))} do not broadcast") from None
 
 
 def normal_axis(axis: int, rank: int) -> int:

@@ -10,7 +10,7 @@ from opkit.device.arithmetic import Array
 from opkit.graph.program import Step, Value
 from opkit.readers.discovery import Source, library
 from opkit.rules.creators import find_rivals, offers_of, operators_for
-from opkit.runtime.calls import candidates, choose_soc, make_call
+from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import output_shapes
 from opkit.runtime.package import Package
 from opkit.runtime.protocol import Call, Shape, by_label, port_of
@@ -123,7 +123,9 @@ class Catalogue:
                 arguments[port] = array
             else:
                 arguments.setdefault(port, []).append(array)
-        return make_call(spec, self.soc, signatures, arguments, self.timeout)
+        return make_call(
+            spec, self.soc, signatures, name_arguments(spec, (), arguments), self.timeout
+        )
 
 
 def placeholders(inputs: Mapping[str, Value]) -> dict[str, Array]:

@@ -70,6 +70,7 @@ class _Lowerer:
         """Tensors of a type that the device model does not have, with words for it."""
         self.pending: set[str] = set()
         """Tensors that would be constants, if the shapes before them were known."""
+        self.read = {*model.outputs, *(name for node in model.nodes for name in node.reads)}
         self.steps: list[Step] = []
         self.reasons: dict[Node, str] = {}
         self.passed_over: dict[Node, str] = {}
@@ -94,16 +95,18 @@ class _Lowerer:
                 fates[node] = self._visit(node, node in shaping)
             except InputError as error:
                 raise InputError(f"cannot lower {node}: {error}", error.location) from None
-        for name in model.outputs if not self.reasons else ():
-            if name in self.foreign:
-                raise UnsupportedError(f"the output {name} is {self._lacked(name)}")
+        for name in filter(self.foreign.__contains__, model.outputs):
+            reason = f"the output {name} is {self._lacked(name)}"
+            if not (writers := model.leading_to([name])):
+                raise UnsupportedError(reason)
+            fates[writers[-1]], self.reasons[writers[-1]] = Fate.UNSUPPORTED, reason
         outputs = {name: self.values[name] for name in model.outputs if name in self.values}
         program = Program(self.inputs, outputs, self.steps)
         return Lowered(program, self.values, fates, self.reasons, self.passed_over, self.custom)
 
-    def _creators(self, domain: str, type_: str) -> list[Lowering]:
+    def _creators(self, domain: str, type_: str, is_defined: bool) -> list[Lowering]:
         own = [declared_creator(*each) for each in self.catalogue.creators(domain, type_)]
-        return own + ([CREATORS[type_]] if not domain and type_ in CREATORS else [])
+        return own + ([CREATORS[type_]] if is_defined and not domain and type_ in CREATORS else [])
 
     def _shape_arithmetic(self, nodes: Sequence[Node]) -> set[Node]:
         """The nodes whose results serve only as shapes and axes."""
@@ -155,7 +158,7 @@ class _Lowerer:
                     return Fate.UNJUDGED
             if node.schema and is_typed and not _has_subgraph(node):
                 # A node with no creator is listed as such, whatever else is wrong with it.
-                with suppress(*[] if self.creators(node.domain, node.type) else [InputError]):
+                with suppress(*[] if self.creators(node.domain, node.type, True) else [InputError]):
                     inferred = self._infer(node, known)
             return self._create(node, inferred)
         except (Declined, UnsupportedError) as reason:
@@ -187,7 +190,7 @@ class _Lowerer:
         return Fate.FOLDED
 
     def _create(self, node: Node, inferred: Mapping[str, Declared]) -> Fate:
-        creators = self.creators(node.domain, node.type)
+        creators = self.creators(node.domain, node.type, bool(node.schema))
         if not creators:
             is_unknown = not node.domain and not node.schema
             raise Declined(f"opset {node.opset} has no such type" if is_unknown else "no creator")
@@ -225,10 +228,11 @@ class _Lowerer:
         """A creator's results by the node's names, provided that they are what ONNX expects."""
         results = dict(enumerate([made] if isinstance(made, Value) else made))
         for index, name in enumerate(node.outputs):
-            if not name:
+            if not name or (value := results.get(index)) is None:
+                require(
+                    name not in self.read, f"nothing on the device gives its output {index + 1}"
+                )
                 continue
-            if (value := results.get(index)) is None:
-                raise Declined(f"the operator has nothing for its output {index + 1}")
             dtype, stated = inferred.get(name) or (value.dtype, None)
             if (shape := self._sizes(stated)) is None:
                 shape = value.shape

@@ -13,6 +13,7 @@ from opkit.graph.creators.rows import scaled
 from opkit.graph.program import Program, Step, Value
 
 Rewrite = Callable[[Step, Step], Sequence[Step] | None]
+_ADD, _MUL = ("add", "x1", "x2"), ("mul", "x1", "x2", "scale")
 _F32 = np.finfo(np.float32)
 
 
@@ -30,8 +31,9 @@ def _pairwise(program: Program, rewrite: Rewrite) -> Program:
     return program.with_steps(steps)
 
 
-def _either_way(step: Step, op: str) -> Iterator[tuple[Value, Value]]:
-    if step.op == op and step.result.dtype.is_float:
+def _either_way(step: Step, op: tuple[str, ...]) -> Iterator[tuple[Value, Value]]:
+    """The operands of a float operator that has the library's name, and its parameters too."""
+    if (step.op, *step.inputs, *step.attributes) == op and step.result.dtype.is_float:
         yield step.inputs["x1"], step.inputs["x2"]
         yield step.inputs["x2"], step.inputs["x1"]
 
@@ -40,8 +42,8 @@ def fold_factors(program: Program) -> Program:
     """(a * b) * 2 and (a * 2) * b become mul(a, b, scale=2)."""
 
     def rewrite(first: Step, second: Step) -> list[Step] | None:
-        outer = [other for inner, other in _either_way(second, "mul") if inner is first.result]
-        if not outer or first.op != "mul":
+        outer = [other for inner, other in _either_way(second, _MUL) if inner is first.result]
+        if not outer or not any(_either_way(first, _MUL)):
             return None
         operands = [*first.inputs.values(), *outer]
         for index, factor in enumerate(operands):
@@ -75,8 +77,8 @@ def make_scales(program: Program, builder_for: Callable[[str], Builder]) -> Prog
     """
 
     def rewrite(first: Step, second: Step) -> list[Step] | None:
-        addends = [other for inner, other in _either_way(second, "add") if inner is first.result]
-        for x, weight in _either_way(first, "mul") if addends else ():
+        addends = [other for inner, other in _either_way(second, _ADD) if inner is first.result]
+        for x, weight in _either_way(first, _MUL) if addends else ():
             if x.rank < 2 or x.shape != second.result.shape or weight.size < 2:
                 continue
             scale, bias = _per_channel(weight, x), _per_channel(addends[0], x)

@@ -9,10 +9,11 @@ from math import prod
 import numpy as np
 
 from opkit.graph.axes import Letters, along
-from opkit.graph.builder import Builder, normal_axis, require
+from opkit.graph.builder import Builder, broadcast, normal_axis, require
 from opkit.graph.creators.registry import creator
 from opkit.graph.program import Value
 from opkit.spec.dtypes import DType
+from opkit.spec.errors import InputError
 
 
 @creator("Identity")
@@ -25,7 +26,6 @@ def dropout(
     build: Builder, x: Value, ratio: Value | None = None, training: Value | None = None
 ) -> Value:
     require(not (training and build.read(training).any()), "it is in training mode")
-    require(not any(build.node.outputs[1:]), "it has a mask as its second output")
     return x
 
 
@@ -109,6 +109,8 @@ def slice_(
     firsts, stops = build.integers(starts, "starts"), build.integers(ends, "ends")
     named = build.integers(axes, "axes") or range(len(firsts))
     strides = build.integers(steps, "steps") or [1] * len(firsts)
+    if not len(named) == len(firsts) == len(stops) == len(strides) or 0 in strides:
+        raise InputError("it needs a start, an end and a step other than 0 for each axis")
     for axis, first, stop, stride in zip(named, firsts, stops, strides, strict=True):
         size = x.shape[axis := normal_axis(axis, x.rank)]
         # Going backward from before the start, ONNX takes the first element and Python none.
@@ -120,7 +122,10 @@ def slice_(
 def split(build: Builder, x: Value, sizes: Value | None = None) -> list[Value]:
     axis, count = normal_axis(build.attributes["axis"], x.rank), len(build.node.outputs)
     whole = range(x.shape[axis])
-    lengths = build.integers(sizes, "split") or [-(-len(whole) // count)] * count
+    lengths = build.integers(sizes, "split")
+    if lengths and (sum(lengths) != len(whole) or min(lengths) < 0 or len(lengths) != count):
+        raise InputError(f"{list(lengths)} does not split {len(whole)} into {count} parts")
+    lengths = lengths or (-(-len(whole) // count),) * count
     starts = accumulate(lengths, initial=0)
     return [
         _part(build, x, axis, whole[at : at + n]) for n, at in zip(lengths, starts, strict=False)
@@ -129,7 +134,7 @@ def split(build: Builder, x: Value, sizes: Value | None = None) -> list[Value]:
 
 @creator("Expand", planned=(1,))
 def expand(build: Builder, x: Value, shape: Value) -> Value:
-    sizes = np.broadcast_shapes(x.shape, build.integers(shape, "shape"))
+    sizes = broadcast(x.shape, build.integers(shape, "shape"))
     require(
         max(sizes, default=0) < 1 << 28, f"it repeats an element {max(sizes, default=0):,} times"
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -22,6 +22,7 @@ from opkit.spec.words import counted, dimensions, listing
 from opkit.testing.results import Status
 
 _MOST_ROWS = 40
+_OTHER_COLUMNS = 58
 _FATE_STYLES = {"unsupported": "bold magenta", "not judged": "yellow"}
 
 
@@ -55,18 +56,24 @@ def show_graph(
 
 def _show_launches(console: Console, launches: Mapping[Step, Tiling]) -> None:
     table = columns("nodes", "operator", "signature", ">key", "stored as")
+    room = max(console.width - _OTHER_COLUMNS, 20)
     for step, tiling in launches.items():
-        parts = plain(f"({', '.join(step.parts)})" * bool(step.parts), "dim")
+        names = (name if len(name) <= room else f"…{name[1 - room :]}" for name in step.nodes)
         order = ",".join("_" if axis == NEW_AXIS else str(axis) for axis in step.order or ())
         table.add_row(
-            plain(", ".join(step.nodes)) if step.nodes else Text("inserted", "italic"),
-            joined([plain(step.op, "cyan"), parts], " "),
+            plain("\n".join(names)) if step.nodes else Text("inserted", "italic"),
+            plain("\n".join(_bracketed(step.parts)) or step.op, "cyan"),
             plain(_signature(step)),
             Text(str(tiling.entry.key)),
             joined([dimensions(step.result.shape), Text(order and f"axes {order}", "yellow")], " "),
         )
     console.print(table)
     console.print()
+
+
+def _bracketed(parts: Sequence[str]) -> list[str]:
+    """The operators of one launch, a line each."""
+    return list(map("{} {}".format, "┌" + "│" * (len(parts) - 2) + "└", parts))
 
 
 def _signature(step: Step) -> str:
@@ -139,20 +146,19 @@ def _show_summary(console: Console, outcome: Outcome) -> None:
         console.print(Text("  ") + mark(not each.agrees) + joined([each.output, *parts]))
     if outcome.comparisons:
         console.print()
+    failed, (verdict, detail) = outcome.status is not Status.PASSED, _verdict(outcome)
+    console.print(mark(failed) + joined([plain(verdict, "bold"), detail]))
+
+
+def _verdict(outcome: Outcome) -> tuple[str, str]:
     if outcome.unsupported:
-        total = counted(len(outcome.fates), "node")
-        words = [f"{len(outcome.unsupported):,} of {total} unsupported", "nothing was run"]
-    elif outcome.comparisons:
-        wrong, total = sum(not c.agrees for c in outcome.comparisons), len(outcome.comparisons)
-        outputs = f"{wrong or total:,} of {counted(total, 'output')}"
-        words = [
-            f"{outputs} {'differ from' if wrong else 'match'} the reference",
-            "on the CPU model",
-        ]
-    elif outcome.status is Status.PASSED:
-        words = ["every node is covered", "nothing was run"]
-    else:
-        words = ["failed" if outcome.status is Status.FAILED else "ran", "nothing was compared"]
-    console.print(
-        mark(outcome.status is not Status.PASSED) + joined([plain(words[0], "bold"), words[1]])
-    )
+        nodes = counted(len(outcome.fates), "node")
+        return f"{len(outcome.unsupported):,} of {nodes} unsupported", "nothing was run"
+    if total := len(outcome.comparisons):
+        wrong = sum(not each.agrees for each in outcome.comparisons)
+        which = "the output" if total == 1 else f"{wrong or total:,} of {total:,} outputs"
+        one, many = ("differs from", "differ from") if wrong else ("matches", "match")
+        return f"{which} {one if 1 in (wrong, total) else many} the reference", "on the CPU model"
+    if outcome.status is Status.PASSED:
+        return "every node is covered", "nothing was run"
+    return "failed" if outcome.status is Status.FAILED else "ran", "nothing was compared"

@@ -1,0 +1,64 @@
+"""Running small ONNX models in the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+
+from benchmarks.onnx_models import Draft
+from opkit.graph.catalogue import Catalogue
+from opkit.graph.feeds import bind
+from opkit.graph.model import load_model
+from opkit.graph.planning import Plan
+from opkit.graph.running import run
+from opkit.spec.socs import ASCEND910B
+
+LIBRARY = Catalogue(ASCEND910B)
+TO_NCHW, TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
+
+
+def weight(*shape, dtype=np.float32, seed=0):
+    return np.random.default_rng([seed, *shape]).uniform(0.5, 1.5, shape).astype(dtype)
+
+
+def batch_norm(draft: Draft, x, channels, **attributes):
+    weights = (weight(channels, seed=seed) for seed in range(4))
+    return draft.node("BatchNormalization", x, *weights, **attributes)
+
+
+def saved(model, name="model.onnx"):
+    onnx.save(model, name)
+    return Path(name)
+
+
+def plan_of(proto, given=None, dims=None, catalogue=LIBRARY, fuse=True):
+    model = load_model(saved(proto), catalogue.claimed)
+    return Plan(model, bind(model, given or {}, dims or {}), catalogue, fuse)
+
+
+def by_onnxruntime(proto, inputs):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(proto.SerializeToString(), options)
+    return session.run(None, inputs)
+
+
+def checked(proto, tolerance=1e-4, **options):
+    """The plan, once its outputs have matched both opkit's reference and the whole model's."""
+    outcome = run(plan := plan_of(proto, **options))
+    assert (outcome.unsupported, outcome.found, outcome.matched) == ({}, [], True)
+    expected = by_onnxruntime(proto, plan.feeds.arrays(0))
+    for actual, wanted in zip(outcome.outputs.values(), expected, strict=True):
+        slack = tolerance * np.abs(wanted.astype(float)).max(initial=0)
+        np.testing.assert_allclose(actual, wanted, tolerance, slack, strict=True)
+    return plan
+
+
+def ops(plan):
+    return [step.op for step in plan.program.launches]
+
+
+def reasons(proto, **options):
+    return {node.name: why for node, why in plan_of(proto, **options).lowered.reasons.items()}
