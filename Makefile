@@ -24,10 +24,11 @@ lint: .venv/.dev
 docs: .venv/.dev
 	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q -m snapshot
 
-bench: .venv/.runtime
+bench: .venv/.dev
 	$(BIN)/python benchmarks/launches.py
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/mutations.py
+	$(BIN)/python -m benchmarks.graphs
 
 .venv/.runtime: pyproject.toml
 	$(PYTHON) -m venv .venv

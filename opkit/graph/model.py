@@ -147,6 +147,7 @@ def _load_external_data(proto: onnx.ModelProto, path: Path) -> list[Path]:
                 raise InputError(
                     f"cannot read {location}, the external data of {tensor.name}: {why}"
                 ) from None
+            tensor.data_location = onnx.TensorProto.DEFAULT  # which older versions leave undone
     return list(dict.fromkeys(files))
 
 

@@ -253,7 +253,7 @@ def test_a_node_that_is_not_valid_is_named():
     [
         ("Slice", [[0], [1], [0], [0]], "step"),
         ("Clip", [weight(5)], "2×3 and 5 do not broadcast"),
-        ("Expand", [[-1, 3]], "do not broadcast"),
+        ("Expand", [[-1, 2, 3]], "do not broadcast"),
         ("ReduceSum", [[[0]]], "its axes must be a vector"),
         ("Reshape", [[7]], "2×3 cannot be seen as 7"),
     ],

@@ -53,11 +53,12 @@ def array(given):
 def cases():
     """Importing a type's generators adds their cases to the package's list."""
     package = importlib.import_module(PACKAGE)
-    files = {name.replace("_", ""): name for _, name, _ in pkgutil.iter_modules(package.__path__)}
+    names = (module.name for module in pkgutil.iter_modules(package.__path__))
+    files = {re.sub("_or_|_", "", name): name for name in names}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for kind in CREATORS:
-            importlib.import_module(f"{PACKAGE}.{files[kind.lower()]}")
+            importlib.import_module(f"{PACKAGE}.{files[re.sub('Or(?=Equal)', '', kind).lower()]}")
     whole = (case for case in package._NodeTestCases if "_expanded" not in case.name)
     return [case for case in whole if case.model.graph.node[0].op_type in CREATORS]
 
