@@ -128,8 +128,8 @@ class Fitting(Search):
 
     def _seek_other_structs(self, words: Sequence[str]) -> None:
         """The first forms are much alike, and a struct that none of them gets may need another."""
-        wanted = {entry.struct for entry in self.operator.table.entries_for(self.signature)}
-        wanted = wanted - {None} if len(wanted) > 1 else set()
+        structs = {entry.struct for entry in self.operator.table.entries_for(self.signature)}
+        wanted = {name for name in structs if name and len(structs) > 1}
 
         def reached(form: Sample) -> set[str]:
             larger = replace(form, sizes=tuple(8 * size for size in form.sizes))
@@ -139,7 +139,7 @@ class Fitting(Search):
             wanted -= reached(form)
         guesses = (forms.guess(self._spec, self.random, words, 1 + n % 4) for n in range(_GUESSES))
         failures = 0
-        for guess in {repr(each.form): each for each in guesses}.values() if wanted else ():
+        for guess in {repr(one.form): one for one in guesses}.values() if wanted else ():
             form = replace(guess, indexes=self._indexes, cores=FEW_CORES)
             objection = self._objection(form)
             failures += isinstance(objection, KernelError)
