@@ -40,10 +40,7 @@ def place_arguments(
     workspace: int,
     gives_shapes: bool,
 ) -> Arguments:
-    """An output that has an input's name is that input's memory, and starts with its values.
-
-    An operator that has no output may write to its inputs.
-    """
+    """An output that has an input's name is that input's memory, and starts with its values."""
     slots = [slot if isinstance(slot, list) else [slot] if slot else [] for slot in tensors]
     outputs = {region.name: region for slot in slots[len(spec.inputs) :] for region in slot}
     addresses: dict[Region, int] = {}
@@ -54,8 +51,6 @@ def place_arguments(
             twin.store(0, run(len(region.data)), region.data, None)
             region = twin
         if region not in addresses:
-            if not spec.outputs:
-                device.allow_writes(region)
             addresses[region] = arena.place(region, is_result=region.role is Role.OUTPUT)
         return addresses[region]
 

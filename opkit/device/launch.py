@@ -62,11 +62,6 @@ class Launch:
             self.traffic[region] = Traffic(region)
         return region
 
-    def allow_writes(self, region: Region) -> None:
-        """Make an input a tensor that the kernel may change, though not for the caller."""
-        region.role, region.data = Role.WORKSPACE, region.data.copy()
-        self.traffic[region] = Traffic(region)
-
     def run(self, kernel: Callable[[AiCore], None]) -> bool:
         """Run the kernel on every core. Returns whether it ran to its end."""
 

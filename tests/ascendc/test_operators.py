@@ -1,5 +1,6 @@
 """Whole Ascend C operators, through the API and the commands. These need a C++ compiler."""
 
+import re
 import shutil
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import opkit
 from opkit.spec.errors import UnsupportedError
-from tests.cpp_operators import SHIFT, Fault, scale_each, shift  # noqa: F401
+from tests.cpp_operators import SCALE_EACH, SHIFT, Fault, scale_each, shift  # noqa: F401
 from tests.editing import edit, line_of, write
 
 # ruff: noqa: F811
@@ -227,3 +228,15 @@ def test_with_no_inference_a_lone_output_is_assumed_like_its_input(shift, tmp_pa
     with pytest.raises(UnsupportedError, match=r"but then .* of y \(400 B\)"):
         function(X, fault=Fault.OVERRUN.value)
     assert function.with_shapes(y=(100,))(X).shape == (100,)
+
+
+def test_an_operator_with_no_outputs_gives_back_its_inputs(scale_each, tmp_path):
+    write(tmp_path / "in_place", SCALE_EACH)
+    host, kernel = (tmp_path / f"in_place/op_{side}/scale_each.cpp" for side in ("host", "kernel"))
+    host.write_text(re.sub(r"this->Output[^;]*;", "", host.read_text()))
+    edit(kernel, "GM_ADDR ys, GM_ADDR seen, ", "")
+    edit(kernel, "out(ys)", "out(xs)")
+    edit(kernel, "((__gm__ int32_t*)seen)[0] += t.extent.tensors;", "")
+    x = np.int32([1, 2, 3])
+    (scaled,), factor = opkit.load("./in_place")([x], np.int32([2]))
+    assert (scaled.tolist(), factor.tolist(), x.tolist()) == ([2, 4, 6], [2], [1, 2, 3])

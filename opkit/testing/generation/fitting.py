@@ -27,11 +27,12 @@ _TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
 _GUESSES = 1200
 _PATIENCE, _MOST_WAITS = 0.5, 6
 """Seconds for a probe. Some hosts search at length, and a guess can send one round for ever."""
-_SMALL = 1 << 16
+_SMALL = 1 << 19
 _STARTS = ((3, 5, 2, 7, 4, 6, 9), (2, 32, 16, 8, 4, 6, 64))
 _ROUND = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 _PLAINEST = {"int": (0, 1), "float": (0.5,), "bool": (False,)}
 _WILD = {"int": 1_000_003, "float": -123.5, "str": "?"}
+_DTYPE = re.compile(r"(?:dst|out|output|y)_?d?type$", re.IGNORECASE)
 _BROKEN = ("crash", "timeout", "tiling-failed")
 
 
@@ -54,9 +55,14 @@ class Fitting(Search):
             for port in self._spec.inputs
             if {DType.i32, DType.i64}.issuperset(self._spec.dtypes_of(port.name))
         )
+        code = signature.types[self._spec.outputs[0].name].dtype.code
+        self._implied = {
+            a.name: code for a in self._spec.attributes if a.type == "int" and _DTYPE.search(a.name)
+        }
+        """An attribute such as dst_type must agree with the signature."""
         self._waits = 0
-        self._checked: set[str] = set()
-        """The attributes for which the host has refused a wild value."""
+        self._checked = set(self._implied)
+        """Those, and the attributes for which the host has refused a wild value."""
         self._crashes: list[Sample] = []
         self.refusal = ""
         """The last new reason that the host gave."""
@@ -184,7 +190,7 @@ class Fitting(Search):
                     }
                     for attribute in (a for a in self._spec.attributes if a.required):
                         form[attribute.name] = self._plainest(attribute, rank, words)
-                    yield Sample(form, sizes[: rank + 2], indexes=self._indexes)
+                    yield Sample(form | self._implied, sizes[: rank + 2], indexes=self._indexes)
 
     def _alike(self, port: Port, first: Axes) -> Any:
         # Beside lists of two tensors, a plain input often has a value for each.
@@ -224,7 +230,7 @@ class Fitting(Search):
                         if not other.value_dependent:
                             is_list = other.presence is Presence.DYNAMIC
                             form[other.name] = [pattern] * 2 if is_list else pattern
-        return replace(sample, form=form)
+        return replace(sample, form=form | self._implied)
 
     def _shape(self, rank: int, other: tuple[int | None, ...]) -> Axes:
         first, cut = tuple(range(rank)), self.random.randrange(rank + 1)
