@@ -35,14 +35,14 @@ class Trait(NamedTuple):
     def test(self, values: Sequence[AxisValue]) -> str:
         """The host's condition that it has one of some values."""
         if self.kind == "presence":
-            return f"{self.name} is {'not ' * bool(values[0])}None"
+            return f"{self.name} is not None" if values[0] else f"{self.name} is None"
         if isinstance(values[0], bool):
             return self.name if values[0] else f"not {self.name}"
         subject = f"{self.name}.dtype" if self.kind == "dtype" else self.name
         options = list(map(spelled_value, values))
-        return (
-            f"{subject} in ({', '.join(options)})" if values[1:] else f"{subject} == {options[0]}"
-        )
+        if len(options) == 1:
+            return f"{subject} == {options[0]}"
+        return f"{subject} in ({', '.join(options)})"
 
 
 class Case(NamedTuple):
@@ -95,8 +95,10 @@ def find_cases(spec: OpSpec, follow: Follow) -> list[Case]:
             continue
         if all(list(met) == known[name] for name, met in words.items()):
             break
-    for name in (name for name, met in words.items() if not met):
-        raise Unschedulable(f"the formula compares `{name}` with no string, so it has no values")
+    for name, met in words.items():
+        if not met:
+            message = f"the formula compares `{name}` with no string, so it has no values"
+            raise Unschedulable(message)
     return cases
 
 
@@ -211,5 +213,6 @@ def by_case(cases: Sequence[Case], write: Callable[[Case], Iterable[str]]) -> It
                 for box in boxes(group, traits)
             )
             test = f"({condition})" if len(condition) > 85 else condition
-            yield "else:" if position == len(groups) - 1 else f"{'el' * bool(position)}if {test}:"
+            keyword = "elif" if position else "if"
+            yield "else:" if position == len(groups) - 1 else f"{keyword} {test}:"
             yield from (line.text for line in indented(lines))

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
 
 from opkit import compute
+from opkit.compute import names
 from opkit.compute.source import literal
 from opkit.compute.tensors import Tensor, combined, negated
 from opkit.compute.terms import Place, Scalar, Term, Unschedulable, expression, kind_of, spelled
-from opkit.portable.modules import Foreign, Module, Program, Symbol, Target
-from opkit.portable.types import DTYPE_MEMBERS, bind, named_parameters
+from opkit.portable.modules import Foreign, Module, Program, Symbol, Target, module_file
+from opkit.portable.types import DTYPE_MEMBERS, Parameter, bind, named_parameters
 from opkit.spec.dtypes import DType
-from opkit.spec.words import suggest
 from opkit.system.bundled import bundled
 
 FILE = "compute.py"
@@ -28,6 +28,9 @@ _SYMBOLS: dict[type[ast.AST], str] = {
     ast.Mult: "*",
     ast.Div: "/",
     ast.Pow: "**",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.LShift: "<<",
     ast.Lt: "<",
     ast.LtE: "<=",
     ast.Eq: "==",
@@ -37,8 +40,7 @@ _SYMBOLS: dict[type[ast.AST], str] = {
     ast.BitAnd: "&",
     ast.BitOr: "|",
 }
-_MATH = ("e", "inf", "nan", "pi", "tau", "cos", "erf", "exp", "log", "log2", "log10", "sin", "sqrt")
-_ALLOWED = "docs/compute.md lists what a formula can use"
+_REQUIRE = [Parameter(name, None, None, False) for name in ("condition", "message")]
 Scope = dict[str, Any]
 
 
@@ -54,26 +56,6 @@ class Applied(NamedTuple):
     requirements: tuple[Requirement, ...] = ()
 
 
-def _number(kind: type) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        if isinstance(value, Tensor):
-            raise Unschedulable(f"{kind.__name__}() takes a number", "use cast(x, dtype)")
-        return (
-            Scalar(f"{kind.__name__}({value})", kind) if isinstance(value, Scalar) else kind(value)
-        )
-
-    return convert
-
-
-def _abs(value: Any) -> Any:
-    if isinstance(value, Scalar):
-        return Scalar(f"abs({value})", value.kind)
-    return compute.abs(value) if isinstance(value, Tensor) else abs(value)
-
-
-_BUILTINS = {"abs": _abs, "float": _number(float), "int": _number(int), "len": len, "range": range}
-
-
 class Formula:
     """The function `compute` of a package. Raises KernelError if its file cannot be parsed."""
 
@@ -81,8 +63,9 @@ class Formula:
         self.program = Program(folder)
         self.module = self.program.module(folder / FILE)
         found = self.program.lookup(self.module, "compute")
-        is_function = isinstance(found, Symbol) and isinstance(found.node, ast.FunctionDef)
-        self.function = found if isinstance(found, Symbol) and is_function else None
+        self.function: Symbol | None = None
+        if isinstance(found, Symbol) and isinstance(found.node, ast.FunctionDef):
+            self.function = found
 
     def apply(self, **arguments: Any) -> tuple[Tensor, ...]:
         """The outputs, for inputs and the values of attributes. Raises Unschedulable."""
@@ -175,15 +158,18 @@ class _Follower:
             case ast.AugAssign(ast.Name(name) as target, kind, given) if type(kind) in _SYMBOLS:
                 scope[name] = combined(_SYMBOLS[type(kind)], value(target), value(given))
             case ast.If(test, body, orelse):
-                self._block(module, body if _decided(value(test)) else orelse, scope)
+                self._block(module, body if value(test) else orelse, scope)
             case ast.For(target, items, body, []) if isinstance(it := value(items), tuple | range):
                 for item in it:
                     _assign(target, item, scope)
                     self._block(module, body, scope)
                     if "return" in scope:
                         break
+            case ast.Assert() | ast.Raise():
+                advice = "refuse a call with require(condition, message), from opkit.compute"
+                raise Unschedulable("a formula cannot assert or raise", advice)
             case _:
-                raise Unschedulable("a formula cannot have this statement", _ALLOWED)
+                raise Unschedulable("a formula cannot have this statement", names.ALLOWED)
 
     def _value(self, module: Module, node: ast.expr, scope: Scope) -> Any:
         return self._at(module, node, lambda: self._evaluate(module, node, scope))
@@ -211,38 +197,39 @@ class _Follower:
                 return _unary(kind, value(operand))
             case ast.Compare(left, kinds, others):
                 sides = [value(left), *map(value, others)]
-                return _joined("and", list(map(_comparison, kinds, sides, sides[1:])))
+                return _joined("and", map(_comparison, kinds, sides, sides[1:]), len(kinds))
             case ast.BoolOp(kind, parts):
-                word, values = "or" if isinstance(kind, ast.Or) else "and", []
-                for part in parts:
-                    values.append(value(part))
-                    if values[-1] is (word == "or"):
-                        break
-                return _joined(word, values)
+                word = "or" if isinstance(kind, ast.Or) else "and"
+                return _joined(word, map(value, parts), len(parts))
             case ast.IfExp(test, body, orelse):
-                return value(body if _decided(value(test)) else orelse)
+                return value(body if value(test) else orelse)
             case ast.Call(callee):
                 return self._call(module, node, value(callee), scope)
-        raise Unschedulable(f"a formula cannot have `{ast.unparse(node):.40}`", _ALLOWED)
+        raise Unschedulable(f"a formula cannot have `{ast.unparse(node):.40}`", names.ALLOWED)
 
     def _global(self, module: Module, name: str) -> Any:
+        if assignment := names.assignment_of(module, name):
+            constants: Scope = {}
+            self._nested(lambda: self._define(module, assignment, constants))
+            return constants[name]
         if name in module.names and (target := self.program.lookup(module, name)):
             return self._resolved(target)
-        if name in _BUILTINS:
-            return _BUILTINS[name]
-        advice = suggest(name, [*module.names, *compute.__all__])
-        if name in compute.__all__:
-            advice = "import it from opkit.compute"
+        if name in compute.__all__ and names.imports_all_functions(module):
+            return self._foreign(["opkit", "compute", name])
+        if name in names.BUILTINS:
+            return names.BUILTINS[name]
+        advice = names.advice_for(name, [*module.names, *compute.__all__])
         raise Unschedulable(f"`{name}` is not defined", advice)
+
+    def _define(self, module: Module, assignment: ast.stmt, constants: Scope) -> None:
+        self._at(module, assignment, lambda: self._statement(module, assignment, constants))
 
     def _resolved(self, target: Target) -> Any:
         match target:
-            case Symbol(module, _, ast.Assign(value=given) | ast.AnnAssign(value=given)) if given:
-                if module.trusted:
-                    return self._resolved(Foreign(f"opkit.compute.{target.name}"))
-                return self._nested(lambda: self._value(module, given, {}))
             case Symbol(Module(trusted=True), name):
-                return self._resolved(Foreign(f"opkit.compute.{name}"))
+                return self._foreign(["opkit", "compute", name])
+            case Symbol(module, name) if names.assignment_of(module, name):
+                return self._global(module, name)
             case Foreign(name):
                 return self._foreign(name.split("."))
         return target
@@ -251,39 +238,41 @@ class _Follower:
         match path:
             case ["math"] | ["opkit"] | ["opkit", "compute"]:
                 return Foreign(".".join(path))
-            case ["math", name] if name in _MATH:
+            case ["math", name] if name in names.MATH:
                 return getattr(math, name)
             case ["opkit", "compute", name]:
                 if name not in compute.__all__:
-                    advice = suggest(name, compute.__all__)
+                    advice = names.advice_for(name, compute.__all__)
                     raise Unschedulable(f"opkit.compute has no `{name}`", advice)
-                return _abs if name == "abs" else getattr(compute, name)
+                return names.BUILTINS.get(name) or getattr(compute, name)
             case ["opkit", "ops", op, "compute", name] if (bundled("ops") / op / FILE).is_file():
                 return self._global(self.program.module(bundled("ops") / op / FILE), name)
-        raise Unschedulable(
-            f"a formula cannot use {'.'.join(path)}", "use opkit.compute's functions"
-        )
+        advice = "use opkit.compute's functions"
+        if module_file(self.program.folder / path[0]):
+            advice = f"import the package's own files with a dot: from .{path[0]} import ..."
+        raise Unschedulable(f"a formula cannot use {'.'.join(path)}", advice)
 
     def _member(self, owner: Any, name: str) -> Any:
         if isinstance(owner, Foreign):
             return self._resolved(Foreign(f"{owner.name}.{name}"))
         if isinstance(owner, Module):
             return self._global(owner, name)
-        if name in (DTYPE_MEMBERS if isinstance(owner, DType) else ("dtype",)):
-            if isinstance(owner, Tensor | DType):
-                return getattr(owner, name)
-        advice = f"write {name}(x), from opkit.compute" if name in compute.__all__ else _ALLOWED
-        raise Unschedulable(f"a formula cannot use `.{name}`", advice)
+        if isinstance(owner, Tensor) and name == "dtype":
+            return owner.dtype
+        if isinstance(owner, DType) and name in DTYPE_MEMBERS:
+            return getattr(owner, name)
+        raise Unschedulable(f"a formula cannot use `.{name}`", names.advice_for_member(name))
 
     def _call(self, module: Module, node: ast.Call, callee: Any, scope: Scope) -> Any:
         def value(part: ast.expr) -> Any:
             return self._value(module, part, scope)
 
         if isinstance(callee, Symbol) and isinstance(callee.node, ast.FunctionDef):
-            bound = bind(list(named_parameters(callee.node.args)), node)
+            bound = _bound(list(named_parameters(callee.node.args)), node)
             return self.enter(callee, {name: value(part) for name, part in bound.items()})
-        if callee is compute.require and len(node.args) == 2:
-            condition, message = value(node.args[0]), node.args[1]
+        if callee is compute.require:
+            bound = _bound(_REQUIRE, node)
+            condition, message = value(bound["condition"]), bound["message"]
             parts = message.values if isinstance(message, ast.JoinedStr) else [message]
             text = "".join(
                 _shown(value(part.value if isinstance(part, ast.FormattedValue) else part))
@@ -304,21 +293,20 @@ class _Follower:
         return callee(*arguments, **keywords)
 
 
+def _bound(parameters: list[Parameter], call: ast.Call) -> dict[str, ast.expr]:
+    try:
+        return bind(parameters, call)
+    except TypeError as error:
+        takes = ", ".join(parameter.name for parameter in parameters)
+        raise Unschedulable(f"{ast.unparse(call.func):.40} takes ({takes}), but {error}") from None
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, Tensor):
         raise Unschedulable("a message cannot show a tensor")
     if isinstance(value, Scalar):
         return f"{{{expression(value)}}}"
     return literal(str(value)).replace("{", "{{").replace("}", "}}")
-
-
-def _decided(condition: Any) -> bool:
-    if isinstance(condition, Scalar):
-        advice = "use where(condition, a, b), or a bool or str attribute"
-        raise Unschedulable(
-            "a number's value is not known until launch, so it cannot branch", advice
-        )
-    return bool(condition)
 
 
 def _unary(kind: ast.unaryop, operand: Any) -> Any:
@@ -331,28 +319,38 @@ def _unary(kind: ast.unaryop, operand: Any) -> Any:
 
 def _comparison(kind: ast.cmpop, left: Any, right: Any) -> Any:
     if isinstance(kind, ast.Is | ast.IsNot):
+        is_known = all(isinstance(side, bool | DType) for side in (left, right))
+        if not (is_known or left is None or right is None):
+            raise Unschedulable("`is` tells only None, bools and dtypes apart", "compare with ==")
         return (left is right) == isinstance(kind, ast.Is)
     if isinstance(kind, ast.In | ast.NotIn):
-        return any(_decided(combined("==", left, each)) for each in right) == isinstance(
-            kind, ast.In
-        )
+        if not isinstance(right, tuple):
+            raise Unschedulable("`in` takes a tuple", 'one of a single item needs a comma: ("a",)')
+        found = any(combined("==", left, each) for each in right)
+        return found == isinstance(kind, ast.In)
     return combined(_SYMBOLS[type(kind)], left, right)
 
 
-def _joined(word: str, values: list[Any]) -> Any:
-    if len(values) == 1:
-        return values[0]
-    if not any(isinstance(value, Scalar) for value in values):
-        return any(values) if word == "or" else all(values)
-    if any(isinstance(value, Tensor) or kind_of(value) is not bool for value in values):
+def _joined(word: str, values: Iterable[Any], count: int) -> Any:
+    """`and` or `or`, which stops where Python's would, as far as that is known before launch."""
+    undecided = []
+    for number, value in enumerate(values, 1):
+        if isinstance(value, Scalar):
+            undecided.append(value)
+        elif number == count or bool(value) == (word == "or"):
+            undecided.append(value)
+            break
+    if len(undecided) == 1:
+        return undecided[0]
+    if any(isinstance(value, Tensor) or kind_of(value) is not bool for value in undecided):
         raise Unschedulable(f"`{word}` takes conditions on attributes")
-    return Scalar(f"({f' {word} '.join(map(spelled, values))})", bool)
+    return Scalar(f"({f' {word} '.join(map(spelled, undecided))})", bool)
 
 
 def _assign(target: ast.expr, value: Any, scope: Scope) -> None:
     if isinstance(target, ast.Name):
         scope[target.id] = value
-    elif isinstance(target, ast.Tuple) and isinstance(value, tuple):
+    elif isinstance(target, ast.Tuple | ast.List) and isinstance(value, tuple):
         for part, item in zip(target.elts, value, strict=True):
             _assign(part, item, scope)
     else:
@@ -366,5 +364,6 @@ def _stamp(value: Any, module: Module, statement: ast.stmt) -> None:
     place = None
     while pending:
         if (term := pending.pop()).place is None and term.op != "input":
-            term.place = place = place or Place(module.at(statement), ast.unparse(statement))
+            place = place or Place(module.at(statement), ast.unparse(statement))
+            term.place = place
             pending += term.sources

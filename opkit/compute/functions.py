@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from opkit.compute.tensors import Operand, Tensor, as_term, commutative, in_dtype, work_dtype
+from opkit.compute.tensors import (
+    Operand,
+    Tensor,
+    as_term,
+    commutative,
+    in_dtype,
+    is_condition,
+    work_dtype,
+)
 from opkit.compute.terms import COLUMNS, MASK, Term, Unschedulable, converted
 from opkit.spec.dtypes import DType
 
@@ -86,10 +94,17 @@ def maximum(a: Operand, b: Operand) -> Tensor:
     return commutative("max", a, b)
 
 
+def clip(x: Operand, low: Operand, high: Operand) -> Tensor:
+    return minimum(maximum(x, low), high)
+
+
 def where(condition: Operand, a: Operand, b: Operand) -> Tensor:
+    chosen = Tensor(as_term(condition, MASK))
+    if is_condition(a) and is_condition(b):
+        return (chosen & a) | (~chosen & b)
     dtype = work_dtype(a, b)
     otherwise = in_dtype(b, dtype) if dtype.is_float else as_term(b, dtype)
-    return Tensor(Term("select", dtype, as_term(condition, MASK), as_term(a, dtype), otherwise))
+    return Tensor(Term("select", dtype, chosen.term, as_term(a, dtype), otherwise))
 
 
 def cast(x: Operand, dtype: DType) -> Tensor:
@@ -103,11 +118,11 @@ def _reduced(name: str, x: Tensor, axis: int, keepdims: bool) -> Tensor:
     if not isinstance(x, Tensor):
         raise Unschedulable(f"{name} reduces a tensor", "for two values, use minimum or maximum")
     if type(axis) is not int or axis != -1 or type(keepdims) is not bool:
-        advice = "for two values, use minimum or maximum" if isinstance(axis, Tensor) else ""
+        advice = f"for two values, use {name}imum" if name in ("max", "min") else ""
         raise Unschedulable(f"{name} takes axis=-1 only, and keepdims=True or False", advice)
     if x.dtype.is_integer:
         raise Unschedulable(f"ascend910b has no {name} of integers", "cast to f32 first")
-    return Tensor(Term(f"row_{name}", _F32, as_term(x, _F32), option="keep" * keepdims))
+    return Tensor(Term(f"row_{name}", _F32, as_term(x, _F32), option="keep" if keepdims else ""))
 
 
 def sum(x: Tensor, axis: int = -1, keepdims: bool = False) -> Tensor:

@@ -63,12 +63,14 @@ class Kernel:
     def work_bytes(self) -> int:
         """What it needs for each element of a tile, beside its queues."""
         bits = sum(1 if dtype is MASK else dtype.bits for dtype in self._buffers.values())
-        return -(-bits // 8) + 4 * (len(self._tables) + bool(self._tables))
+        tables = len(self._tables) + 1 if self._tables else 0  # they share one for scratch
+        return -(-bits // 8) + tables * DType.i32.size
 
     @property
     def reserved_bytes(self) -> int:
         selects = any(term.op == "select" for term in self.graph.terms)
-        return selects * ASCEND910B.select_scratch + self._needs_work * FUNCTION_WORK
+        scratch = ASCEND910B.select_scratch if selects else 0
+        return scratch + (FUNCTION_WORK if self._needs_work else 0)
 
     def _declarations(self) -> Iterator[Line]:
         if self.graph.reductions:
@@ -76,7 +78,7 @@ class Kernel:
         for name, buffers in self.queues.items():
             side = "input" if name in self.graph.inputs else "output"
             dtype = "$u8" if self.dtypes[name] is MASK else f"{name}.dtype"
-            single = ", buffers=1" * (buffers == 1)
+            single = ", buffers=1" if buffers == 1 else ""
             yield Line(f"${name}_queue = $core.{side}_queue({dtype}, $t.$tile{single})")
         for name, dtype_ in self._buffers.items():
             form = "$u8, $t.$tile // 8" if dtype_ is MASK else f"{self._spelling(dtype_)}, $t.$tile"

@@ -11,11 +11,11 @@ from opkit.compute.cases import Case, Follow, Trait, boxes, find_cases, grouped,
 from opkit.compute.kernels import Kernel, Mode, function
 from opkit.compute.source import finish, literal, renamed
 from opkit.compute.terms import Unschedulable
-from opkit.compute.tilings import STRUCTS, Host
+from opkit.compute.tilings import STRUCTS, Host, parameter
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location
 from opkit.spec.keys import AxisValue
-from opkit.spec.operator import OpSpec, Presence
+from opkit.spec.operator import OpSpec
 from opkit.spec.scheduled import Line, Schedule
 
 
@@ -43,21 +43,20 @@ class _Scheduler:
         return tuple(self.kernels[mode][case.graph].lines)
 
     def write(self, location: Location) -> Schedule:
-        ports = [
-            f"{port.name}: $Global{' | None' * (port.presence is Presence.OPTIONAL)}"
-            for port in self.spec.ports
-        ]
+        ports = [parameter(port, "$Global") for port in self.spec.ports]
         functions: dict[str, list[Line]] = {}
         variants: list[str] = []
         for mode in self.kernels:
             groups = grouped(self.cases, [self._body(mode, case) for case in self.cases])
             for body, group in groups.items():
                 name = self._name(mode, group if len(groups) > 1 else [])
-                name += f"_{len(functions)}" * (name in functions)
+                if name in functions:
+                    name += f"_{len(functions)}"
                 functions[name] = function(name, [*ports, f"$t: ${STRUCTS[mode]}"], body)
                 for box in boxes(group, self.traits):
-                    when = self._table(box, mode)
-                    variants += "", "[[variants]]", *[f"when = {when}"] * (when != "{  }")
+                    variants += "", "[[variants]]"
+                    if when := self._table(box, mode):
+                        variants.append(f"when = {when}")
                     variants += f'tiling = "${STRUCTS[mode]}"', f'kernel = "{name}"'
         keyed = [trait for trait in self.traits if trait.kind == "attribute"]
         host = Host(self.spec, self.cases, self.kernels, keyed)
@@ -77,16 +76,22 @@ class _Scheduler:
         words = [self.spec.name, mode]
         for trait in self.traits:
             values = dict.fromkeys(case.traits[trait] for case in group)
-            for value in values if len(values) < len(self._values(trait)) else ():
-                is_flag = isinstance(value, bool)
-                words.append(f"{'no_' * (not value)}{trait.name}" if is_flag else str(value))
+            if len(values) == len(self._values(trait)):
+                continue
+            for value in values:
+                if isinstance(value, bool):
+                    words.append(trait.name if value else f"no_{trait.name}")
+                else:
+                    words.append(str(value))
         return "$" + re.sub(r"\W", "_", "_".join(words), flags=re.ASCII)
 
     def _values(self, trait: Trait) -> list[AxisValue]:
         return list(dict.fromkeys(case.traits[trait] for case in self.cases))
 
     def _keys(self) -> Iterator[str]:
-        axes = [f'axis = "$mode", values = {_toml(list(self.kernels))}'] * (len(self.kernels) > 1)
+        axes = []
+        if len(self.kernels) > 1:
+            axes.append(f'axis = "$mode", values = {_toml(list(self.kernels))}')
         for trait in self.traits:
             given = f'from = "{trait.kind} of {trait.name}"'
             if trait.kind == "attribute":
@@ -100,11 +105,11 @@ class _Scheduler:
             yield from ("select = [", *tables, "]")
 
     def _table(self, box: Mapping[Trait, list[AxisValue]], mode: Mode | None = None) -> str:
-        fields = [f'$mode = "{mode}"'] * (mode is not None and len(self.kernels) > 1)
+        fields = [f'$mode = "{mode}"'] if mode and len(self.kernels) > 1 else []
         for trait, values in box.items():
             if len(values) < len(self._values(trait)):
                 fields.append(f"{_axis(trait)} = {_toml(values if values[1:] else values[0])}")
-        return f"{{ {', '.join(fields)} }}"
+        return f"{{ {', '.join(fields)} }}" if fields else ""
 
 
 def _modes(cases: Sequence[Case]) -> tuple[Mode, ...]:

@@ -30,6 +30,9 @@ ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     "*": operator.mul,
     "/": operator.truediv,
     "**": lambda a, b: a**b if 0 <= b <= 64 and a >= 0 else math.pow(a, b),
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "<<": lambda a, b: a << b if b <= 64 else a * math.pow(2, b),
     "&": operator.and_,
     "|": operator.or_,
     "<": operator.lt,
@@ -69,6 +72,9 @@ class Tensor:
     __eq__, __ne__ = _method("=="), _method("!=")  # type: ignore[assignment]
     __hash__ = object.__hash__
 
+    def __repr__(self) -> str:
+        return f"<{self.dtype} tensor>"
+
     def __neg__(self) -> Tensor:
         return self * -1
 
@@ -98,6 +104,10 @@ def work_dtype(*operands: Operand) -> DType:
     return DType.i32
 
 
+def is_condition(operand: Operand) -> bool:
+    return operand.dtype is MASK if isinstance(operand, Tensor) else kind_of(operand) is bool
+
+
 def in_dtype(operand: Operand, dtype: DType) -> Term | Number:
     given = checked(operand)
     return converted(given.term, dtype) if isinstance(given, Tensor) else fitted(given, dtype)
@@ -121,9 +131,15 @@ def combined(symbol: str, a: Any, b: Any) -> Any:
     if not any(isinstance(each, Tensor | Scalar) for each in (a, b)):
         if symbol not in ("==", "!="):
             checked(a), checked(b)
+        elif isinstance(a, DType) != isinstance(b, DType):
+            advice = "import f16 and its like from opkit.compute"
+            raise Unschedulable("a dtype is equal only to another dtype", advice)
         result = ON_NUMBERS[symbol](a, b)
         return float(result) if isinstance(result, int) and result.bit_length() > 63 else result
     checked(a), checked(b)
+    if symbol in ("//", "%", "<<"):
+        advice = "for tensors and attributes, use floor(a / b), or multiply by a power of 2.0"
+        raise Unschedulable(f"{symbol} takes only constants", advice)
     # A scalar unit has no power, and its division by zero would stop the kernel.
     if isinstance(a, Tensor) or isinstance(b, Tensor) or symbol in ("/", "**", "&", "|"):
         return _on_tensors(symbol, a, b)
@@ -155,14 +171,15 @@ def _on_tensors(symbol: str, a: Operand, b: Operand) -> Tensor:
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         return Tensor(Term("sub", dtype, as_term(a, dtype), as_term(b, dtype)))
     subtrahend = in_dtype(b, dtype)
-    return commutative(
-        "add", a, negated(Tensor(subtrahend) if isinstance(subtrahend, Term) else subtrahend)
-    )
+    if isinstance(subtrahend, Term):
+        return commutative("add", a, -Tensor(subtrahend))
+    return commutative("add", a, negated(subtrahend))
 
 
 def _condition(operand: Operand, symbol: str) -> Term:
-    if not (operand.dtype is MASK if isinstance(operand, Tensor) else kind_of(operand) is bool):
-        raise Unschedulable(f"{symbol} takes conditions", "put each comparison in parentheses")
+    if not is_condition(operand):
+        advice = "put each comparison in parentheses; a formula has no bitwise operations"
+        raise Unschedulable(f"{symbol} takes conditions", advice)
     return as_term(operand, MASK)
 
 
@@ -179,7 +196,8 @@ def _power(a: Operand, b: Operand) -> Tensor:
         square = base * base
         return (base, square, square * base, square * square)[int(b) - 1]
     if not dtype.is_float:
-        raise Unschedulable("integers have only the powers 1 to 4", "cast to f32 first")
+        advice = "cast to f32 first, or write a constant as a float"
+        raise Unschedulable("integers have only the powers 1 to 4", advice)
     if isinstance(b, float) and b == 0.5:
         return Tensor(Term("sqrt", dtype, as_term(a, dtype)))
     base_or_number = in_dtype(a, dtype) if isinstance(b, Tensor) else as_term(a, dtype)

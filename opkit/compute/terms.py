@@ -45,6 +45,12 @@ class Scalar:
     def __str__(self) -> str:
         return self.text
 
+    def __bool__(self) -> bool:
+        raise Unschedulable(
+            "a number's value is not known until launch, so it cannot branch",
+            "use where(condition, a, b), or a bool or str attribute",
+        )
+
 
 COLUMNS = Scalar("float($columns)", float)
 """The length of a row."""
@@ -100,9 +106,9 @@ def fitted(number: Number, dtype: DType) -> Number:
     if isinstance(number, Scalar):
         if number.kind is bool:
             number = Scalar(f"(1 if {number} else 0)", int)
-        return (
-            Scalar(f"float({number})", float) if dtype.is_float and number.kind is int else number
-        )
+        if dtype.is_float and number.kind is int:
+            return Scalar(f"float({number})", float)
+        return number
     if dtype.is_float:
         return float(number)
     if not dtype.limits[0] <= number <= dtype.limits[1]:

@@ -12,7 +12,7 @@ from opkit.compute.kernels import Kernel, Mode
 from opkit.compute.source import indented, literal
 from opkit.compute.terms import Scalar, expression
 from opkit.spec.dtypes import DType
-from opkit.spec.operator import OpSpec, Presence
+from opkit.spec.operator import OpSpec, Port, Presence
 from opkit.spec.scheduled import Line
 from opkit.spec.socs import MAX_RANK, REPEAT
 from opkit.spec.words import listing
@@ -48,9 +48,8 @@ class Host:
         }
         self.inputs = [p.name for p in spec.inputs if any(p.name in c.graph.inputs for c in cases)]
         self.numbers = [each for each in spec.attributes if each.type in ("int", "float")]
-        optional = {port.name for port in spec.inputs if port.presence is Presence.OPTIONAL}
         self.parameters = [
-            *(f"{p.name}: $Tensor{' | None' * (p.name in optional)}" for p in spec.inputs),
+            *(parameter(port, "$Tensor") for port in spec.inputs),
             *(f"{each.name}: {each.type}" for each in spec.attributes),
         ]
 
@@ -71,12 +70,15 @@ class Host:
             for p in self.spec.outputs
             if any(f"{p.name}.dtype" in line for line in body)
         ]
-        parameters = [*first, *self.parameters, *["*"] * bool(typed), *typed]
+        parameters = [*first, *self.parameters]
+        if typed:
+            parameters += "*", *typed
         return [Line(f"def {name}({', '.join(parameters)}) -> {result}:"), *indented(body)]
 
     def _struct(self, mode: Mode) -> list[Line]:
         fields = ["$total: int", "$per_core: int"] if mode == "flat" else ["$cut: $Cut"]
-        fields += ["$per_row: $Extents"] * (mode == "rows")
+        if mode == "rows":
+            fields.append("$per_row: $Extents")
         fields += (f"{name}: $Extents" for name in self._parts(mode))
         fields += ["$tile: int", *(f"{each.name}: {each.type}" for each in self.numbers)]
         return [Line("@$struct"), Line(f"class ${STRUCTS[mode]}:"), *indented(fields)]
@@ -155,7 +157,7 @@ class Host:
             yield from by_case(self.cases, partial(self._fill_struct, mode, numbers))
             items = "$product($shape[:-1])" if mode == "long" else "$cut.count"
             yield f"$cores = $cores_for($host, {items})"
-        axes = [f'$mode="{mode}"'] * (len(self.kernels) > 1)
+        axes = [f'$mode="{mode}"'] if len(self.kernels) > 1 else []
         axes += (f"{name}={_chosen(name, self.words.get(name))}" for _, name in self.keyed)
         key = f", $Key({', '.join(axes)})" if axes else ""
         yield f"return $Plan($tiling, $cores{key})"
@@ -170,18 +172,22 @@ class Host:
 
         def queued(case: Case) -> Iterator[str]:
             queues = kernels[case.graph].queues.items()
-            double, single = ([f"{n}.dtype.size" for n, has in queues if has == k] for k in (2, 1))
-            doubled = f"2 * ({' + '.join(double)})" if double[1:] else f"2 * {''.join(double)}"
-            yield f"$queued = {' + '.join([doubled] * bool(double) + single)}"
+            double = [f"{name}.dtype.size" for name, buffers in queues if buffers == 2]
+            sizes = [f"{name}.dtype.size" for name, buffers in queues if buffers == 1]
+            if double:
+                both = f"({' + '.join(double)})" if len(double) > 1 else double[0]
+                sizes.insert(0, f"2 * {both}")
+            yield f"$queued = {' + '.join(sizes)}"
 
         yield "# The bytes of UB for each element of a tile."
         yield from by_case(self.cases, queued)
-        works = any(kernel.work_bytes for kernel in kernels.values())
-        if works:
+        arguments = "$host, $queued"
+        if any(kernel.work_bytes for kernel in kernels.values()):
             yield from by_case(self.cases, lambda c: [f"$working = {kernels[c.graph].work_bytes}"])
-        reserved = max(kernel.reserved_bytes for kernel in kernels.values())
-        extra = " + $working" * works + f", reserved={reserved}" * bool(reserved)
-        yield f"$limit = $tile_length($host, $queued{extra})"
+            arguments += " + $working"
+        if reserved := max(kernel.reserved_bytes for kernel in kernels.values()):
+            arguments += f", reserved={reserved}"
+        yield f"$limit = $tile_length({arguments})"
 
     def _cut(self, mode: Mode) -> Iterator[str]:
         if mode == "rows":
@@ -191,10 +197,14 @@ class Host:
 
         def breaks(case: Case) -> Iterator[str]:
             names = [name for name in self.inputs if name in case.graph.inputs]
-            parts = [f"$axis_breaks({_padded(case.graph, name)}, $shape)" for name in names]
-            parts = parts * (len(names) > 1) + ["2"] * (mode != "broadcast") or ["0"]
-            yield f"$breaks = {parts[0]}"
-            yield from (f"$breaks |= {part}" for part in parts[1:])
+            parts = []
+            if len(names) > 1:
+                parts += (f"$axis_breaks({_padded(case.graph, name)}, $shape)" for name in names)
+            if mode != "broadcast":
+                parts.append("2")  # the reduced axis merges with no other
+            first, *others = parts or ["0"]
+            yield f"$breaks = {first}"
+            yield from (f"$breaks |= {part}" for part in others)
 
         yield from by_case(self.cases, breaks)
         yield "$extents = $merged_extents($shape, $breaks)"
@@ -208,17 +218,24 @@ class Host:
             yield f"$tile = $align_up($cut.length, {REPEAT})"
 
     def _fill_struct(self, mode: Mode, numbers: list[str], case: Case) -> Iterator[str]:
-        fields = ["$cut", *["$merged_extents($shape[:-1] + (1,), $breaks)"] * (mode != "broadcast")]
+        fields = ["$cut"]
+        if mode != "broadcast":
+            fields.append("$merged_extents($shape[:-1] + (1,), $breaks)")
         for name in self._parts(mode):
             extents = f"$merged_extents({_padded(case.graph, name)}, $breaks)"
             fields.append(extents if name in case.graph.inputs else "$extents")
         yield f"$tiling = ${STRUCTS[mode]}({', '.join([*fields, '$tile', *numbers])})"
 
 
+def parameter(port: Port, kind: str) -> str:
+    is_optional = port.presence is Presence.OPTIONAL
+    return f"{port.name}: {kind} | None" if is_optional else f"{port.name}: {kind}"
+
+
 def _require(condition: str, message: str) -> str:
     text = json.dumps(message, ensure_ascii=False)
-    is_formatted = "{" in message or "}" in message
-    return f"$require({condition}, {'f' * is_formatted}{text})"
+    prefix = "f" if "{" in message or "}" in message else ""
+    return f"$require({condition}, {prefix}{text})"
 
 
 def _requirements(case: Case) -> Iterator[str]:

@@ -46,6 +46,14 @@ def schedule_of(folder):
         ("y = cast(x, i32) + 2**40", "does not fit in i32"),
         ("y = x & x", "takes conditions"),
         ("y = x + 'a'", "expected a tensor or a number"),
+        ("y = x if x.dtype == 'f32' else -x", "equal only to another dtype"),
+        ("y = x if (alpha > 0) is True else -x", "`is` tells only"),
+        ("y = x if 'a' in ('ab') else -x", "`in` takes a tuple"),
+        ("y = x * (alpha or 1)", "takes conditions on attributes"),
+        ("y = x // 2", "takes only constants"),
+        ("y = x + (1 << 10**12)", "OverflowError"),
+        ("y = compute(x)", "compute takes (x, alpha), but got nothing for alpha"),
+        ("assert alpha > 0", "cannot assert or raise"),
         ("y = x + 1 / 0", "ZeroDivisionError"),
         ("y = x + 9**9**9", "OverflowError"),
         ("y = compute(x, alpha)", "nested more than"),
@@ -64,6 +72,76 @@ def test_what_cannot_be_scheduled_is_reported_at_its_line(line, words, cli):
     assert words in finding["message"]
     with pytest.raises(opkit.KernelError, match=re.escape(words)):
         opkit.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("expression", "advice"),
+    [
+        ("max(x, 0)", "use maximum"),
+        ("round(x)", "rint(x)"),
+        ("log1p(x)", "loses digits"),
+        ("x.astype(f16)", "cast(x, dtype)"),
+        ("x / x.shape[-1]", "int attribute"),
+        ("twice(x)", "from .parts import"),
+    ],
+)
+def test_habits_from_elsewhere_get_the_way_out(expression, advice):
+    folder = package(f"return {expression}", head="from parts import twice")
+    write(folder, {"parts.py": "def twice(x):\n    return 2 * x\n"})
+    with pytest.raises(opkit.KernelError, match=re.escape(advice)):
+        opkit.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("head", "factor"),
+    [
+        ("K = None", "(K or 2.5)"),
+        ("K = 2", "(K and 3)"),
+        ("K = 0", "(K and 1 / K)"),
+        ("LOW, HIGH = -128, 127", "HIGH"),
+        ("A = B = 7", "(B // 2 + A % 4 + (1 << A))"),
+        ("import math", "math.floor(math.pow(2, 2.5))"),
+        ("K = 2\nif __name__ == '__main__':\n    K = 3", "K"),
+    ],
+)
+def test_constants_have_the_values_that_python_gives_them(head, factor):
+    scope = {"__name__": "formula"}
+    exec(head, scope)
+    y = opkit.load(package(f"return x * {factor}", head=head))(X)
+    assert y.tolist() == (X * eval(factor, scope)).tolist()
+
+
+@pytest.mark.parametrize(
+    "change", ["K *= 2", "K = [4]", "K[0] = 4", "K.insert(0, 4)", "if 1: K = 4"]
+)
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_constant_that_changes_is_refused_where_it_does(change, imported):
+    text = f"K = [3]\n{change}"
+    folder = package("return x * K[0]", head="from .parts import K" if imported else text)
+    write(folder, {"parts.py": f"\n{text}"})
+    with pytest.raises(opkit.KernelError, match=r"\.py:3: .*`K` must get its value from one"):
+        opkit.load(folder)
+
+
+def test_a_star_imports_the_functions():
+    folder = package("return x")
+    text = "from opkit.compute import *\ndef compute(x):\n    return clip(x, -1, 3.5)\n"
+    write(folder, {"compute.py": text})
+    assert opkit.load(folder)(X).tolist() == X.clip(-1, 3.5).tolist()
+
+
+def test_require_takes_keywords():
+    body = "require(alpha > 0, message=f'alpha is {alpha}')\nreturn x"
+    function = opkit.load(package(body, alpha="float"))
+    assert function(X, alpha=1).tolist() == X.tolist()
+    with pytest.raises(opkit.InputError, match="alpha is -1"):
+        function(X, alpha=-1)
+
+
+def test_a_choice_between_conditions_is_a_condition():
+    body = "return where(x > 0, x > 3, True) & ~where(x < 0, x < -2, False)"
+    y = opkit.load(package(body, outputs={"y": "bool"}))(X)
+    assert y.tolist() == [[False, True, False], [True, True, False]]
 
 
 def test_a_formula_is_never_executed(cli):
@@ -133,8 +211,7 @@ def test_branches_become_keys(cli):
 def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
     head = "from opkit.ops.gelu.compute import compute as gelu"
     body = (
-        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\n"
-        "if form == 'off':\n    return x"
+        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
     )
     (axis,) = opkit.load(package(body, head=head, form="str")).operator.spec.keys.axes
     assert axis.values == ("plain", "tanh", "off")
