@@ -294,3 +294,17 @@ def test_the_vendors_standard_passes_a_slightly_wrong_tail_and_ours_does_not(new
     assert (cli(*arguments).code, lenient.code, "1 out of tolerance" in lenient.out) == (1, 0, True)
     edit(kernel, "0.05", "0.2")  # past the cap
     assert cli(*arguments, "--standard", "vendor").code == 1
+
+
+def test_an_input_function_can_draw_from_the_range_of_a_special_case(new, cli):
+    new()
+    inputs = """\
+import numpy as np
+__input__ = {"kernel": {"my_op": "f"}}
+def f(x, input_ranges, **_):
+    assert np.isfinite(np.float64(input_ranges[0])).all()
+    return (x,)
+"""
+    write(Path("assets"), {"golden.py": GOLDENS["dict"], "input.py": inputs})
+    done = cli("test", "-k", "special", "--golden", "assets/golden.py")
+    assert done.code == 0, done.out
