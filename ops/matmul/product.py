@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from opkit.lang import FRACTAL_NZ, Shape, Tensor, align_up, ceil_div, product, require, struct
+from opkit.lang import FRACTAL_NZ, Shape, Tensor, align_up, ceil_div, product, struct
+from opkit.lang.broadcast import broadcast_shape, extent_from_end
 
 BATCH_AXES = 6
 
@@ -36,22 +37,7 @@ def sides(x: Tensor, transposed: bool, is_left: bool) -> tuple[int, int]:
 
 
 def batch_shape(x1: Tensor, x2: Tensor) -> Shape:
-    first, second = x1.shape[:-2], x2.shape[:-2]
-    rank = max(len(first), len(second))
-    shape = first[:0]
-    for axis in range(rank - 1, -1, -1):
-        a, b = batch_extent(x1, axis), batch_extent(x2, axis)
-        require(
-            a == b or a == 1 or b == 1,
-            f"the batch axes {first} of x1 and {second} of x2 do not broadcast: "
-            f"extents must be equal or 1, not {a} and {b}",
-        )
-        shape += (b if a == 1 else a,)
-    return shape
-
-
-def batch_extent(x: Tensor, axis_from_last: int) -> int:
-    return x.shape[-3 - axis_from_last] if axis_from_last < x.rank - 2 else 1
+    return broadcast_shape(x1.shape[:-2], x2.shape[:-2], "x1's batch axes", "x2's")
 
 
 def operand(x: Tensor, transposed: bool, is_left: bool) -> Operand:
@@ -62,8 +48,9 @@ def operand(x: Tensor, transposed: bool, is_left: bool) -> Operand:
         size = stride * ceil_div(columns, 16)
     steps = [0] * BATCH_AXES
     for axis in range(BATCH_AXES):
-        steps[axis] = size if batch_extent(x, axis) > 1 else 0
-        size *= batch_extent(x, axis)
+        extent = extent_from_end(x.shape, 2 + axis)
+        steps[axis] = size if extent > 1 else 0
+        size *= extent
     return Operand(stride, transposed and x.rank > 1, steps)
 
 
