@@ -31,9 +31,9 @@ def choose_soc(spec: OpSpec, name: str | None) -> Soc:
             if each in spec.socs and (soc := SOCS.get(each))
         )
         if (first := next(modelled, None)) is None:
-            registered = listing(spec.socs) or "no SoC"
+            registered, known = listing(spec.socs) or "no SoC", listing(PROFILES)
             raise UnsupportedError(
-                f"{spec.name} is registered for {registered}, and opkit models only {listing(PROFILES)}"
+                f"{spec.name} is registered for {registered}, and opkit models only {known}"
             )
         return first
     if (soc := SOCS.parse(name)).name not in spec.socs:
@@ -49,16 +49,19 @@ def parse_type(wish: str) -> frozenset[DType | Layout]:
 def candidates(spec: OpSpec, soc: Soc, wishes: Mapping[str, str]) -> list[Signature]:
     """The signatures that have the wished dtypes and layouts, those with plain layouts first."""
     found = [signature for signature in spec.signatures if soc.name in signature.socs]
+    met: list[str] = []
     for name, wish in wishes.items():
         if name not in (names := [port.name for port in spec.ports]):
             raise InputError(f"{spec.name} has no tensor `{name}`; {suggest(name, names)}")
         wanted = parse_type(str(wish))
         if not (kept := [signature for signature in found if wanted <= set(signature.types[name])]):
             has = listing(dict.fromkeys(signature.types[name] for signature in found), "or")
+            context = f"with {listing(met)}, " if met else ""
             raise InputError(
-                f"{spec.name} has no signature with {name}={wish}; {name} can be {has}"
+                f"{spec.name} has no signature with {name}={wish}; {context}{name} can be {has}"
             )
         found = kept
+        met.append(f"{name}={wish}")
     return sorted(found, key=lambda s: not all(type_.layout.is_plain for type_ in s.types.values()))
 
 
@@ -98,16 +101,18 @@ def make_call(
         )
     if not signatures:
         raise InputError(f"{spec.name} has no signature for {soc}")
-    seen: list[str] = []
+    is_narrowed = len(signatures) < sum(soc.name in each.socs for each in spec.signatures)
+    seen = ["the signature asked for"] if is_narrowed else []
     for name, slot in inputs.items():
         for array in each(slot):
             dtype = _dtype_of(array.dtype)
             if not (kept := [each for each in signatures if each.types[name].dtype is dtype]):
                 accepted = listing(dict.fromkeys(s.types[name].dtype for s in signatures), "or")
                 context = f" with {listing(seen)}" if seen else ""
-                raise InputError(
-                    f"{name} is {dtype}, but{context} {spec.name} takes {accepted} there"
-                )
+                message = f"{name} is {dtype}, but{context} {spec.name} takes {accepted} there"
+                if type(arguments[name]) in (int, float):
+                    message += f"; NumPy reads a Python number as {dtype}, so give it a dtype"
+                raise InputError(message)
             signatures = kept
             seen = list(dict.fromkeys([*seen, f"{name}={dtype}"]))
     # If no signature's layouts hold these ranks, inferring the shapes says so of the first.

@@ -67,6 +67,7 @@ def test_input_that_is_not_accepted_raises_input_error(args, kwargs, says):
         ("./add3", {}, "does not exist"),
         ("add3", {"soc": "ascend910_93"}, "registered for ascend910b and ascend950"),
         ("add3", {"signature": {"y": "i8"}}, "y can be f16, bf16 or f32"),
+        ("add3", {"signature": {"x1": "f16", "y": "f32"}}, "with x1=f16, y can be f16$"),
         ("add3", {"signature": {"z": "f16"}}, "no tensor `z`"),
         ("add3", {"signature": {"y": "FRACTAL_NX"}}, "did you mean FRACTAL_NZ"),
     ],
@@ -74,6 +75,13 @@ def test_input_that_is_not_accepted_raises_input_error(args, kwargs, says):
 def test_load_refuses_what_does_not_exist(name, options, says):
     with pytest.raises(opkit.InputError, match=says):
         opkit.load(name, **options)
+
+
+def test_a_refused_dtype_is_traced_to_a_python_number_or_the_chosen_signature():
+    with pytest.raises(opkit.InputError, match="takes f32 there; NumPy reads a Python number as"):
+        opkit.load("add")(X, 1.5)
+    with pytest.raises(opkit.InputError, match=r"the signature asked for add takes f16 there$"):
+        opkit.load("add", signature={"y": "f16"})(X, X)
 
 
 def test_a_fault_raises_kernel_error_and_leaves_the_input_alone(new):
