@@ -74,8 +74,14 @@ def _check_module(analysis: Analysis, module: Module) -> None:
                 _Function(analysis, module, node).check()
             case ast.ClassDef():
                 _check_struct(scope, Symbol(module, node.name, node), node)
-            case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), value=value) if value:
-                if annotated(analysis.program, module, value) == UNKNOWN:  # not an alias
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                ast.Name(name), value=value
+            ) if value:
+                if module.names[name] is not node:
+                    scope.not_portable(
+                        node, f"defining {name} twice", "give each value its own name"
+                    )
+                elif annotated(analysis.program, module, value) == UNKNOWN:  # not an alias
                     scope.type_of(value)
             case ast.Expr(value=ast.Call(func=ast.Name(id="print" | "breakpoint"))):
                 pass

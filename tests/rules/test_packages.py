@@ -199,6 +199,13 @@ CASES = [
         "vec.max(work, work, step, n)",
     ),
     case("non-portable", "tiling.py", "1 << 31", "2**31", "2147483648"),
+    case(
+        "non-portable",
+        "tiling.py",
+        "def infer(",
+        "A = 1\nA = 2\ndef infer(",
+        "A = 1\nB = 2\ndef infer(",
+    ),
 ]
 
 
