@@ -197,7 +197,7 @@ class Host:
 
         def breaks(case: Case) -> Iterator[str]:
             names = [name for name in self.inputs if name in case.graph.inputs]
-            parts = []
+            parts: list[str] = []
             if len(names) > 1:
                 parts += (f"$axis_breaks({_padded(case.graph, name)}, $shape)" for name in names)
             if mode != "broadcast":

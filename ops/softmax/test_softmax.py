@@ -11,6 +11,7 @@ CASES = [
     Case("odd_rows", x=(9, 31, 37)).with_large_values(),
     Case("rows_past_ub", x=(2, 50_001)),
     Case("masked_start", x=[-INF] * 20_000 + [0, 0]).gives(y=[0] * 20_000 + [0.5, 0.5]),
+    Case("masked_end", x=[0, 0] + [-INF] * 20_000).gives(y=[0.5, 0.5] + [0] * 20_000),
     Case("small_planes", x=(301, 5, 7), axis=1),
     Case("wide_planes", x=(2, 5, 3001), axis=1),
     Case("columns_past_ub", x=(601, 70), axis=0),

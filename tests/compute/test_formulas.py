@@ -123,6 +123,19 @@ def test_a_constant_that_changes_is_refused_where_it_does(change, imported):
         opkit.load(folder)
 
 
+def test_a_called_formula_refuses_a_string_that_it_does_not_know():
+    head = "from opkit.ops.gelu.compute import compute as gelu"
+    with pytest.raises(opkit.InputError, match="approximate is 'Tanh'"):
+        opkit.load(package("return gelu(x, 'Tanh')", head=head))(X)
+
+
+def test_generated_cases_find_an_attribute_that_is_narrowed(cli):
+    folder = package("return x * cast(alpha, f16)", alpha="float")
+    write(folder, {"golden.py": "def golden(x, alpha):\n    return x * alpha\n"})
+    cases = cli("test", "--format", "json").json["cases"]
+    assert {case["matched"] for case in cases} == {True, False}
+
+
 def test_a_star_imports_the_functions():
     folder = package("return x")
     text = "from opkit.compute import *\ndef compute(x):\n    return clip(x, -1, 3.5)\n"
@@ -210,11 +223,9 @@ def test_branches_become_keys(cli):
 
 def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
     head = "from opkit.ops.gelu.compute import compute as gelu"
-    body = (
-        "if form in ('plain', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
-    )
+    body = "if form in ('none', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
     (axis,) = opkit.load(package(body, head=head, form="str")).operator.spec.keys.axes
-    assert axis.values == ("plain", "tanh", "off")
+    assert axis.values == ("none", "tanh", "off")
     with pytest.raises(opkit.KernelError, match="with no string"):
         opkit.load(package("return x", form="str"))
 

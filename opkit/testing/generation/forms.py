@@ -16,7 +16,8 @@ from opkit.testing.generation.samples import Axes, Part, Sample
 # All different, so that a guess is not accepted just because two sizes happen to be equal.
 _SIZES = (3, 5, 2, 7, 4, 6, 9, 8, 10, 11, 12, 13)
 _RANKS = (0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 8)
-_FLOATS = (0.5, -1.5, 2.0, 0.25, 3.0)
+_FLOATS = (0.5, -1.5, 2.0, 0.3, 3.0)
+"""One has no exact 16-bit form, so a kernel that narrows its attribute is found out."""
 
 
 def from_cases(spec: OpSpec, cases: Sequence[Case]) -> Iterator[Sample]:
