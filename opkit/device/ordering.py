@@ -109,6 +109,8 @@ class Ordering:
             if trail.last > known[trail.pipe] and (use is _WRITE or use is not trail.use):
                 hazard = self._search(trail, start, footprint, pipe) or hazard
         if own is None:
+            if pipe is _S and use is Use.READ:
+                return hazard  # it has its value before any later instruction is issued
             trails.append(own := _Trail(pipe, use))
         if own.last <= known[pipe]:
             own.low, own.high = start, stop

@@ -719,3 +719,15 @@ def test_a_tile_must_be_positive_unless_there_is_no_work():
     for tile in (0, -1):
         with pytest.raises(ValueError, match="a tile of at least 1 element"):
             launch(kernel, X, total=8, tile=tile)
+
+
+@pytest.mark.parametrize(("writes", "rules"), [(False, []), (True, ["missing-sync"])])
+def test_a_vector_write_may_follow_a_scalar_read_but_not_a_scalar_write(writes, rules):
+    def kernel(core, y):
+        buffer = core.buffer(f32, 8)
+        vec.fill(buffer, 1, 8)
+        core.barrier()
+        buffer.set(0, 2.0) if writes else buffer.get(0)
+        vec.fill(buffer, 3, 8)
+
+    assert launch(kernel, auto_sync=False).rules == rules

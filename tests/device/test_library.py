@@ -113,3 +113,10 @@ def merge(length, start=0):
 def test_a_fault_and_its_near_miss(fine, faulty, rule):
     assert findings(fine) == []
     assert findings(faulty) == [(rule, ERROR)]
+
+
+def test_sigmoid_makes_do_with_one_block_of_work():
+    assert findings(lambda c, y, a, work: vec.sigmoid(y, a, work[4064:], 60)) == []
+    assert findings(lambda c, y, a, work: vec.sigmoid(y, a, work[4096:], 60)) == [
+        ("ub-out-of-bounds", ERROR)
+    ]

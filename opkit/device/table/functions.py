@@ -1,7 +1,7 @@
 """Mathematical functions of Ascend C's library, which builds each from many instructions."""
 
 from opkit.device.table.rows import Instruction, on
-from opkit.spec.socs import REPEAT
+from opkit.spec.socs import BLOCK, REPEAT
 
 _FLOATS = on("f16 f32")
 _POWERS = on("f16 f32 i32", "bf16 i8 u8 i16 u16 u32")
@@ -19,7 +19,9 @@ def _function(
 
 ROWS = (
     _function("tanh", "Tanh", "tanh(a)", 4, 1),
-    _function("sigmoid", "Sigmoid", "1 / (1 + exp(-a))", 1, 1),
+    _function("sigmoid", "Sigmoid", "1 / (1 + exp(-a))", 1, 1)._replace(
+        work=BLOCK, wide_work=BLOCK
+    ),
     _function("erf", "Erf", "erf(a)", 8, 3),
     _function("sin", "Sin", "sin(a)", 8, 3),
     _function("cos", "Cos", "cos(a)", 8, 3),
