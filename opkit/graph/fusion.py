@@ -86,7 +86,7 @@ class Fuser:
         self._operators: dict[Hashable, Fused | None] = {}
 
     def fused(self, program: Program) -> Program:
-        uses, steps = program.uses(), []
+        uses, steps = program.uses(), list[Step]()
         for group in groups(program):
             joined = self._joined(group, _outputs(group, uses)) if group[1:] else None
             steps += [joined] if joined else map(self._alone, group)
@@ -124,9 +124,8 @@ class Fuser:
             if (1,) * (value.rank - len(shape := fit.shapes[label])) + shape != value.shape:
                 return None
         nodes = tuple(dict.fromkeys(node for step in steps for node in step.nodes))
-        parts = tuple(step.op for step in steps) if steps[1:] else ()
         step = Step(name, inputs, outputs, nodes, {}, operator, fit.call.signature)
-        return replace(step, order=steps[-1].order, parts=parts)
+        return replace(step, order=steps[-1].order, members=tuple(steps) if steps[1:] else ())
 
     def _schedule(
         self, name: str, steps: Sequence[Step], inputs: dict[str, Value], outputs: dict[str, Value]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 from functools import cache
@@ -142,24 +141,27 @@ class _Lowerer:
 
     def _visit(self, node: Node, is_shaping: bool) -> Fate:
         known, inferred = self._known(node), {}
-        ready = known if is_shaping else self.constants
         is_typed = all(name in self.values or name in self.constants for name in node.reads)
-        can_fold = _can_fold(node)
         try:
-            if can_fold and node.kind in _OF_SHAPE and is_typed:
-                return self._fold_shape(node)
-            if can_fold and all(name in ready for name in node.reads):
-                return self._fold(node, known)
-            if can_fold and self.foreign.keys().isdisjoint(set(node.reads).difference(ready)):
-                if node.kind in _OF_SHAPE or all(
-                    n in ready or n in self.pending for n in node.reads
-                ):
+            if _can_fold(node):
+                ready = known if is_shaping else self.constants
+                lacking = {name for name in node.reads if name not in ready}
+                if node.kind in _OF_SHAPE and is_typed:
+                    self._infer(node, known)  # which refuses a node that is not valid
+                    return self._fold_shape(node)
+                if not lacking:
+                    return self._fold(node, known)
+                waits = node.kind in _OF_SHAPE or lacking <= self.pending
+                if waits and self.foreign.keys().isdisjoint(lacking):
                     self.pending.update(node.outputs)
                     return Fate.UNJUDGED
             if node.schema and is_typed and not _has_subgraph(node):
-                # A node with no creator is listed as such, whatever else is wrong with it.
-                with suppress(*[] if self.creators(node.domain, node.type, True) else [InputError]):
+                try:
                     inferred = self._infer(node, known)
+                except InputError:
+                    # A node with no creator is listed as such, whatever else is wrong with it.
+                    if self.creators(node.domain, node.type, True):
+                        raise
             return self._create(node, inferred)
         except (Declined, UnsupportedError) as reason:
             self.reasons[node] = str(reason)
@@ -229,9 +231,8 @@ class _Lowerer:
         results = dict(enumerate([made] if isinstance(made, Value) else made))
         for index, name in enumerate(node.outputs):
             if not name or (value := results.get(index)) is None:
-                require(
-                    name not in self.read, f"nothing on the device gives its output {index + 1}"
-                )
+                lack = f"nothing on the device gives its output {index + 1}"
+                require(name not in self.read, lack)
                 continue
             dtype, stated = inferred.get(name) or (value.dtype, None)
             if (shape := self._sizes(stated)) is None:

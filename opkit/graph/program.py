@@ -80,8 +80,12 @@ class Step:
     """The other orders of axes that it can work in, if there are any."""
     order: Order | None = None
     """The order that its first output is stored in, if that is not the node's own."""
-    parts: tuple[str, ...] = ()
-    """The operators that were fused into it."""
+    members: tuple[Step, ...] = ()
+    """The steps that were fused into it."""
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(member.op for member in self.members)
 
     @property
     def tensors(self) -> Mapping[str, Value]:

@@ -19,7 +19,7 @@ _F32 = np.finfo(np.float32)
 
 def _pairwise(program: Program, rewrite: Rewrite) -> Program:
     """Offer each step with those before it whose result it alone reads."""
-    uses, steps = program.uses(), []
+    uses, steps = program.uses(), list[Step]()
     writers: dict[Value, Step] = {}
     for step in program.steps:
         made: Sequence[Step] = [step]

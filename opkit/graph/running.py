@@ -59,13 +59,17 @@ class Outcome:
         return all(each.agrees for each in self.comparisons) if self.comparisons else None
 
     def node_fates(self) -> dict[Node, str]:
-        """Once there are launches, a lowered node is in one, or else moves no byte."""
-        launched = {name for step in self.launches or () for name in step.nodes}
-        fates = {node: fate.value for node, fate in self.fates.items()}
-        for node in self.fates if self.launches is not None else ():
-            if self.fates[node] is Fate.LOWERED:
-                fates[node] = "launched" if node.name in launched else "viewed"
-        return fates
+        """A lowered node is in a launch, or moves no byte, or served only for its shape."""
+        words: dict[str, str] = {}
+        if self.launches is not None:
+            words = {node.name: "viewed" for node in self.fates}
+            computing = (s for s in self.plan.lowered.program.steps if s.operator or s.formula)
+            words |= {name: Fate.UNUSED.value for step in computing for name in step.nodes}
+            words |= {name: "launched" for step in self.launches for name in step.nodes}
+        return {
+            node: words[node.name] if words and fate is Fate.LOWERED else fate.value
+            for node, fate in self.fates.items()
+        }
 
     def notes(self) -> list[str]:
         """What a reader must know to trust the result."""

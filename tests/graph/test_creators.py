@@ -2,13 +2,17 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from benchmarks.onnx_models import Draft
+from opkit.graph.builder import Declined
+from opkit.graph.creators.declared import tensors_for
+from opkit.spec.operator import Presence
 from tests.editing import edit, line_of
-from tests.graphs import TO_NCHW, TO_NHWC, batch_norm, saved
+from tests.graphs import LIBRARY, TO_NCHW, TO_NHWC, batch_norm, saved
 
 CUSTOM = 'node = "Square", domain = "com.example"'
 
@@ -217,3 +221,22 @@ def test_check_does_not_import_onnx(offer):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "opkit.spec.creators" in done.stderr
     assert "onnx" not in done.stderr
+
+
+def test_a_custom_node_may_leave_out_inputs_and_outputs(offer, graph):
+    offer(f'{CUSTOM}, operator = "layer_norm", attrs = {{ statistics = "more" }}')
+    d = Draft()
+    d.node("Square", d.input("x", (2, 3)), "", np.float32([1, 2, 3]), domain="com.example", more=1)
+    d.nodes[0].output.extend(["", "rstd"])
+    report = graph(d.model("rstd", "square0"))
+    assert (report["status"], [each["of"] for each in report["outputs"]]) == ("passed", [2, 6])
+    assert list(report["launches"][0]["tensors"]) == ["x", "beta", "y", "mean", "rstd"]
+
+
+def test_a_dynamic_input_takes_the_tensors_that_the_others_leave():
+    spec = LIBRARY.package("add").spec
+    many = replace(spec.inputs[0], presence=Presence.DYNAMIC)
+    found = dict(tensors_for(replace(spec, inputs=(many, spec.inputs[1])), "abc"))
+    assert found == {"x1[0]": "a", "x1[1]": "b", "x2": "c"}
+    with pytest.raises(Declined, match="it has 3 inputs, but add takes 2"):
+        dict(tensors_for(spec, "abc"))

@@ -282,3 +282,10 @@ def test_an_output_that_folds_to_a_foreign_type_is_unsupported():
     d = Draft()
     y = d.node("Cast", f32([1]), to=TensorProto.STRING)
     assert "which the device model does not have" in reasons(d.model(y))[y]
+
+
+def test_a_node_that_serves_only_for_its_shape_is_unused():
+    d = Draft()
+    shape = d.node("Shape", d.node("Relu", d.input("x", (2, 3))))
+    outcome = run(plan_of(d.model(d.node("Reshape", d.input("flat", (6,)), shape))))
+    assert list(outcome.node_fates().values()) == ["unused", "folded", "viewed"]

@@ -53,12 +53,12 @@ def array(given):
 def cases():
     """Importing a type's generators adds their cases to the package's list."""
     package = importlib.import_module(PACKAGE)
-    names = (module.name for module in pkgutil.iter_modules(package.__path__))
-    files = {re.sub("_or_|_", "", name): name for name in names}
+    wanted = {kind.lower() for kind in CREATORS}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for kind in CREATORS:
-            importlib.import_module(f"{PACKAGE}.{files[re.sub('Or(?=Equal)', '', kind).lower()]}")
+        for module in pkgutil.iter_modules(package.__path__):
+            if module.name.replace("_", "") in wanted:
+                importlib.import_module(f"{PACKAGE}.{module.name}")
     whole = (case for case in package._NodeTestCases if "_expanded" not in case.name)
     return [case for case in whole if case.model.graph.node[0].op_type in CREATORS]
 
@@ -94,7 +94,7 @@ def test_a_case_passes_or_is_unsupported(cases, soc):
             wide = actual.astype(float), expected.astype(float)
             np.testing.assert_allclose(*wide, case.rtol, case.atol, err_msg=case.name)
         passed[kind] += 1
-    assert set(passed) == set(CREATORS)
+    assert set(passed) == set(totals) >= set(OPERATORS)
     assert passed.total() >= 150
 
     page = (ROOT / "docs/graphs.md").read_text(encoding="utf-8")
@@ -103,6 +103,7 @@ def test_a_case_passes_or_is_unsupported(cases, soc):
         assert {kind: (int(n), int(of)) for kind, n, of in stated} == {
             kind: (passed[kind], totals[kind]) for kind in OPERATORS
         }
+        assert set(passed) == set(CREATORS)
         assert f"**{passed.total()}** pass" in page
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from rich.console import Console
@@ -55,25 +55,26 @@ def show_graph(
 
 
 def _show_launches(console: Console, launches: Mapping[Step, Tiling]) -> None:
+    """A line for each node. A bracket joins those of one launch."""
     table = columns("nodes", "operator", "signature", ">key", "stored as")
     room = max(console.width - _OTHER_COLUMNS, 20)
     for step, tiling in launches.items():
-        names = (name if len(name) <= room else f"…{name[1 - room :]}" for name in step.nodes)
+        lines = [
+            (name if len(name) <= room else f"…{name[1 - room :]}", "" if index else member.op)
+            for member in step.members or [step]
+            for index, name in enumerate(member.nodes or ["(inserted)"])
+        ]
+        bracket = ["┌ ", *["│ "] * (len(lines) - 2), "└ "] if lines[1:] else [""]
         order = ",".join("_" if axis == NEW_AXIS else str(axis) for axis in step.order or ())
         table.add_row(
-            plain("\n".join(names)) if step.nodes else Text("inserted", "italic"),
-            plain("\n".join(_bracketed(step.parts)) or step.op, "cyan"),
+            plain("\n".join(name for name, _ in lines)),
+            plain("\n".join(b + op for b, (_, op) in zip(bracket, lines, strict=True)), "cyan"),
             plain(_signature(step)),
             Text(str(tiling.entry.key)),
             joined([dimensions(step.result.shape), Text(order and f"axes {order}", "yellow")], " "),
         )
     console.print(table)
     console.print()
-
-
-def _bracketed(parts: Sequence[str]) -> list[str]:
-    """The operators of one launch, a line each."""
-    return list(map("{} {}".format, "┌" + "│" * (len(parts) - 2) + "└", parts))
 
 
 def _signature(step: Step) -> str:
