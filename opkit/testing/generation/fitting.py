@@ -33,7 +33,8 @@ _ROUND = (1, 2, 3, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 _PLAINEST = {"int": (0, 1), "float": (0.5,), "bool": (False,)}
 _WILD = {"int": 1_000_003, "float": -123.5, "str": "?"}
 _DTYPE = re.compile(r"(?:dst|out|output|y)_?d?type$", re.IGNORECASE)
-_BROKEN = ("crash", "timeout", "tiling-failed")
+_COSTS = {"crash": 1, "timeout": 4}
+"""Each of these ends the host's process, so only a few can be afforded."""
 
 
 class Fitting(Search):
@@ -63,7 +64,7 @@ class Fitting(Search):
         self._waits = 0
         self._checked = set(self._implied)
         """Those, and the attributes for which the host has refused a wild value."""
-        self._crashes: list[Sample] = []
+        self._broken: Sample | None = None
         self.refusal = ""
         """The last new reason that the host gave."""
 
@@ -94,7 +95,10 @@ class Fitting(Search):
         except InputError as error:
             return error
         except KernelError as error:
-            return error if error.findings[0].rule in _BROKEN else None
+            if (rule := error.findings[0].rule) in (*_COSTS, "tiling-failed"):
+                return error
+            self._tiled(sample)  # not a matter of input that makes no sense, so it becomes a case
+            return error if rule == "key-unhandled" else None
         return None
 
     def _accepts(self, sample: Sample) -> bool:
@@ -127,8 +131,8 @@ class Fitting(Search):
                 break
         # If the golden fails on everything, or the host does, a case should show how.
         self.forms = [replace(form, cores=FEW_CORES) for form in found.values() or doubtful[:1]]
-        for sample in () if self.forms else self._crashes[:1]:
-            self.probe(sample)
+        if self._broken and not self.forms:
+            self.probe(self._broken)
         if found:
             self._seek_other_structs(words)
 
@@ -161,8 +165,8 @@ class Fitting(Search):
 
     def _accepted(self, words: Sequence[str]) -> Iterator[Sample]:
         pool, seen, left = list[Sample](), set[Hashable](), _TRIES
-        plain = self._plain(words)
-        while (left := left - 1) and len(self._crashes) < _MOST_CRASHES:
+        plain, spent = self._plain(words), 0
+        while (left := left - 1) and spent < _MOST_CRASHES:
             place = max(len(pool) - 1 - int(self.random.expovariate(0.4)), 0)
             place = self.random.randrange(len(pool)) if pool and left % 4 == 0 else place
             sample = (first := next(plain, None)) or self._varied(pool[place], words)
@@ -172,7 +176,8 @@ class Fitting(Search):
                 yield sample
                 continue
             if isinstance(objection, KernelError):
-                self._crashes += [sample] * (4 if objection.findings[0].rule == "timeout" else 1)
+                self._broken = self._broken or sample
+                spent += _COSTS.get(objection.findings[0].rule, 0)
             news = getattr(objection, "location", None), re.sub(r"[-\d, ]+", "", str(objection))
             if first or news not in seen:
                 pool.append(sample)
@@ -181,7 +186,7 @@ class Fitting(Search):
 
     def _plain(self, words: Sequence[str]) -> Iterator[Sample]:
         """Every input alike, and every attribute that has a default left at it."""
-        for sizes in _STARTS:
+        for turn, sizes in enumerate(_STARTS):
             for rank in (2, 1, 3, 4, 5):
                 for presence in (Presence.OPTIONAL, None):
                     ports = [port for port in self._spec.inputs if port.presence is not presence]
@@ -189,7 +194,7 @@ class Fitting(Search):
                         port.name: self._alike(port, Axes(tuple(range(rank)))) for port in ports
                     }
                     for attribute in (a for a in self._spec.attributes if a.required):
-                        form[attribute.name] = self._plainest(attribute, rank, words)
+                        form[attribute.name] = self._plainest(attribute, rank, words, -turn)
                     yield Sample(form | self._implied, sizes[: rank + 2], indexes=self._indexes)
 
     def _alike(self, port: Port, first: Axes) -> Any:
@@ -201,9 +206,9 @@ class Fitting(Search):
             return [first, Axes(first.sizes[-1:])]
         return (2,) if has_lists else first
 
-    def _plainest(self, attribute: Attribute, rank: int, words: Sequence[str]) -> Any:
+    def _plainest(self, attribute: Attribute, rank: int, words: Sequence[str], which: int) -> Any:
         if attribute.item_type is None:
-            return _PLAINEST.get(attribute.type, words or [""])[0]
+            return _PLAINEST.get(attribute.type, words or [""])[which]
         return [_PLAINEST.get(attribute.item_type, words or [""])[-1]] * min(rank, 3)
 
     def _varied(self, sample: Sample, words: Sequence[str]) -> Sample:
