@@ -14,6 +14,7 @@ from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_BF16 = DType.bf16
 _ERF_STEPS = 2048
 _LARGEST = {DType.f16: 65504.0, DType.bf16: float.fromhex("0x1.fep127")}
 
@@ -77,9 +78,10 @@ def convert(values: Array, target: DType, rounding: str = "rint") -> Array:
     if values.dtype.kind in "iu":
         source = np.iinfo(values.dtype)
         return values.clip(max(least, source.min), min(greatest, source.max)).astype(target.numpy)
-    whole = round_to_whole(
-        values.astype(np.float64 if values.itemsize == 8 else np.float32), rounding
-    )
+    wide = values.astype(np.float64 if values.itemsize == 8 else np.float32, copy=False)
+    whole = round_to_whole(wide, rounding)
+    if least <= whole.item(whole.argmin()) and whole.item(whole.argmax()) <= greatest:
+        return whole.astype(target.numpy)
     # The greatest integer may not be a float, but the one after it is.
     too_great = whole >= float(greatest + 1)
     fitting = np.where(too_great | np.isnan(whole), 0, np.maximum(whole, float(least)))
@@ -97,7 +99,7 @@ def round_to_whole(values: Array, rounding: str) -> Array:
 
 
 def _to_float(values: Array, target: DType, rounding: str) -> Array:
-    if target is DType.bf16 and values.dtype.itemsize >= 4 and values.dtype != np.float32:
+    if target is _BF16 and values.dtype.itemsize >= 4 and values.dtype != np.float32:
         # ml_dtypes would round to nearest twice. Rounding to odd first keeps the second exact.
         values = _to_float(values, DType.f32, "odd")
     nearest = values.astype(target.numpy)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from opkit.device import footprints
 from opkit.device.arithmetic import formula
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes, Footprint, first_shared
+from opkit.device.footprints import Bytes, Footprint, filled, first_shared
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.operands import by_lane, scalar, to_bits
 from opkit.device.ordering import Use
@@ -22,6 +23,8 @@ from opkit.spec.structs import align_up
 
 _U16 = 65_535
 _MAX_PADDED_LENGTH = 2_097_151
+_FILLER = f"the copy fills each row up to a multiple of {BLOCK} B with junk"
+_CUBE = CoreKind.CUBE
 
 
 class Padding(NamedTuple):
@@ -119,7 +122,7 @@ def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:
         raise TypeError("no instruction copies from GM to GM; pass the data through a copy queue")
     if dst.dtype is not src.dtype:
         raise TypeError(f"a copy cannot turn {src.dtype} into {dst.dtype}; use vec.cast or view()")
-    if core.kind is CoreKind.CUBE and not name.startswith("copy_l1"):
+    if core.kind is _CUBE and not name.startswith("copy_l1"):
         core.halt(
             "wrong-memory",
             f"{name} does not go from {src.region.space} to {dst.region.space}",
@@ -194,20 +197,28 @@ def _pad(
     rows, padded = shape
     length = len(values) // rows
     data = footprints.rows(rows, length, padded)
-    result = np.full(rows * padded, POISON, np.uint8)
+    result = filled(rows * padded, POISON)
     if value is not None:
-        result.view(dtype.numpy)[:] = scalar(core, value, dtype)
+        result.view(dtype.numpy).fill(scalar(core, value, dtype))
     data.put(result, left, values)
-    if value is not None and undefined is None:
-        return result, None
-    bits = np.full(rows * padded, 0xFF if value is None else 0, np.uint8)
-    data.put(bits, left, undefined.bits if undefined else 0)
-    filler = Origin(core.site, f"the copy fills each row up to a multiple of {BLOCK} B with junk")
-    return result, Undefined(bits, undefined.origin if undefined else filler)
+    if undefined:
+        bits = filled(rows * padded, 0xFF if value is None else 0)
+        data.put(bits, left, undefined.bits)
+        return result, Undefined(bits, undefined.origin)
+    if value is None:
+        return result, Undefined(_around(data, left, rows * padded), Origin(core.site, _FILLER))
+    return result, None
+
+
+@lru_cache(maxsize=32)
+def _around(data: Footprint, start: int, size: int) -> Bytes:
+    bits = filled(size, 0xFF)
+    data.put(bits, start, 0)
+    return bits
 
 
 def fetch(core: AiCore, src: View, source: Footprint) -> tuple[Bytes, Undefined | None]:
-    if src.region.in_gm:
+    if src.region in core.traffic:
         _require_flushed(core, src, source)
     return core.read(src, source)
 
@@ -216,7 +227,7 @@ def deliver(
     core: AiCore, dst: View, target: Footprint, values: Bytes, undefined: Undefined | None
 ) -> None:
     region = dst.region
-    if region.in_gm:
+    if region in core.traffic:
         _require_flushed(core, dst, target)
     if not (region.in_gm and core.atomic):
         core.write(dst, target, values, undefined)
@@ -239,8 +250,7 @@ def deliver(
 
 def _require_flushed(core: AiCore, view: View, footprint: Footprint) -> None:
     """A copy bypasses the scalar cache, so it must not touch bytes that are still in there."""
-    traffic = core.traffic.get(view.region)
-    if traffic is None or not (cached := traffic.cached.get(core.index)):
+    if not (cached := core.traffic[view.region].cached.get(core.index)):
         return
     lines = range(view.offset // LINE, (view.offset + footprint.extent - 1) // LINE + 1)
     for line in lines if len(lines) < len(cached) else cached:

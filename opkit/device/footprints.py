@@ -16,6 +16,13 @@ from opkit.device.arithmetic import UNSIGNED, Array
 Bytes = NDArray[np.uint8]
 
 
+def filled(size: int, byte: int) -> Bytes:
+    """As `np.full` gives, which takes twice as long over a few bytes."""
+    result = np.empty(size, np.uint8)
+    result.fill(byte)
+    return result
+
+
 class Footprint:
     """A run of consecutive bytes. Subclasses leave holes."""
 
@@ -47,25 +54,25 @@ class Footprint:
 class Rows(Footprint):
     """Runs of one length whose starts lie `pitch` bytes apart."""
 
-    __slots__ = ("count", "length", "pitch")
+    __slots__ = ("_row", "count", "length", "pitch")
     solid = False
 
     def __init__(self, count: int, length: int, pitch: int) -> None:
         self.count, self.length, self.pitch = count, length, pitch
         self.size = count * length
         self.extent = (count - 1) * pitch + length
+        # One opaque item a row, which NumPy copies far faster than short rows of bytes.
+        self._row = np.dtype((np.void, length))
 
     def _view(self, memory: Bytes, start: int) -> Array:
-        # One opaque item a row, which NumPy copies far faster than short rows of bytes.
-        return np.ndarray(self.count, f"V{self.length}", memory, start, (self.pitch,))
+        return np.ndarray(self.count, self._row, memory, start, (self.pitch,))
 
     def take(self, memory: Bytes, start: int) -> Bytes:
         return self._view(memory, start).copy().view(np.uint8)
 
     def put(self, memory: Bytes, start: int, values: Bytes | int) -> None:
-        rows = self._view(memory, start)
-        data = np.full(self.length, values, np.uint8) if isinstance(values, int) else values
-        rows[:] = data.view(rows.dtype)
+        data = filled(self.length, values) if isinstance(values, int) else values
+        self._view(memory, start)[...] = data.view(self._row)
 
     def pieces(self) -> tuple[Array, int]:
         return np.arange(self.count) * self.pitch, self.length
@@ -89,7 +96,7 @@ class Lanes(Footprint):
         return self._view(memory, start).take(self.index).view(np.uint8)
 
     def put(self, memory: Bytes, start: int, values: Bytes | int) -> None:
-        data = np.full(self.width, values, np.uint8) if isinstance(values, int) else values
+        data = filled(self.width, values) if isinstance(values, int) else values
         self._view(memory, start)[self.index] = data.view(UNSIGNED[self.width])
 
     def pieces(self) -> tuple[Array, int]:

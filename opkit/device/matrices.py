@@ -19,6 +19,8 @@ from opkit.device.vector import load, require_same_dtype, store
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.structs import align_up
 
+_FEW_LINES = 32  # from here on, NumPy is faster if each line is dense
+
 
 def reduce(
     core: AiCore,
@@ -91,10 +93,15 @@ def _lines(values: Array, rows: int, by_rows: bool) -> Array:
 
 def _fold(lines: Array, combine: Callable[..., Array]) -> Array:
     """Reduce the first axis as a tree: fold what lies past a power of two, and then halve."""
-    if half := _first_fold(len(lines)):
+    half = _first_fold(len(lines))
+    if len(lines) == 2 * half:
+        lines = combine(lines[:half], lines[half:])
+    elif half:
         rest, lines = lines[half:], lines[:half].copy("K")
         lines[: len(rest)] = combine(lines[: len(rest)], rest)
     while half := half // 2:
+        if half == _FEW_LINES:
+            lines = np.ascontiguousarray(lines)
         lines = combine(lines[:half], lines[half:])
     return np.array(lines[0])
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opkit.device.footprints import Bytes, Footprint
+from opkit.device.footprints import Bytes, Footprint, filled
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import Space
 
@@ -77,7 +77,7 @@ class Region:
         """Where a buffer starts in its space."""
         self.lease = 0
         """Changes as a queue hands the buffer over, which leaves older views stale."""
-        self.data = np.full(contents, POISON, np.uint8) if isinstance(contents, int) else contents
+        self.data = filled(contents, POISON) if isinstance(contents, int) else contents
         self.mask: Bytes | None = None
         self.defined = 0 if isinstance(contents, int) else len(contents)
         self.origin = Origin(site, f"{name} starts out unwritten")
@@ -126,12 +126,13 @@ class Region:
     def _store_undefined(self, start: int, footprint: Footprint, undefined: Undefined) -> None:
         self.origin = undefined.origin
         footprint.put(self._mask(), start, undefined.bits)
-        self.defined = min(self.defined, start)
+        if start <= self.defined:  # a tile's tail is often all that is undefined
+            self.defined = start + footprint.solid * int(undefined.bits.view(np.bool_).argmax())
 
     def _mask(self) -> Bytes:
         if self.mask is None:
             self.mask = np.zeros(len(self.data), np.uint8)
-            self.mask[self.defined :] = 0xFF
+            self.mask[self.defined :].fill(0xFF)
         return self.mask
 
 

@@ -19,6 +19,7 @@ from opkit.spec.socs import BLOCK, REPEAT
 
 _U8, _U16 = 255, 65_535
 _OWN, _LATER = 1, 2
+_F16 = DType.f16
 _NUMBERS = float, int, complex, np.number
 
 
@@ -191,10 +192,12 @@ def scalar(core: AiCore, value: Any, dtype: DType) -> Any:
     if dtype.is_integer:
         if isinstance(value, float):
             raise TypeError(f"a scalar for a tensor of {dtype} must be an int, not {value!r}")
-        core.require_range(f"the {dtype} scalar", operator.index(value), *dtype.limits)
+        least, greatest = dtype.limits
+        if not least <= (value := operator.index(value)) <= greatest:
+            core.require_range(f"the {dtype} scalar", value, least, greatest)
     elif not isinstance(value, _NUMBERS) and type(value) is not dtype.numpy.type:
         raise TypeError(f"expected a number, not {type(value).__name__}")
-    elif dtype is DType.f16:  # the scalar unit holds it as float32 first
+    elif dtype is _F16:  # the scalar unit holds it as float32 first
         value = np.float32(value)
     return dtype.numpy.type(value)
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes, Footprint, first_shared, run
+from opkit.device.footprints import Bytes, Footprint, filled, first_shared, run
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.vector import require_local
 from opkit.spec.findings import Severity
@@ -64,4 +62,4 @@ def spoil(core: AiCore, view: View, footprint: Footprint, what: str = "the paddi
 
 @lru_cache(maxsize=32)
 def _junk(size: int) -> Bytes:
-    return np.full(size, POISON, np.uint8)
+    return filled(size, POISON)

@@ -56,7 +56,7 @@ def gather(
             help=f"offsets count bytes: multiply the index by {width}",
             byte_range=(odd, odd + width),
         )
-    index, last = places // width, int(places.max()) // width * width
+    index, last = places // width, int(places[places.argmax()]) // width * width
     if src.offset + last + width > len(src.region.data):
         core.read(View(src.region, src.offset + last, src.dtype, src.lease), run(width))
         raise Halt  # the read has reported it

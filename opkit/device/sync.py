@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Iterable
-from enum import Enum
 
 from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
@@ -71,10 +70,7 @@ def _flag_name(flag: tuple[Pipe, Pipe, int]) -> str:
     return "flag {}_{} {}".format(*flag)
 
 
-class _State(Enum):
-    FREE = "free"
-    HELD = "held"
-    QUEUED = "queued"
+_FREE, _HELD, _QUEUED = "free", "held", "queued"
 
 
 class _Slot:
@@ -82,7 +78,7 @@ class _Slot:
 
     def __init__(self, region: Region) -> None:
         self.region = region
-        self.state = _State.FREE
+        self.state = _FREE
         self.clock: Clock | None = None
         self.allocated: Site = region.site
         self.lease = 0
@@ -127,7 +123,7 @@ class BufferQueue:
         for _ in slots:
             slot = slots[self._cursor]
             self._cursor = (self._cursor + 1) % len(slots)
-            if slot.state is _State.FREE:
+            if slot.state is _FREE:
                 break
         else:
             core.halt(
@@ -138,7 +134,7 @@ class BufferQueue:
             )
         if slot.clock:
             core.ordering.wait(self.producer, slot.clock)
-        slot.state, slot.allocated = _State.HELD, core.site
+        slot.state, slot.allocated = _HELD, core.site
         slot.region.lease = slot.lease = slot.lease + 1
         slot.region.forget(Origin(core.site, "a buffer holds garbage when it is allocated"))
         return slot.region
@@ -146,7 +142,7 @@ class BufferQueue:
     def enqueue(self, view: View, producer: Pipe | None = None) -> None:
         """Here and in `dequeue`, a pipe that is given stands in for the queue's own."""
         if slot := self._hand_over(view, "enqueue", "enqueued", producer or self.producer):
-            slot.state = _State.QUEUED
+            slot.state = _QUEUED
             self._queued.append(slot)
 
     def dequeue(self, consumer: Pipe | None = None) -> Region:
@@ -156,23 +152,23 @@ class BufferQueue:
         slot = self._queued.popleft()
         assert slot.clock
         self.core.ordering.wait(consumer or self.consumer, slot.clock)
-        slot.state, slot.region.lease = _State.HELD, slot.lease
+        slot.state, slot.region.lease = _HELD, slot.lease
         self.core.handed_over[slot.region] = slot.allocated, "freed, and allocated again"
         return slot.region
 
     def free(self, view: View) -> bool:
         if slot := self._hand_over(view, "free", "freed", self.consumer):
-            slot.state = _State.FREE
+            slot.state = _FREE
         return slot is not None
 
     def counts(self) -> tuple[int, int]:
         """How many buffers are in the queue, and how many are free."""
-        return len(self._queued), sum(slot.state is _State.FREE for slot in self._slots)
+        return len(self._queued), sum(slot.state is _FREE for slot in self._slots)
 
     def drain(self) -> None:
         """Make the producer wait until the consumer has finished with every buffer that is free."""
         for slot in self._slots:
-            if slot.state is _State.FREE and slot.clock:
+            if slot.state is _FREE and slot.clock:
                 self.core.ordering.wait(self.producer, slot.clock)
 
     def uses(self, buffers: Collection[Region]) -> bool:
@@ -203,9 +199,9 @@ class BufferQueue:
 
     def _report_leaks(self) -> None:
         for slot in self._slots:
-            if slot.state is not _State.FREE:
+            if slot.state is not _FREE:
                 self.core.site = slot.allocated
-                end = "dequeued" if slot.state is _State.QUEUED else "freed"
+                end = "dequeued" if slot.state is _QUEUED else "freed"
                 message = f"the buffer allocated here is never {end}"
                 advice, severity = "give it back with free()", self.core.breach
                 self.core.report("queue-misuse", message, help=advice, severity=severity)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from re import search
+from typing import Any
 
 import numpy as np
 
@@ -28,12 +29,15 @@ from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.words import listing
 
+_BYTE = np.dtype(np.uint8)
+_CAST = INSTRUCTIONS["cast"]
 _I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 
 
 def load(core: AiCore, view: View, footprint: Footprint) -> tuple[Array, Undefined | None]:
     """Read a vector operand as its dtype."""
-    require_local(core, view)
+    if view.offset % BLOCK or view.region.in_gm:
+        require_local(core, view)
     values, undefined = core.read(view, footprint)
     return values.view(view.dtype.numpy), undefined
 
@@ -41,8 +45,9 @@ def load(core: AiCore, view: View, footprint: Footprint) -> tuple[Array, Undefin
 def store(
     core: AiCore, view: View, footprint: Footprint, values: Array, undefined: Undefined | None
 ) -> None:
-    require_local(core, view)
-    core.write(view, footprint, values.view(np.uint8), undefined)
+    if view.offset % BLOCK or view.region.in_gm:
+        require_local(core, view)
+    core.write(view, footprint, values.view(_BYTE), undefined)
 
 
 def require_local(core: AiCore, view: View, alignment: int = BLOCK) -> None:
@@ -61,8 +66,17 @@ def require_same_dtype(row: Instruction, *views: View) -> None:
 
 
 @cache
-def _reads_destination(meaning: str) -> bool:
-    return search(r"\bd\b", meaning) is not None
+def _on_lanes(meaning: str, dtype: DType) -> tuple[Callable[..., Array], bool]:
+    """The function that `lanewise` takes for a meaning, and whether it reads the destination."""
+    function = formula(meaning)
+    if not search(r"\bd\b", meaning):
+        return function, False
+
+    def accumulated(*given: Array) -> Array:
+        a, b, d = (each.astype(dtype.numpy, copy=False) for each in given)
+        return function(a, b, d)
+
+    return accumulated, True
 
 
 def elementwise(
@@ -74,29 +88,25 @@ def elementwise(
     value: float | None = None,
 ) -> None:
     """Any row whose meaning is a formula. `value` is its scalar operand, if it has one."""
+    dtype = dst.dtype
     if row.gives:
         require_same_dtype(row, *sources)
-        core.issue(row, sources[0].dtype, dst.dtype)
+        core.issue(row, sources[0].dtype, dtype)
     else:
-        require_same_dtype(row, dst, *sources)
-        core.issue(row, dst.dtype)
-    function = formula(row.meaning)
-    if value is not None and row.name.startswith("shift"):
-        core.require_range("the shift", int(value), 0, dst.dtype.bits)
-    scalars = () if value is None else (operands.scalar(core, value, dst.dtype),)
-    if _reads_destination(row.meaning):
-
-        def accumulated(*arrays: Array) -> Array:
-            wide = (each.astype(dst.dtype.numpy, copy=False) for each in arrays[:-1])
-            return function(*wide, *scalars, arrays[-1])
-
-        lanewise(core, dst, sources, count, accumulated, True)
+        for src in sources:
+            if src.dtype is not dtype:
+                require_same_dtype(row, dst, *sources)
+        core.issue(row, dtype)
+    function, reads_destination = _on_lanes(row.meaning, dtype)
+    if value is not None:
+        if dtype.is_integer and row.name.startswith("shift"):
+            core.require_range("the shift", int(value), 0, dtype.bits)
+        scalar = operands.scalar(core, value, dtype)
+        lanewise(core, dst, sources, count, function, (scalar,), reads_destination)
     elif row.accumulates and isinstance(count, tuple) and _feeds_back(core, dst, sources, count):
         _accumulate(core, dst, sources, count, function)
     else:
-        lanewise(
-            core, dst, sources, count, (lambda *a: function(*a, *scalars)) if scalars else function
-        )
+        lanewise(core, dst, sources, count, function, (), reads_destination)
 
 
 def _feeds_back(
@@ -149,7 +159,7 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
     if (source, target) in _I4_CASTS:
         _cast_i4(core, dst, src, rounding, count)
         return
-    core.issue(INSTRUCTIONS["cast"], source, target)
+    core.issue(_CAST, source, target)
     if rounding not in (roundings := CASTS[core.soc.arch][source, target]):
         core.halt(
             "unsupported-dtype",
@@ -157,9 +167,9 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
             help=f"use {listing(map(repr, roundings), 'or')}",
         )
     if source is target:
-        lanewise(core, dst, (src,), count, lambda a: round_to_whole(a, rounding))
+        lanewise(core, dst, (src,), count, round_to_whole, (rounding,))
     else:
-        lanewise(core, dst, (src,), count, lambda a: convert(a, target, rounding))
+        lanewise(core, dst, (src,), count, convert, (target, rounding))
 
 
 def _cast_i4(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
@@ -205,14 +215,14 @@ def lanewise(
     sources: Sequence[View],
     count: Count,
     function: Callable[..., Array],
+    constants: tuple[Any, ...] = (),
     reads_destination: bool = False,
 ) -> None:
+    """`function` is given the sources, the constants, and then dst if it reads that."""
     dtype = dst.dtype
-    widest = max(dtype.size, sources[0].dtype.size) if sources else dtype.size
-    if isinstance(count, tuple):
-        lanes, total = operands.extent(core, count, widest, len(sources))
-    else:
-        lanes, total = REPEAT // widest, count
+    total = count
+    if isinstance(total, tuple):
+        total = operands.extent(core, total, _widest(dst, sources), len(sources))[1]
     if not has_work(core, total):
         return
     target = footprint_of(dst, count, 0)
@@ -224,8 +234,11 @@ def lanewise(
         if undefined:
             unknown.append((undefined, src.dtype.size))
         if src.region is dst.region:
+            lanes = count.lanes if isinstance(count, tuple) else REPEAT // _widest(dst, sources)
             writes, reads = lanes * dtype.size, lanes * src.dtype.size
             operands.require_apart(core, dst, target, src, source, writes, reads)
+    if constants:
+        arrays[len(sources) : len(sources)] = constants
     result = function(*arrays)
     if not sources:
         core.require_range("the count", total, 0, 2**24)
@@ -239,7 +252,14 @@ def lanewise(
         undefined = Undefined(bits, unknown[0][0].origin)
     else:
         undefined = to_bits(by_lane(*unknown), dtype.size)
-    store(core, dst, target, result.astype(dtype.numpy, copy=False), undefined)
+    if result.dtype is not dtype.numpy:
+        result = result.astype(dtype.numpy)
+    store(core, dst, target, result, undefined)
+
+
+def _widest(dst: View, sources: Sequence[View]) -> int:
+    is_narrowed = sources and sources[0].dtype.size > dst.dtype.size
+    return (sources[0] if is_narrowed else dst).dtype.size
 
 
 def arange(core: AiCore, dst: View, first: float, count: int | Masked) -> None:

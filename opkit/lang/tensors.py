@@ -6,23 +6,33 @@
 from __future__ import annotations
 
 from sys import _getframe
+from types import CodeType
 from typing import Any, TypeVar
 
 from opkit.device import scalars
 from opkit.device.core import AiCore, whole
-from opkit.device.memory import Region, View
+from opkit.device.memory import Region, Site, View
 from opkit.spec.dtypes import DType
 
 T = TypeVar("T", bound="_Memory")
+_LATEST: dict[int, tuple[CodeType, Site | None]] = {}
+"""The latest call from each offset in bytecode, with its site unless it was within `lang`."""
 
 
 def here(core: AiCore) -> AiCore:
     """Tell a core which line of the operator's own is running. Each call into `lang` does, once."""
     frame = _getframe(2)
-    while frame.f_globals.get("__package__") == __package__ and frame.f_back:
+    while True:
+        code, site = _LATEST.get(frame.f_lasti, (None, None))
+        if code is not frame.f_code:  # worth avoiding, since `f_lineno` is a search
+            is_own = frame.f_globals.get("__package__") != __package__
+            site = (frame.f_code.co_filename, frame.f_lineno) if is_own else None
+            _LATEST[frame.f_lasti] = frame.f_code, site
+        if site:
+            core.site = site
+            return core
+        assert frame.f_back
         frame = frame.f_back
-    core.site = frame.f_code.co_filename, frame.f_lineno
-    return core
 
 
 class _Memory(View):
@@ -43,12 +53,9 @@ class _Memory(View):
             )
         if elements.stop is not None or elements.step is not None:
             raise TypeError("write x[start:], and give the length to the instruction")
-        return self._at(elements.start or 0)
-
-    def _at(self: T, element: int) -> T:
-        if type(element) is not int:
-            element = whole(element, "an index")
-        offset = self.offset + element * self.dtype.size
+        if type(start := elements.start or 0) is not int:
+            start = whole(start, "an index")
+        offset = self.offset + start * self.dtype.size
         return type(self)(self._core, self.region, offset, self.dtype, self.lease)
 
     def view(self: T, dtype: DType) -> T:
@@ -57,11 +64,11 @@ class _Memory(View):
 
     def get(self, element: int) -> Any:
         """Read one element on the scalar unit."""
-        return scalars.get_value(here(self._core), self._at(element))
+        return scalars.get_value(here(self._core), self[whole(element, "an index") :])
 
     def set(self, element: int, value: float) -> None:
         """Write one element on the scalar unit. In GM it goes through a 64-byte cache line."""
-        scalars.set_value(here(self._core), self._at(element), value)
+        scalars.set_value(here(self._core), self[whole(element, "an index") :], value)
 
     def __repr__(self) -> str:
         """Show the contents, for `print` and debuggers. Looking is not an access."""
