@@ -117,6 +117,7 @@ class Host:
                 yield _require(f"{name}.rank < {MAX_RANK}", message)
             else:
                 message = f"{name} has shape {{{name}.shape}}, but its last extent must be 1"
+                message += ", as it meets only the results of reductions"
                 yield _require(f"$extent_from_end({name}.shape, 0) == 1", message)
         if graph.reductions:
             yield _require("len($shape) > 0", "a scalar has no axis to reduce")

@@ -223,9 +223,9 @@ def test_branches_become_keys(cli):
 
 def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
     head = "from opkit.ops.gelu.compute import compute as gelu"
-    body = "if form in ('none', 'tanh'):\n    return gelu(x, form)\nif form == 'off':\n    return x"
+    body = "return x if form == 'off' else gelu(x, form)"
     (axis,) = opkit.load(package(body, head=head, form="str")).operator.spec.keys.axes
-    assert axis.values == ("none", "tanh", "off")
+    assert axis.values == ("off", "tanh", "none")
     with pytest.raises(opkit.KernelError, match="with no string"):
         opkit.load(package("return x", form="str"))
 
