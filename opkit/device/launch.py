@@ -15,6 +15,7 @@ from opkit.device.journal import Halt, Journal, Observer, span
 from opkit.device.memory import Region, Role, Site
 from opkit.device.sync import report_leftovers
 from opkit.device.traffic import Traffic
+from opkit.spec.findings import Severity
 from opkit.spec.socs import CoreKind, Soc
 from opkit.spec.words import counted
 
@@ -161,12 +162,19 @@ class Launch:
         if missing := int(np.count_nonzero(undefined & ~written)):
             first = _first_run(undefined & ~written)
             before = traffic.writer(first[0] - 1)
+            # Ascend C operators have outputs that only some of their modes fill.
+            is_spare = missing == size and any(
+                other.region.role is Role.OUTPUT and other.accesses
+                for other in self.traffic.values()
+                if other.region.name.partition("[")[0] != region.name.partition("[")[0]
+            )
             self.journal.add(
                 "output-unwritten",
                 before.site if before else self.entry,
                 f"no core writes {counted(missing, 'byte')} of {region.name} ({size:,} B), "
                 f"starting with {span(first)}",
                 help="check that the cores' shares cover the output, and that tails round up",
+                severity=self.finished[0].breach if is_spare else Severity.ERROR,
                 core=before.core if before else None,
                 byte_range=first,
             )

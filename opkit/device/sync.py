@@ -107,6 +107,8 @@ class BufferQueue:
         core.require_pipe(consumer, "the queue")
         self._queued: deque[_Slot] = deque()
         self._cursor = 0
+        self.keeps = False
+        """Whether a kernel may rely on what a buffer held when it was freed."""
         core.exit_checks.append(self._report_leaks)
         core.require_capacity(space)
         if (alike := sum(buffer.name == name for buffer in core.buffers)) > EVENTS:
@@ -136,7 +138,8 @@ class BufferQueue:
             core.ordering.wait(self.producer, slot.clock)
         slot.state, slot.allocated = _HELD, core.site
         slot.region.lease = slot.lease = slot.lease + 1
-        slot.region.forget(Origin(core.site, "a buffer holds garbage when it is allocated"))
+        if not self.keeps:
+            slot.region.forget(Origin(core.site, "a buffer holds garbage when it is allocated"))
         return slot.region
 
     def enqueue(self, view: View, producer: Pipe | None = None) -> None:

@@ -219,6 +219,12 @@ FORMS = {
         "DataCopy(d, Gm(x), {2, 1, 2, 1});",
         placed((np.r_[:8, 16:24], X[np.r_[:8, 24:32]])),
     ),
+    "a lone buffer keeps its bytes": (
+        """TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 1, 32);
+        auto kept = queue.AllocTensor<float>(); Abs(kept, a, 8); queue.FreeTensor(kept);
+        kept = queue.AllocTensor<float>(); Abs(d, kept, 8); queue.FreeTensor(kept);""",
+        placed((S[:8], X[:8])),
+    ),
     "a tensor at an address": (
         "Abs(LocalTensor<float>(TPosition::VECCALC, 8192, 64), a, 64);"
         "Abs(d, LocalTensor<float>(TPosition::VECCALC, 8192 + 32, 8), 8);",

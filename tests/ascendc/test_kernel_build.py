@@ -63,27 +63,17 @@ def build(tmp_path_factory):
 def launched(build, tmp_path, key=257):
     device = Launch(ASCEND910B, 1, True, ("", 1))
     tensors = [device.tensor("var", Role.INPUT, X.view(np.uint8))]
-    tensors += [device.tensor("var", Role.OUTPUT, X.nbytes) for _ in build.spec.outputs]
+    tensors += [device.tensor("var", Role.OUTPUT, X.nbytes)]
     with shared_cache(tmp_path):
         kernel = Kernel(build, ASCEND910B)
         assert kernel.launch(TYPES, key, struct.pack("2i", 1, 2), 0, device, tensors, 20)
+    assert device.traffic[tensors[-1]].writer(0).site == (str(build.spec.location.file), 13)
     return tensors[-1].data.view(np.int32).tolist(), device.journal.findings
 
 
 def test_a_build_has_its_key_its_dtypes_and_its_struct_and_updates_in_place(build, tmp_path):
     assert launched(build, tmp_path) == ([101, 102, 99, 102, 107, 101, 100, 100], [])
     assert X.tolist() == [100] * 8
-
-
-def test_an_operator_with_no_output_may_write_its_input(build, tmp_path):
-    inputs = (*build.spec.inputs, Port("absent", build.spec.location))
-    device = Launch(ASCEND910B, 1, True, ("", 1))
-    kernel = Kernel(build._replace(spec=replace(build.spec, inputs=inputs, outputs=())), ASCEND910B)
-    tensors = [device.tensor("var", Role.INPUT, X.view(np.uint8)), None]
-    with shared_cache(tmp_path):
-        assert kernel.launch(TYPES, 257, bytes(8), 0, device, tensors, 20)
-    assert (device.journal.findings, X.tolist()) == ([], [100] * 8)
-    assert device.traffic[tensors[0]].writer(0).site == (str(build.spec.location.file), 13)
 
 
 def test_a_key_that_no_selection_has_is_not_built(build, tmp_path):

@@ -80,6 +80,18 @@ FAULTS = {
         "auto a = Ub(64); Duplicate(a, 1.0f, 64 - option); PipeBarrier<PIPE_ALL>();\n"
         "DataCopy(Gm(y), a, 64); // here",
     ),
+    "junk from a queue's last round": (
+        "uninitialised-read",
+        "of y",
+        """TQue<TPosition::VECIN, 1> queue; pipe.InitBuffer(queue, 2, 256);
+        for (int i = 0; i < 3; ++i) {
+            auto a = queue.AllocTensor<float>();
+            if (i < 2 || !option) Duplicate(a, 0.0f, 64);
+            PipeBarrier<PIPE_ALL>();
+            if (i == 2) DataCopy(Gm(y), a, 64); // here
+            queue.FreeTensor(a);
+        }""",
+    ),
     "junk in a scalar": (
         "uninitialised-read",
         "GetValue reads",

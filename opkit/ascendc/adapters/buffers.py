@@ -60,6 +60,7 @@ def init_queue(run: Running, source: str, target: str, buffers: int, size: int, 
     run.queues[handle] = sync.BufferQueue(
         run.core, name, producer, consumer, size, buffers, space, None if at < 0 else at
     )
+    run.queues[handle].keeps = buffers == 1
     return handle
 
 
