@@ -65,7 +65,7 @@ class CannOperator:
         build = next(each for each in reading.builds if self.soc.name in each.spec.socs)
         if build.code is None or build.code.kernel_source is None or not build.spec.signatures:
             _unreadable(reading)
-        self._code, self._kernel_source = build.code, build.code.kernel_source
+        self._kernel_source = build.code.kernel_source
         self._target = reading.registration.targets[self.soc.name]
         self.sources = Sources(tree, self.folder, build.spec.type, self.soc.arch)
         self._kernel_folder = self.sources.include_folder(self._kernel_source.path)
@@ -112,10 +112,8 @@ class CannOperator:
         if self.table.is_sized:
             return self.table.capacity
         if self._host.registered and not self._kernel_source.default_struct:
-            return (
-                max(self._host.structs[n].size for n in self._host.registered.values())
-                + SPARE_BYTES
-            )
+            sizes = (self._host.structs[name].size for name in self._host.registered.values())
+            return max(sizes) + SPARE_BYTES
         return UNLIMITED
 
     def _new_kernel(self, text: str, names: Mapping[int | None, str]) -> Kernel:

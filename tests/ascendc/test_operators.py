@@ -123,11 +123,14 @@ def test_run_and_tile_take_the_folder(shift, scale_each, cli):
 
 def test_generated_cases_fit_what_the_host_accepts(shift, cli):
     done = cli("test", shift, "--examples", "2", "--format", "json")
-    assert done.code == 0, done.out
-    shapes = {tuple(case["shape"]) for case in done.json["cases"]}
+    launched = [case for case in done.json["cases"] if not case["id"].startswith("gen.host")]
+    shapes = {tuple(case["shape"]) for case in launched}
     assert len(shapes) > 3
     assert all(len(shape) == 2 and shape[1] % 4 == 0 for shape in shapes)
-    assert all(case["matched"] for case in done.json["cases"])
+    assert {(case["status"], case["matched"]) for case in launched} == {("passed", True)}
+    # It also comes upon values of `fault` that break the host.
+    rules = {finding["rule"] for case in done.json["cases"] for finding in case["findings"]}
+    assert rules & {"tiling-data-overflow", "key-unhandled"}
     (coverage,) = done.json["coverage"]
     assert (coverage["run"], coverage["unreached"]) == ([1, 2], [0])
 
@@ -240,3 +243,26 @@ def test_an_operator_with_no_outputs_gives_back_its_inputs(scale_each, tmp_path)
     x = np.int32([1, 2, 3])
     (scaled,), factor = opkit.load("./in_place")([x], np.int32([2]))
     assert (scaled.tolist(), factor.tolist(), x.tolist()) == ([2, 4, 6], [2], [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("standard", "off", "matches"), [("quant", 1, True), ("quant", 2, False), ("binary", 1, False)]
+)
+def test_integers_may_be_off_by_one_only_if_the_golden_says_so(
+    scale_each, cli, tmp_path, standard, off, matches
+):
+    golden = f"""\
+class ScaleEachTestSpec:
+    tolerance = {{"int32": {{"standard": "{standard}"}}}}
+
+    def golden(xs, factor, **kwargs):
+        return *(x * factor + {off} for x in xs), None
+"""
+    rows = 'input_shapes,output_shapes\n"(((4,),(2,)),(1,))","(((4,),(2,)),(1,))"\n'
+    write(tmp_path, {"golden.py": golden, "cases.csv": rows})
+    done = cli(
+        "test", scale_each, "--cases", "cases.csv", "--golden", "golden.py", "--format", "json"
+    )
+    (case,) = done.json["cases"]
+    assert case["matched"] is matches
+    assert not matches or case["reason"] == "the golden gives nothing for seen"
