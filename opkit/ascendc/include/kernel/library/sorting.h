@@ -10,6 +10,8 @@ inline uint16_t merged[4];
 
 namespace AscendC {
 constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
+// The toolkit's own sorting code names these, and operators borrow them.
+constexpr uint32_t EIGHT = 8, SIXTEEN = 16, THIRTY_TWO = 32;
 
 template <typename T>
 struct MrgSortSrcList {
