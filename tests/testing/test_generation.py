@@ -259,7 +259,7 @@ def test_shrinking_takes_every_axis_down(bare, cli):
     [
         ("t.alpha, n)", "t.alpha + (start % t.per_core > 0), n)", "result.store"),
         ("out, a, a, n)", "out, a, a, n + 2 * t.tile * (start % t.per_core > 0))", "vec.mul("),
-        ("t.alpha, n)", "t.alpha / (start % t.per_core == 0), n)", "vec.muls("),
+        ("t.alpha, n)", "t.alpha, n // (start % t.per_core == 0))", "vec.muls("),
     ],
     ids=["mismatch", "ub-out-of-bounds", "crash"],
 )
