@@ -317,20 +317,13 @@ class HostSide:
         source = axis.source
         if source.property == "presence":
             return f"args.{self._fields[source.tensor]}.has_value()"
-
-        def values(tensor: str) -> list[object]:
-            return [source.value_for(each.types[tensor]) for each in self.spec.signatures]
-
-        if len(set(wanted := values(source.tensor))) == 1:
-            return self._keys.spelled(
-                source.value_for(self.spec.signatures[0].types[source.tensor])
-            )
-        ports = sorted(self.spec.ports, key=lambda port: port.name != source.tensor)
-        for port in ports:
-            if port.presence is Presence.REQUIRED and values(port.name) == wanted:
-                pattern = {"size": "SizeOf({}.dtype)", "dtype": "{}.dtype", "layout": "{}.layout"}
-                code = pattern[source.property].format(f"args.{self._fields[port.name]}")
-                return f"static_cast<uint64_t>({code})"
+        values = {source.value_for(each.types[source.tensor]) for each in self.spec.signatures}
+        if len(values) == 1:
+            return self._keys.spelled(values.pop())
+        if port := self._keys.teller(axis):
+            pattern = {"size": "SizeOf({}.dtype)", "dtype": "{}.dtype", "layout": "{}.layout"}
+            code = pattern[source.property].format(f"args.{self._fields[port.name]}")
+            return f"static_cast<uint64_t>({code})"
         message = (
             f"a call may have no {source.tensor}, and then does not tell CANN its {source.property}"
         )

@@ -12,7 +12,7 @@ from opkit.readers.cann.code.variants import selections_of
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import Axes, Axis, AxisValue
 from opkit.spec.layouts import Layout
-from opkit.spec.operator import OpSpec, Signature, Variant
+from opkit.spec.operator import OpSpec, Port, Presence, Signature, Variant
 
 _MACROS = {"uint": "UINT", "bool": "BOOL", "dtype": "DATATYPE", "layout": "FORMAT"}
 
@@ -49,6 +49,18 @@ class Keys:
         fixed = ((each, self.spec.fixed_axes(each).items()) for each in self.spec.signatures)
         return [each for each, axes in fixed if any(axes <= key.items() for key in keys)]
 
+    def teller(self, axis: Axis) -> Port | None:
+        """A tensor that every call has, and whose type gives an axis its value."""
+        if (source := axis.source) is None:
+            return None
+
+        def values(tensor: str) -> list[AxisValue]:
+            return [source.value_for(each.types[tensor]) for each in self.spec.signatures]
+
+        ports = sorted(self.spec.ports, key=lambda port: port.name != source.tensor)
+        required = (port for port in ports if port.presence is Presence.REQUIRED)
+        return next((p for p in required if values(p.name) == values(source.tensor)), None)
+
     def spelled(self, value: AxisValue) -> str:
         """In the key's declaration."""
         if isinstance(value, DType):
@@ -76,9 +88,9 @@ class Keys:
         listed = list(map(self.spelled, (False, True) if axis.kind == "bool" else axis.values))
         if axis.kind == "uint":
             listed[:0] = str(axis.bits), "ASCENDC_TPL_UI_LIST"
-        elif axis.source and axis.kind != "bool":
+        elif axis.kind != "bool" and (teller := self.teller(axis)):
             for side, ports in (("INPUT", self.spec.inputs), ("OUTPUT", self.spec.outputs)):
-                places = (n for n, port in enumerate(ports) if port.name == axis.source.tensor)
+                places = (n for n, port in enumerate(ports) if port is teller)
                 listed += (f"ASCENDC_TPL_{side}({place})" for place in places)
         return (
             f"ASCENDC_TPL_{_MACROS[axis.kind]}_DECL({', '.join([self.names[axis.name], *listed])})"

@@ -177,7 +177,7 @@ class Expressions(Scope):
         def link(position: int) -> Value:
             if position:
                 held[:] = held[1], self.value(node.comparators[position])
-            if position + 1 < len(node.ops) and held[1].effect is not Effect.PURE:
+            if position + 1 < len(node.ops) and held[1].effect is Effect.WRITES:
                 if position:
                     self.refuse("so long a chain of comparisons with calls", "join them with `and`")
                 held[:] = (v if v.effect is Effect.PURE else self.kept(v) for v in held)
@@ -231,7 +231,7 @@ class Expressions(Scope):
         if items.items is None or items.type.kind not in SEQUENCES:
             items = containers.as_array(self, items)
             return made_from(f"{items.atom}.Contains({item})", BOOL, items, item, pure=False)
-        item = item if item.effect is Effect.PURE else self.kept(item)
+        item = self.kept(item) if item.effect is Effect.WRITES else item
         tests = [partial(self._compare, ast.Eq, item, each) for each in items.items]
         return self._logical(False, tests) if tests else truth(False)
 

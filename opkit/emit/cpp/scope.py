@@ -43,6 +43,8 @@ class Frame:
     nodes: list[Node] = field(default_factory=list)
     variables: dict[str, Variable] = field(default_factory=dict)
     """By their names in Python."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The name that a `using` gives a type."""
 
 
 class Scope:
@@ -141,6 +143,17 @@ class Scope:
     def expanded(self, code: str) -> str:
         """With no name that a block of this function declares."""
         return re.sub(r"(?<![\w.:])\w+", lambda word: self.definitions.get(word[0], word[0]), code)
+
+    def shortened(self, type_: CType) -> CType:
+        """With the names that the blocks around here have for its dtypes."""
+        aliases = {code: name for frame in self.frames for code, name in frame.aliases.items()}
+
+        def shorten(part: CType) -> CType:
+            if not part.element or part.element.code not in aliases:
+                return part
+            return replace(part, element=part.element._replace(code=aliases[part.element.code]))
+
+        return type_.mapped(shorten)
 
     def define(self, name: str, value: Value) -> None:
         self.definitions[name] = self.expanded(value.atom)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from opkit.emit.cpp import containers, scalars
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import UNPACKED
+from opkit.emit.cpp.names import identifiers
 from opkit.emit.cpp.scope import Frame, is_decided
 from opkit.emit.cpp.text import Block, Declaration, Line, Node, comments
 from opkit.emit.cpp.values import INT, NONE, Binding, CType, Effect, Value, Variable
@@ -98,7 +99,7 @@ class Statements(Variables):
         if len(targets) > 1:
             value = replace(value if value.is_static else self.kept(value), is_fresh=False)
         for target in targets:
-            self._put(target, value, node)
+            self._put(target, value)
 
     def _are_independent(self, targets: list[ast.expr], items: list[ast.expr]) -> bool:
         """Whether `a, b = c, d` is the same as one assignment after another."""
@@ -109,16 +110,16 @@ class Statements(Variables):
                 return False
         return len(targets) == len(items)
 
-    def _put(self, target: ast.expr, value: Value, source: ast.expr | None = None) -> None:
+    def _put(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
             self.assign(target, value)
         elif isinstance(target, ast.Subscript):
             value = self.kept(value) if value.effect is Effect.WRITES else value
             self._put_item(target, lambda _: value)
         elif isinstance(target, ast.Tuple | ast.List):
-            self._unpack(target, content(self, value), source)
+            self._unpack(target, content(self, value))
 
-    def _unpack(self, target: ast.Tuple | ast.List, value: Value, source: ast.expr | None) -> None:
+    def _unpack(self, target: ast.Tuple | ast.List, value: Value) -> None:
         targets = target.elts
         if value.items is None and (variables := self._bindings(targets, value)):
             self.emit(Declaration(variables, f" = {value}", value.effect is Effect.PURE))
@@ -126,11 +127,22 @@ class Statements(Variables):
         if value.items is None:
             items = containers.parts(self, self.kept(value, "parts"), len(targets))
         else:
-            read = {n.id for n in ast.walk(source or target) if isinstance(n, ast.Name)}
-            is_safe = isinstance(source, ast.Call) and read.isdisjoint(stored_names(target))
-            items = [v if is_safe or v.is_static else self.kept(v, "next") for v in value.items]
+            items = list(self._before_assigning(targets, value.items))
         for each, item in zip(targets, items, strict=False):
             self._put(each, item)
+
+    def _before_assigning(self, targets: list[ast.expr], items: Sequence[Value]) -> Iterator[Value]:
+        """Python works out every item before it assigns the first."""
+        assigned: set[str] = set()
+        has_writes = any(item.effect is Effect.WRITES for item in items)
+        for target, item in zip(targets, items, strict=False):
+            is_stale = not assigned.isdisjoint(identifiers(item.code))
+            if item.code and (is_stale or (has_writes and item.effect is not Effect.PURE)):
+                item = self.kept(item, f"next_{getattr(target, 'id', 'item')}")
+            yield item
+            for node in ast.walk(target):
+                if variable := isinstance(node, ast.Name) and self._visible(node.id):
+                    assigned.add(variable.name)
 
     def _bindings(self, targets: list[ast.expr], value: Value) -> list[Variable]:
         """The variables of `auto [a, b]`, if a tuple can be taken apart so."""

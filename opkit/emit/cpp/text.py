@@ -15,6 +15,7 @@ WIDTH = 120
 INDENT = "    "
 # Where a long line is broken, best first.
 _BREAKS = (("; ",), (", ",), (" ? ", " : "), (" || ",), (" && ",), (" + ", " - "), (" * ",))
+_HEAD = re.compile(r"(?:} )?(?:else )?(?:if|if constexpr|while|for) \(")
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|->|[(\[{]|(?<=\w)<|[)\]}]|(?<![ >])>+')
 
 
@@ -128,10 +129,10 @@ def _statement(code: str, comment: str, indent: str, hang: int) -> list[str]:
     return _comment(comment, indent) + lines
 
 
-def _outside_brackets(code: str) -> Iterator[tuple[int, int]]:
+def _outside_brackets(code: str, start: int) -> Iterator[tuple[int, int]]:
     """The stretches of a line that lie outside strings, and outside the brackets that it opens."""
-    depth = start = 0
-    for token in _TOKEN.finditer(code):
+    depth = 0
+    for token in _TOKEN.finditer(code, start):
         if token[0] == "->" or (not depth and token[0][0] in ")]}>"):
             continue
         if not depth:
@@ -146,7 +147,8 @@ def _outside_brackets(code: str) -> Iterator[tuple[int, int]]:
 def _broken(code: str, indent: str, hanging: str) -> list[str]:
     if len(indent) + len(code) <= WIDTH:
         return [indent + code]
-    stretches = list(_outside_brackets(code))
+    head = _HEAD.match(code)
+    stretches = list(_outside_brackets(code, head.end() if head else 0))
     for separators in _BREAKS:
         pattern = re.compile("|".join(map(re.escape, separators)))
         cuts = [match.end() for span in stretches for match in pattern.finditer(code, *span)]
@@ -154,10 +156,12 @@ def _broken(code: str, indent: str, hanging: str) -> list[str]:
             pieces = [code[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
             return _filled(pieces, indent, hanging)
     pairs = zip(stretches, stretches[1:], strict=False)  # noqa: RUF007
-    groups = [(after[0] - end, end) for (_, end), after in pairs if code[end] != '"']
+    groups = [
+        (code[end] != "<", after[0] - end, end) for (_, end), after in pairs if code[end] != '"'
+    ]
     if not groups:
         return [indent + code]
-    opening = max(groups)[1] + 1
+    opening = max(groups)[2] + 1
     return [indent + code[:opening], *_broken(code[opening:], hanging, hanging)]
 
 

@@ -141,6 +141,7 @@ class Variables(Calls):
 
     def declare(self, web: Web, type_: CType, home: Frame) -> Variable:
         name = self.new_name(web.name) if self._visible(web.name) else self.spellings[web.name]
+        type_ = self.shortened(type_) if home is self.frames[-1] else type_
         variable = self.variables[web] = home.variables[web.name] = self.variable(name, type_)
         variable.depth = home.depth
         self.definitions.pop(name, None)
@@ -193,6 +194,8 @@ class Variables(Calls):
         if is_single and len(value.type.element.choices) > 1:
             name = self.new_name(names.pascal(web.name))
             self.define(name, value)
+            if not value.code.isidentifier():
+                self.frames[-1].aliases[self.definitions[name]] = name
             self.held[web] = replace(value.type, element=value.type.element._replace(code=name))
             self.emit(Declaration([Variable(name, value.type, "")], f" = {value}"))
 

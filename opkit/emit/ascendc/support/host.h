@@ -135,7 +135,8 @@ T Narrow(Wide value)
     if constexpr (std::is_same_v<T, float>) {
         Require(std::isfinite(narrow) || !std::isfinite(value), value, " does not fit in a float");
     } else {
-        Require(static_cast<Wide>(narrow) == value && (std::is_signed_v<T> || value >= 0), value, " does not fit its field");
+        const bool keeps_sign = std::is_signed_v<T> || value >= 0;
+        Require(static_cast<Wide>(narrow) == value && keeps_sign, value, " does not fit in its field");
     }
     return narrow;
 }
@@ -374,8 +375,11 @@ public:
 
     template <typename T>
     Plan(T* buffer, const T& tiling, int64_t cores, uint64_t key, int64_t workspace = 0)
-        : buffer_(&Given(buffer, "room for the tiling data")), bytes_(reinterpret_cast<const char*>(&tiling), sizeof(T)),
-          cores_(cores), key_(key), workspace_(workspace)
+        : buffer_(&Given(buffer, "room for the tiling data")),
+          bytes_(reinterpret_cast<const char*>(&tiling), sizeof(T)),
+          cores_(cores),
+          key_(key),
+          workspace_(workspace)
     {
     }
 //: IsDeclined

@@ -210,7 +210,8 @@ __aicore__ inline void SetGlobal(GlobalTensor<T> tensor, int64_t index, T value)
 template <typename T>
 class GlobalList {
 public:
-    __aicore__ inline explicit GlobalList(GM_ADDR address, int64_t position = 0) : address_(address), position_(position)
+    __aicore__ inline explicit GlobalList(GM_ADDR address, int64_t position = 0)
+        : address_(address), position_(position)
     {
     }
 
@@ -416,7 +417,8 @@ public:
 private:
 //: Queue Drain
     __aicore__ inline void Drain(
-        const GlobalTensor<T>& dst, const LocalTensor<T>& buffer, int64_t n, int64_t rows, int64_t stride, int64_t pitch)
+        const GlobalTensor<T>& dst, const LocalTensor<T>& buffer, int64_t n, int64_t rows, int64_t stride,
+        int64_t pitch)
     {
         const bool is_dense = n == stride && n == pitch;
         CopyOut(dst, buffer, is_dense ? n * rows : n, is_dense ? 1 : rows, stride, pitch);

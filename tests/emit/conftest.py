@@ -1,0 +1,41 @@
+import textwrap
+
+import pytest
+
+from tests.cpp_operators import share_the_cache
+
+MANIFEST = """
+format = 1
+name = "{name}"
+socs = ["ascend910b", "ascend950"]
+{rest}
+"""
+
+
+@pytest.fixture
+def compiles(tmp_path_factory, monkeypatch):
+    share_the_cache(tmp_path_factory, monkeypatch)
+
+
+@pytest.fixture
+def package(tmp_path):
+    """Writes a package. Its modules may use all of opkit.lang, and the kernel all of tiling.py."""
+    from opkit import lang
+
+    def write(manifest, tiling, kernel, name="probe"):
+        folder = tmp_path / "ops" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        imports = (
+            f"from typing import Annotated\nfrom opkit.lang import {', '.join(lang.__all__)}\n"
+        )
+        files = {
+            "op.toml": MANIFEST.format(name=name, rest=textwrap.dedent(manifest)),
+            "tiling.py": imports + textwrap.dedent(tiling),
+            "kernel.py": imports + textwrap.dedent(kernel),
+            "golden.py": "def golden(*arguments):\n    return arguments[0]\n",
+        }
+        for file, text in files.items():
+            (folder / file).write_text(text, encoding="utf-8")
+        return folder
+
+    return write

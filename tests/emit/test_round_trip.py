@@ -1,0 +1,56 @@
+"""Every library operator and scaffold, as Python and as the C++ that it is exported to."""
+
+import os
+import shutil
+
+import pytest
+
+from opkit.readers.discovery import library
+from opkit.runtime.protocol import by_label
+from opkit.system.bundled import bundled
+from tests.round_trips import Twins
+
+pytestmark = pytest.mark.usefixtures("compiles")
+SCAFFOLDS = sorted(folder.name for folder in bundled("scaffolds").iterdir() if folder.is_dir())
+ON_950_TOO = ("matmul", "softmax", "reverse_sequence")
+"""Their support code or their tiling differs there."""
+EVERYTHING = bool(os.environ.get("WHOLE_ROUND_TRIP"))
+SMALL = 100_000
+
+
+def compare(twins):
+    """Plans every case. Launches the small ones of one build of each kernel, and gives a name."""
+    builds, name = {}, None
+    kernels = {variant.kernel.name for variant in twins.python.spec.variants}
+    for trial, call in twins.calls(until=lambda: builds.keys() == kernels and not EVERYTHING):
+        tiling, case = twins.same_plan(call), trial.case
+        if tiling is None or not case.launches or case.refusal is not None:
+            continue
+        build = trial.label, tiling.entry.key
+        is_small = sum(array.size for array in by_label(call.inputs).values()) <= SMALL
+        if EVERYTHING or tiling.entry.kernel not in builds:
+            builds[tiling.entry.kernel] = build
+        elif builds[tiling.entry.kernel] != build or not is_small:
+            continue
+        twins.same_outputs(call)
+        name = name or case.name
+    assert builds.keys() == kernels
+    return name
+
+
+@pytest.mark.parametrize("name", [*library(), *(f"new_{each}" for each in SCAFFOLDS)])
+def test_an_export_does_what_its_package_does(name, cli, new, tmp_path):
+    source = library()[name].path if name in library() else new(name, name.removeprefix("new_"))
+    built = cli("build", source, "--target", "ascendc", "--out", "build")
+    assert built.code == 0, built.out
+    moved = shutil.move(tmp_path / "build" / name, tmp_path / "elsewhere" / name)
+
+    checked = cli("check", moved, "--strict", "--format", "json")
+    assert (checked.code, checked.json) == (0, {"ops": [name], "findings": [], "unread": []})
+
+    socs = ["ascend910b", *["ascend950"] * (EVERYTHING or name in ON_950_TOO)]
+    case, *_ = [compare(Twins(source, moved, soc)) for soc in socs]
+    chosen = () if EVERYTHING else ("-k", f"{name}_{case}_0")
+    tested = cli("test", moved, *chosen, "--format", "json")
+    assert tested.code == 0, tested.out
+    assert any(each["matched"] for each in tested.json["cases"])
