@@ -58,14 +58,14 @@ class Twins:
                 call = redrawn(self.python, suite.reference, call, drawn, case.name, 0)
             yield trial, call
 
-    def _for_cpp(self, call):
+    def for_cpp(self, call):
         wanted = dict(call.signature.types)
         signatures = self.cpp.spec.signatures
         return replace(call, signature=next(s for s in signatures if dict(s.types) == wanted))
 
     def same_plan(self, call):
         """Checks shapes, refusals, keys and tiling bytes. Gives the tiling, if there is one."""
-        ours, theirs = _planned(self.python, call), _planned(self.cpp, self._for_cpp(call))
+        ours, theirs = _planned(self.python, call), _planned(self.cpp, self.for_cpp(call))
         if isinstance(ours, InputError) or isinstance(theirs, InputError):
             assert type(ours) is type(theirs), (ours, theirs)
             return None
@@ -78,10 +78,15 @@ class Twins:
         assert their_tiling.workspace >= tiling.workspace
         return tiling
 
+    def outputs(self, call):
+        """Of the package and of its export, neither of which may have a finding."""
+        ours, theirs = execute(self.python, call), execute(self.cpp, self.for_cpp(call))
+        findings = [*ours.findings, *theirs.findings]
+        assert not findings, "\n".join(map(str, findings))
+        return by_label(ours.outputs), by_label(theirs.outputs)
+
     def same_outputs(self, call):
-        ours, theirs = execute(self.python, call), execute(self.cpp, self._for_cpp(call))
-        assert [str(each) for each in (*ours.findings, *theirs.findings)] == []
-        expected, found = by_label(ours.outputs), by_label(theirs.outputs)
+        expected, found = self.outputs(call)
         assert found.keys() == expected.keys()
         for label, array in expected.items():
             assert found[label].tobytes() == array.tobytes(), (label, found[label], array)

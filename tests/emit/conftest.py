@@ -1,8 +1,11 @@
 import textwrap
 
 import pytest
+import tomli
 
 from tests.cpp_operators import share_the_cache
+
+pytest.register_assert_rewrite("tests.round_trips")
 
 MANIFEST = """
 format = 1
@@ -19,7 +22,7 @@ def compiles(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def package(tmp_path):
-    """Writes a package. Its modules may use all of opkit.lang, and the kernel all of tiling.py."""
+    """Writes a package. Its modules may use all of opkit.lang."""
     from opkit import lang
 
     def write(manifest, tiling, kernel, name="probe"):
@@ -28,11 +31,13 @@ def package(tmp_path):
         imports = (
             f"from typing import Annotated\nfrom opkit.lang import {', '.join(lang.__all__)}\n"
         )
+        listed = tomli.loads(textwrap.dedent(manifest))
+        parameters = ", ".join(each["name"] for each in listed["inputs"] + listed.get("attrs", []))
         files = {
             "op.toml": MANIFEST.format(name=name, rest=textwrap.dedent(manifest)),
             "tiling.py": imports + textwrap.dedent(tiling),
             "kernel.py": imports + textwrap.dedent(kernel),
-            "golden.py": "def golden(*arguments):\n    return arguments[0]\n",
+            "golden.py": f"def golden({parameters}):\n    return 0\n",
         }
         for file, text in files.items():
             (folder / file).write_text(text, encoding="utf-8")

@@ -14,28 +14,27 @@ pytestmark = pytest.mark.usefixtures("compiles")
 SCAFFOLDS = sorted(folder.name for folder in bundled("scaffolds").iterdir() if folder.is_dir())
 ON_950_TOO = ("matmul", "softmax", "reverse_sequence")
 """Their support code or their tiling differs there."""
-EVERYTHING = bool(os.environ.get("WHOLE_ROUND_TRIP"))
+WHOLE = os.environ.get("WHOLE_ROUND_TRIP")
+"""A SoC, on which to launch every case."""
 SMALL = 100_000
 
 
 def compare(twins):
-    """Plans every case. Launches the small ones of one build of each kernel, and gives a name."""
-    builds, name = {}, None
+    """Plans every case. Launches the small ones of one build of each kernel."""
+    builds = {}
     kernels = {variant.kernel.name for variant in twins.python.spec.variants}
-    for trial, call in twins.calls(until=lambda: builds.keys() == kernels and not EVERYTHING):
+    for trial, call in twins.calls(until=lambda: builds.keys() == kernels):
         tiling, case = twins.same_plan(call), trial.case
         if tiling is None or not case.launches or case.refusal is not None:
             continue
         build = trial.label, tiling.entry.key
         is_small = sum(array.size for array in by_label(call.inputs).values()) <= SMALL
-        if EVERYTHING or tiling.entry.kernel not in builds:
+        if WHOLE or tiling.entry.kernel not in builds:
             builds[tiling.entry.kernel] = build
         elif builds[tiling.entry.kernel] != build or not is_small:
             continue
         twins.same_outputs(call)
-        name = name or case.name
     assert builds.keys() == kernels
-    return name
 
 
 @pytest.mark.parametrize("name", [*library(), *(f"new_{each}" for each in SCAFFOLDS)])
@@ -48,9 +47,11 @@ def test_an_export_does_what_its_package_does(name, cli, new, tmp_path):
     checked = cli("check", moved, "--strict", "--format", "json")
     assert (checked.code, checked.json) == (0, {"ops": [name], "findings": [], "unread": []})
 
-    socs = ["ascend910b", *["ascend950"] * (EVERYTHING or name in ON_950_TOO)]
-    case, *_ = [compare(Twins(source, moved, soc)) for soc in socs]
-    chosen = () if EVERYTHING else ("-k", f"{name}_{case}_0")
+    for soc in [WHOLE] if WHOLE else ["ascend910b", *["ascend950"] * (name in ON_950_TOO)]:
+        compare(Twins(source, moved, soc))
+
+    first_case = next(moved.glob("tests/st/*.csv")).read_text().splitlines()[1].partition(",")[0]
+    chosen = ("--soc", WHOLE) if WHOLE else ("-k", first_case)
     tested = cli("test", moved, *chosen, "--format", "json")
-    assert tested.code == 0, tested.out
+    assert tested.code == 0, [each for each in tested.json["cases"] if each["status"] != "passed"]
     assert any(each["matched"] for each in tested.json["cases"])

@@ -73,7 +73,7 @@ PATTERNS = {
     "vec.compare": "{call}({mask}, {a}, {b:like a}, {relation:relation}, {n})",
     "vec.select": "{call}({dst}, {mask}, {a}, {b:like a}, {b:selection}, {n})",
     "vec.gather": "{call}({dst}, {a}, {offsets}, 0, {n})",
-    "vec.spread": "{call}({dst}, {a}, {times}, BrcbRepeatParams(1, 8))",
+    "vec.spread": "{call}({dst}, {a}, {times}, {{1, 8}})",
     "vec.power": "{call}({dst}, {a:like dst}, {b:like dst}, {work:bytes}, {n})",
     "vec.broadcast": "BroadcastLine<{axis:constant}>({dst}, {a}, {work:bytes}, {rows}, {columns})",
     "cube.copy_nz": "CopyNz({rest})",

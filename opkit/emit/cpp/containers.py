@@ -141,8 +141,6 @@ def combined(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
         result = scalars.infix(convert(scope, a, type_), "+", b, Binding.SUM, type_)
         scope.unit.capacity = max(scope.unit.capacity, sum(len(v.items or ()) for v in (a, b)))
         return replace(result, is_fresh=True)
-    if a.type.args[0].kind == "array":
-        scope.refuse("repeating a list of lists, which then share their items,")
     if scope.on_device:
         if b.constant is VARIES or a.items is None:
             what = "a list whose length is not a constant"

@@ -127,7 +127,7 @@ def as_float(scope: Scope, value: Value) -> Value:
         return value
     if re.fullmatch(r"-?\d+", value.code):
         return literal(scope, float(value.constant))
-    origin = value.type.known.origin
+    origin = value.type.known.origin if value.type.kind == "number" else Origin.EXACT
     if value.constant is not VARIES:
         origin = literal(scope, float(value.constant)).type.known.origin
     return cast(scope.spell(FLOAT), _float(origin), value, float)
