@@ -67,7 +67,8 @@ class Tensor:
     __mul__, __rmul__ = _method("*"), _method("*", True)
     __truediv__, __rtruediv__ = _method("/"), _method("/", True)
     __pow__, __rpow__ = _method("**"), _method("**", True)
-    __and__, __or__ = _method("&"), _method("|")
+    __and__, __rand__ = _method("&"), _method("&", True)
+    __or__, __ror__ = _method("|"), _method("|", True)
     __lt__, __le__, __ge__, __gt__ = _method("<"), _method("<="), _method(">="), _method(">")
     __eq__, __ne__ = _method("=="), _method("!=")  # type: ignore[assignment]
     __hash__ = object.__hash__
