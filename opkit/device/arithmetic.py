@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from opkit.device.halves import converted
 from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
@@ -78,7 +79,7 @@ def convert(values: Array, target: DType, rounding: str = "rint") -> Array:
     if values.dtype.kind in "iu":
         source = np.iinfo(values.dtype)
         return values.clip(max(least, source.min), min(greatest, source.max)).astype(target.numpy)
-    wide = values.astype(np.float64 if values.itemsize == 8 else np.float32, copy=False)
+    wide = converted(values, np.dtype(np.float64 if values.itemsize == 8 else np.float32))
     whole = round_to_whole(wide, rounding)
     if least <= whole.item(whole.argmin()) and whole.item(whole.argmax()) <= greatest:
         return whole.astype(target.numpy)
@@ -102,7 +103,7 @@ def _to_float(values: Array, target: DType, rounding: str) -> Array:
     if target is _BF16 and values.dtype.itemsize >= 4 and values.dtype != np.float32:
         # ml_dtypes would round to nearest twice. Rounding to odd first keeps the second exact.
         values = _to_float(values, DType.f32, "odd")
-    nearest = values.astype(target.numpy)
+    nearest = converted(values, target.numpy)
     if rounding in ("none", "rint"):
         return nearest
     error = _difference(values, nearest)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from opkit.device.fractals import (
     require_same_dtype,
     swapped,
 )
+from opkit.device.halves import converted
 from opkit.device.memory import Origin, Undefined, View
 from opkit.device.operands import by_lane, to_bits
 from opkit.device.pipes import Pipe
@@ -131,16 +131,9 @@ def _read_nz(core: AiCore, view: View, height: int, k: int) -> tuple[Bytes, Unde
     return arranged(lambda data: swapped(data, strips, height).reshape(height, -1), *stored)
 
 
-@cache
-def _f16_values() -> Array:
-    return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32)
-
-
 def _widened(matrix: Bytes, dtype: DType) -> Array:
     """In a type that BLAS multiplies. Every sum of products of i8 is exact in f64."""
-    if dtype is DType.f16:  # looking them up takes half the time of NumPy's cast
-        return _f16_values().take(matrix.view(np.uint16), mode="wrap")
-    return matrix.view(dtype.numpy).astype(np.float32 if dtype.is_float else np.float64, copy=False)
+    return converted(matrix.view(dtype.numpy), np.dtype("f" if dtype.is_float else "d"))
 
 
 def _tainted_rows(undefined: Undefined, k: int, view: View) -> Array:
@@ -188,7 +181,7 @@ def fixpipe(core: AiCore, dst: View, src: View, fields: Fixpipe) -> None:
     stored = core.read(src, footprints.rows(strips, m * _STRIP, src_stride * _STRIP))
     values, undefined = arranged(arrange, *stored)
     numbers = values.view(src.dtype.numpy)
-    numbers = (np.maximum(numbers, 0) if relu else numbers).astype(dst.dtype.numpy, copy=False)
+    numbers = converted(np.maximum(numbers, 0) if relu else numbers, dst.dtype.numpy)
     if core.saturating:
         numbers = saturated(numbers, dst.dtype)
     lanes = by_lane((undefined, 4))

@@ -68,10 +68,10 @@ class Ordering:
         self._trails: defaultdict[Region, list[_Trail]] = defaultdict(list)
 
     def issue(self, pipe: Pipe) -> None:
-        self.issued[pipe] += 1
+        number = self.issued[pipe] = self.issued[pipe] + 1
         # Hardware keeps only the scalar pipe in order. Auto-sync does it for the vector pipe.
         if pipe is _S or (pipe is _V and self.auto_sync):
-            self._known[pipe][pipe] = self.issued[pipe]
+            self._known[pipe][pipe] = number
 
     def signal(self, pipe: Pipe) -> Clock:
         """What is complete once the work issued so far on a pipe is."""
@@ -101,23 +101,19 @@ class Ordering:
         trails, known, stop = self._trails[region], self._known[pipe], start + footprint.extent
         hazard = own = None
         for trail in trails:
-            if trail.pipe is pipe:
-                if trail.use is use:
-                    own = trail
-                if stop <= trail.low or start >= trail.high:
-                    continue
+            if trail.pipe is pipe and trail.use is use:
+                own = trail
             if trail.last > known[trail.pipe] and (use is _WRITE or use is not trail.use):
-                hazard = self._search(trail, start, footprint, pipe) or hazard
+                if trail.pipe is not pipe or (start < trail.high and stop > trail.low):
+                    hazard = self._search(trail, start, footprint, pipe) or hazard
         if own is None:
             if pipe is _S and use is Use.READ:
                 return hazard  # it has its value before any later instruction is issued
             trails.append(own := _Trail(pipe, use))
         if own.last <= known[pipe]:
             own.low, own.high = start, stop
-        if start < own.low:
-            own.low = start
-        if stop > own.high:
-            own.high = stop
+        elif start < own.low or stop > own.high:
+            own.low, own.high = min(own.low, start), max(own.high, stop)
         if (place := (start, footprint)) != own.newest:
             own.newest = place
             own.accesses.pop(place, None)

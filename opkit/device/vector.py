@@ -13,6 +13,7 @@ from opkit.device import operands
 from opkit.device.arithmetic import Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
 from opkit.device.footprints import Footprint, first_shared, run
+from opkit.device.halves import by_way_of_f32
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import (
     Count,
@@ -69,6 +70,8 @@ def require_same_dtype(row: Instruction, *views: View) -> None:
 def _on_lanes(meaning: str, dtype: DType) -> tuple[Callable[..., Array], bool]:
     """The function that `lanewise` takes for a meaning, and whether it reads the destination."""
     function = formula(meaning)
+    if dtype is DType.f16 and meaning in ("a + b", "a - b", "a * b", "quotient(a, b)"):
+        return by_way_of_f32(function), False
     if not search(r"\bd\b", meaning):
         return function, False
 

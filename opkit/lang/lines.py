@@ -15,6 +15,8 @@ from opkit.lang.markers import struct
 from opkit.lang.sizes import align_down, align_up, ceil_div
 from opkit.lang.tensors import Global, Local
 
+ORDER_BYTES: int = 8
+"""8 bytes: what each lane of a gathered tile takes in the table `order`."""
 _WIDE_BLOCK = 8  # elements of f32 in a block
 _NARROW_BLOCK = 16  # elements that are whole blocks in any float type
 _LONG_LINES = 64  # the most lines in a tile that cannot hold them whole
@@ -66,11 +68,19 @@ class Tile:
 def capacity(host: Host, steps: int, lane_bytes: int, line_bytes: int) -> int:
     """The most lanes in a tile, if a kernel takes so many bytes for each lane and for each line.
 
-    What `buffers` takes is counted here.
+    What `buffers` takes is counted here, but for the `ORDER_BYTES` of a gathered tile.
     """
     shortest = max(1, min(steps, _LONG_LINES))
-    each = (lane_bytes + 4 * f32.size) * shortest + line_bytes
+    each = (lane_bytes + 2 * f32.size) * shortest + line_bytes
     return align_down((host.ub_size - _SLACK) * shortest // each, _LONG_LINES)
+
+
+def fit(host: Host, outer: int, steps: int, inner: int, lane_bytes: int, line_bytes: int) -> Lines:
+    """Cut a tensor into the largest tiles that fit UB. The bytes are those of `capacity`."""
+    t = cut(outer, steps, inner, capacity(host, steps, lane_bytes, line_bytes))
+    if not t.gathered:
+        return t
+    return cut(outer, steps, inner, capacity(host, steps, lane_bytes + ORDER_BYTES, line_bytes))
 
 
 def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
@@ -92,8 +102,8 @@ def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
         lines, tile_steps = inner, _even(steps, most // inner, _WIDE_BLOCK)
     else:
         by_rows, gathered = False, False
-        fit = most // steps
-        lines = _even(inner, fit if fit >= _NARROW_BLOCK else _LONG_LINES, _NARROW_BLOCK)
+        whole = most // steps
+        lines = _even(inner, whole if whole >= _NARROW_BLOCK else _LONG_LINES, _NARROW_BLOCK)
         lines = align_up(lines, _NARROW_BLOCK)
         tile_steps = _even(steps, most // lines, 1)
     pitch = align_up(tile_steps if by_rows else lines, _WIDE_BLOCK)
@@ -130,11 +140,11 @@ def tile_at(t: Lines, group: int, part: int) -> Tile:
     return Tile(t, part, start, first, lines, steps, rows, pitch, rows * pitch)
 
 
-def buffers(core: Core, lanes: int) -> tuple[Local, Local, Local]:
+def buffers(core: Core, lanes: int, gathered: bool) -> tuple[Local, Local, Local]:
     """A buffer for a tile's values, and the `work` and `order` that the other functions take."""
     values = core.buffer(f32, lanes)
     work = core.buffer(f32, lanes + _BROADCAST_WORK)
-    order = core.buffer(i32, 2 * lanes)
+    order = core.buffer(i32, 2 * lanes if gathered else _WIDE_BLOCK)
     return values, work, order
 
 

@@ -74,7 +74,8 @@ def plan_rounds(host: Host, shape: Shape, axes: list[int]) -> Rounds:
             extents[rank - 1] *= shape[axis]
     if terms <= 1 or results == 0:
         extents, summed = [results, 1, 1, 1, 1, 1, 1, 1], 0b10
-    lanes = lines.capacity(host, 1, 3 * f32.size, 3 * f32.size)  # three buffers in, three out
+    # Three buffers in, and three out.
+    lanes = lines.capacity(host, 1, 3 * f32.size + lines.ORDER_BYTES, 3 * f32.size)
     t = _next_round(extents, _longest(extents, summed), lanes)
     count = t.outer * t.parts * t.inner
     partials = align_up(count, 16) if count > results else 0
@@ -105,7 +106,7 @@ def sum_axes(core: Core, x: Global, y: Global, plan: Rounds, divisor: float) -> 
         core.output_queue(y.dtype, plan.lanes, 1),
     )
     inbox, outbox = core.input_queue(f32, plan.lanes, 1), core.output_queue(f32, plan.lanes, 1)
-    values, work, order = lines.buffers(core, plan.lanes)
+    values, work, order = lines.buffers(core, plan.lanes, True)
     totals = core.buffer(f32, plan.lanes)
     extents = [1] * 8
     for axis in range(8):

@@ -3,6 +3,8 @@
 from opkit.lang import (
     Core,
     Global,
+    Queue,
+    align_up,
     axis_index,
     ceil_div,
     dma,
@@ -36,7 +38,7 @@ def reverse_rows(
 ) -> None:
     s, word = t.sequences, word_type(width)
     src, dst = x.view(word), y.view(word)
-    queue = core.copy_queue(word, t.rows * t.columns)
+    queue = core.copy_queue(word, align_up(t.rows, t.block) * t.columns)
     down, across = ceil_div(s.steps, t.rows), ceil_div(s.row, t.columns)
     for item in core.share(s.count * down * across):
         start, length = find(s, seq_lengths, item // (down * across))
@@ -44,14 +46,28 @@ def reverse_rows(
         rows, n = min(t.rows, s.steps - first), min(t.columns, s.row - column)
         flipped = min(max(length - first, 0), rows)
         start += column
+        if flipped > 0:
+            mirror = start + (length - first - flipped) * s.stride
+            flip(queue, dst[start + first * s.stride :], src[mirror:], flipped, n, t)
+        if flipped < rows:
+            rest = start + (first + flipped) * s.stride
+            queue.move(dst[rest:], src[rest:], n, rows - flipped, s.stride, t.columns)
 
-        tile = queue.alloc()
-        for row in range(flipped):
-            mirror = length - 1 - first - row
-            dma.copy_pad(tile[row * t.columns :], src[start + mirror * s.stride :], n)
-        rest = src[start + (first + flipped) * s.stride :]
-        dma.copy_pad(tile[flipped * t.columns :], rest, n, rows - flipped, t.columns, s.stride)
-        queue.store(dst, start + first * s.stride, tile, n, rows, s.stride, t.columns)
+
+def flip(queue: Queue, dst: Global, src: Global, rows: int, n: int, t: RowsTiling) -> None:
+    """No copy steps backwards. So the way in reverses each block, and the way out their order."""
+    stride = t.sequences.stride
+    tile = queue.alloc()
+    for row in range(min(t.block, rows)):
+        place, blocks = tile[(t.block - 1 - row) * t.columns :], ceil_div(rows - row, t.block)
+        dma.copy_pad(place, src[row * stride :], n, blocks, t.block * t.columns, t.block * stride)
+    queue.enqueue(tile)
+    tile = queue.dequeue()
+    for stop in range(align_up(rows, t.block), 0, -t.block):
+        missing = max(stop - rows, 0)  # from the last block
+        block, row = tile[(stop - t.block + missing) * t.columns :], max(rows - stop, 0)
+        dma.copy_pad(dst[row * stride :], block, n, t.block - missing, stride, t.columns)
+    queue.free(tile)
 
 
 @kernel
@@ -65,11 +81,12 @@ def reverse_short(
     width: int,
     address: int,
 ) -> None:
-    s, word, lanes = t.sequences, word_type(width), t.lines * t.pitch
-    source = core.input_queue(word, lanes)
+    s, word = t.sequences, word_type(width)
+    held, lanes = t.lines * t.pitch, t.part * t.pitch
+    source = core.input_queue(word, held, buffers=2 if held == lanes else 1)
     result = core.output_queue(word, lanes)
     batches = core.input_queue(seq_lengths.dtype, t.tiles.indexes, buffers=1)
-    wide = core.buffer(f16, wide_length(word, lanes, lanes))
+    wide = core.buffer(f16, wide_length(word, held, lanes))
     index, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
 
     # Each lane's number, its step, and where its length lies. Every tile has the same pattern.
@@ -84,30 +101,36 @@ def reverse_short(
     for item in core.share(t.slabs * t.tiles.count):
         column, columns = tile_at(t.tiles, item % t.tiles.count)
         start = core.narrow(item // t.tiles.count * t.lines * t.line + column, address)
-        n = columns if t.lines == 1 else lanes
-
         first = column // s.batch_stride % s.batches
         count = min(t.tiles.indexes, s.batches - first)
         lengths = batches.load(seq_lengths, first, count)
-        vec.mins(work, slot, (count - 1) * seq_lengths.dtype.size, n)  # padding lanes stay in range
-        vec.gather(index, lengths.view(i32), work.view(u32), n)  # the low word of an i64 will do
-        batches.free(lengths)
-
-        # A lane takes the word that lies (length - 1 - 2 * step) steps on, if step < length.
-        vec.sub(index, index, step, n)
-        vec.mins(work, index, 1, n)
-        vec.maxs(work, work, 0, n)
-        vec.sub(index, index, step, n)
-        vec.adds(index, index, -1, n)
-        vec.mul(index, index, work, n)
-        vec.muls(index, index, step_pitch, n)
-        vec.add(index, index, lane, n)
-        vec.muls(index, index, lane_size(word), n)
-
         tile = source.load(x.view(word), start, columns, t.lines, t.line, t.pitch)
-        out = result.alloc()
-        gather_words(out, tile, n, index, wide, n)
-        result.store(y.view(word), start, out, columns, t.lines, t.line, t.pitch)
+
+        for done in range(0, t.lines, t.part):
+            lines = min(t.part, t.lines - done)
+            n = columns if t.lines == 1 else lines * t.pitch
+            vec.mins(work, slot, (count - 1) * seq_lengths.dtype.size, n)  # for padding lanes
+            vec.gather(index, lengths.view(i32), work.view(u32), n)  # an i64's low word will do
+
+            # A lane takes the word that lies (length - 1 - 2 * step) steps on, if step < length.
+            vec.sub(index, index, step, n)
+            vec.mins(work, index, done + 1, n)
+            vec.maxs(work, work, done, n)
+            if done > 0:
+                vec.adds(work, work, -done, n)
+            vec.sub(index, index, step, n)
+            vec.adds(index, index, -1 - 2 * done, n)
+            vec.mul(index, index, work, n)
+            if done > 0:
+                vec.adds(index, index, done, n)
+            vec.muls(index, index, step_pitch, n)
+            vec.add(index, index, lane, n)
+            vec.muls(index, index, lane_size(word), n)
+
+            out = result.alloc()
+            gather_words(out, tile, n if t.lines == 1 else held, index, wide, n)
+            result.store(y.view(word), start + done * t.line, out, columns, lines, t.line, t.pitch)
+        batches.free(lengths)
         source.free(tile)
 
 

@@ -45,6 +45,7 @@ class RowsTiling:
     sequences: Sequences
     rows: int  # in a tile
     columns: int  # in a tile
+    block: int  # rows in one of a tile's blocks
 
 
 @struct
@@ -52,6 +53,7 @@ class ShortTiling:
     sequences: Sequences
     tiles: AxisTiles  # along one line
     lines: int  # in a tile: 1 if it is flat, or one for each step
+    part: int  # lines that one gather fills
     line: int  # words in a line of x
     pitch: int  # words in a line of the tile
     slabs: int  # groups of `lines` lines in x
@@ -101,15 +103,19 @@ def is_huge(s: Sequences) -> bool:
 def rows(
     host: Host, x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int
 ) -> Plan | Decline:
-    """Wide rows are copied into place one by one, in pieces if they are larger than UB."""
+    """Copies alone put wide rows into place, in pieces if they are larger than UB."""
     s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
     if s.row * word < WIDE_ROW:
-        return Decline(f"rows of {s.row * word} B are too narrow to copy one by one")
+        return Decline(f"rows of {s.row * word} B are too narrow for copies to turn")
     room = tile_length(host, 2 * word)
     columns = min(align_up(s.row, BLOCK // word), room)
     count = min(room // columns, rows_per_copy(host, s, word))
-    items = s.count * ceil_div(s.steps, count) * ceil_div(s.row, columns)
-    return Plan(RowsTiling(s, count, columns), cores_for(host, items), Key(mode="rows", address=64))
+    block = 1  # about the root of the count, which takes the fewest copies
+    while (block + 1) * (block + 1) <= count and (block + 1) * s.stride * word <= host.max_row_gap:
+        block += 1
+    count = min(count, align_down(room // columns, block))
+    cores = cores_for(host, s.count * ceil_div(s.steps, count) * ceil_div(s.row, columns))
+    return Plan(RowsTiling(s, count, columns, block), cores, Key(mode="rows", address=64))
 
 
 @strategy
@@ -122,14 +128,20 @@ def short(
     total, slab = s.count * s.steps * s.row, s.steps * s.stride
     if slab <= room:
         tiles = tile_along(total, s.batch_stride, s.batches, room, slab)
-        tiling = ShortTiling(s, tiles, 1, total, align_up(tiles.length, BLOCK), 1)
+        tiling = ShortTiling(s, tiles, 1, 1, total, align_up(tiles.length, BLOCK), 1)
     else:
         # Sequences lie side by side, so a tile can take the same columns of every step.
-        pitch = align_down(room // s.steps, BLOCK // word)
-        if s.stride == s.row or pitch == 0 or rows_per_copy(host, s, word) < s.steps:
+        pitch, part = align_down(room // s.steps, BLOCK // word), s.steps
+        if pitch == 0 and s.row <= 4 and s.stride * word >= BLOCK:
+            # UB holds one block of every step, and the result leaves it part by part.
+            held = s.steps * BLOCK * (3 if word == 1 else 1)  # bytes are widened too
+            pitch = BLOCK // word
+            part = min(tile_length(host, 32, held + BLOCK * BLOCK) // pitch, s.steps)
+        too_long = pitch == 0 or part < min(s.steps, BLOCK)
+        if s.stride == s.row or too_long or rows_per_copy(host, s, word) < s.steps:
             return Decline(f"sequences of {s.steps} rows do not fit in a tile")
         tiles = tile_along(s.stride, s.batch_stride, s.batches, pitch)
-        tiling = ShortTiling(s, tiles, s.steps, s.stride, pitch, total // slab)
+        tiling = ShortTiling(s, tiles, s.steps, part, s.stride, pitch, total // slab)
     cores = cores_for(host, tiling.slabs * tiles.count)
     return Plan(tiling, cores, Key(mode="short", address=64 if is_huge(s) else 32))
 

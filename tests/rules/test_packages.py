@@ -103,9 +103,9 @@ CASES = [
     case(
         "tiling-struct-mismatch",
         "tiling.py",
-        "RowsTiling(s, count, columns)",
+        "RowsTiling(s, count, columns, block)",
         "LongTiling(s, count, columns)",
-        "RowsTiling(s, 1, columns)",
+        "RowsTiling(s, 1, columns, block)",
     ),
     case(
         "tiling-struct-mismatch",
@@ -117,9 +117,9 @@ CASES = [
     case(
         "tiling-struct-unbound",
         "tiling.py",
-        "RowsTiling(s, count, columns)",
+        "RowsTiling(s, count, columns, block)",
         "s",
-        "RowsTiling(s, 1, columns)",
+        "RowsTiling(s, 1, columns, block)",
     ),
     case(
         "tiling-field-missing",
@@ -194,8 +194,8 @@ CASES = [
     case(
         "broken-code",
         "kernel.py",
-        "vec.maxs(work, work, 0, n)",
-        "vec.max(work, work, 0, n)",
+        "vec.maxs(work, work, done, n)",
+        "vec.max(work, work, done, n)",
         "vec.max(work, work, step, n)",
     ),
     case("non-portable", "tiling.py", "1 << 31", "2**31", "2147483648"),
@@ -233,7 +233,7 @@ def test_a_second_larger_struct_that_no_variant_binds_is_caught_by_check_and_by_
     edit(tiling, "def is_huge", LARGER)
     assert cli("check", "--strict").code == 0  # defining it does no harm
     line = edit(tiling, "Plan(tiling, cores", "Plan(Larger(tiling, tiling), cores")
-    message = "the host writes Larger (224 B), but the tiling buffer holds 120 B"
+    message = "the host writes Larger (240 B), but the tiling buffer holds 128 B"
 
     (finding,) = cli("check", "--format", "json").json["findings"]
     assert (finding["rule"], finding["line"], finding["message"]) == (
@@ -241,7 +241,7 @@ def test_a_second_larger_struct_that_no_variant_binds_is_caught_by_check_and_by_
         line,
         message,
     )
-    assert finding["related"][0]["message"] == "this key is bound to ShortTiling (112 B)"
+    assert finding["related"][0]["message"] == "this key is bound to ShortTiling (120 B)"
 
     done = cli("test", "-k", "last_axis-f16-i32 and not long", "--format", "json")
     ((finding,),) = [each["findings"] for each in done.json["cases"]]
