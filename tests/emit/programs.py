@@ -245,8 +245,15 @@ HOST = (
         { axis = "form", from = "layout of z" },
         { axis = "width", from = "size of xs" },
     ]
-    signatures = [{ xs = ["f16", "f32"], extra = "i32", sizes = "i32", ys = "same as xs", spare = "i32", z = "same as xs" }]
     variants = [{ tiling = "Outer", kernel = "run" }]
+
+    [[signatures]]
+    xs = ["f16", "f32"]
+    extra = "i32"
+    sizes = "i32"
+    ys = "same as xs"
+    spare = "i32"
+    z = "same as xs"
     """,
     """
     @struct
@@ -326,18 +333,22 @@ HOST = (
 _ROWS = """
     vec.abs(out, a, n); vec.relu(out, a, n); vec.exp(out, a, n); vec.ln(out, b, n)
     vec.sqrt(out, b, n); vec.rsqrt(out, b, n); vec.reciprocal(out, b, every_other)
-    vec.add(out, a, b, n); vec.sub(out, a, b, Repeats(16, 2, 2, 2, b_stride=0)); vec.mul(out, a, b, n)
+    vec.add(out, a, b, n)
+    vec.sub(out, a, b, Repeats(16, 2, 2, 2, b_stride=0)); vec.mul(out, a, b, n)
     vec.div(out, a, b, n); vec.max(out, a, b, n); vec.min(out, a, b, every_other)
     vec.mul_add(out, a, b, n); vec.adds(out, a, 0.1, n); vec.muls(out, a, n, every_other)
     vec.maxs(out, a, t.gain, n); vec.mins(out, a, float("inf"), n); vec.axpy(out, a, -2, n)
     vec.leaky_relu(out, a, 1 / 3, n); vec.fill(out, a.get(3), every_other); vec.arange(out, 2, n)
-    vec.bit_not(out.view(u16), a.view(u16), 16); vec.bit_and(out.view(u16), a.view(u16), b.view(u16), 16)
+    vec.bit_not(out.view(u16), a.view(u16), 16)
+    vec.bit_and(out.view(u16), a.view(u16), b.view(u16), 16)
     vec.bit_or(out.view(u16), a.view(u16), b.view(u16), 16)
-    vec.shift_left(out.view(u16), a.view(u16), 1, 16); vec.shift_right(out.view(i32), a.view(i32), n // 64, 8)
+    vec.shift_left(out.view(u16), a.view(u16), 1, 16)
+    vec.shift_right(out.view(i32), a.view(i32), n // 64, 8)
     vec.tanh(out, a, work, n); vec.sigmoid(out, a, work, n); vec.erf(out, a, work, n)
     vec.sin(out, a, work, n); vec.cos(out, a, work, n); vec.power(out, b, a, work, n)
     vec.power(out, 2, a, work, n); vec.power(out, b, t.gain, work, n)
-    vec.reduce_sum(out, a, work.view(a.dtype), n); vec.reduce_max(out[1:], a, work.view(a.dtype), n)
+    vec.reduce_sum(out, a, work.view(a.dtype), n)
+    vec.reduce_max(out[1:], a, work.view(a.dtype), n)
     vec.reduce_min(out, a, work.view(a.dtype), n); vec.repeat_sum(out, a, 20, 2, 1, 3)
     vec.repeat_max(out, a, 64, 1); vec.repeat_min(out, a, 9, 2, 2, dst_stride=2)
     vec.row_max(out, a, work, 3, 16); vec.row_min(out, a, work, 3, 16)

@@ -131,3 +131,9 @@ def test_it_is_refused_at_its_line_and_a_near_miss_is_not(package, case):
     marked = code.partition("!")[2].partition("\n")[0] or "def infer(x: Tensor) -> Shape:"
     assert (line.strip(), message in finding.message) == (marked, True), finding
     assert exported(package, where, near_miss)
+
+
+def test_a_package_that_lacks_its_kernel_is_refused_and_does_not_crash(package):
+    folder = package(MANIFEST, TILING.format(infer="", host=""), "")
+    with pytest.raises(KernelError, match="missing-definition"):
+        export(Source("package", folder))

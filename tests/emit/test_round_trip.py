@@ -1,6 +1,7 @@
 """Every library operator and scaffold, as Python and as the C++ that it is exported to."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -43,6 +44,13 @@ def test_an_export_does_what_its_package_does(name, cli, new, tmp_path):
     built = cli("build", source, "--target", "ascendc", "--out", "build")
     assert built.code == 0, built.out
     moved = shutil.move(tmp_path / "build" / name, tmp_path / "elsewhere" / name)
+
+    for file in moved.glob("op_*/*.[ch]*"):
+        assert max(map(len, file.read_text().splitlines())) <= 120, file
+        if file.parent.name == "op_kernel":
+            assert not re.search(
+                r"\b(std::|new|throw|double)\b", re.sub("//.*", "", file.read_text())
+            )
 
     checked = cli("check", moved, "--strict", "--format", "json")
     assert (checked.code, checked.json) == (0, {"ops": [name], "findings": [], "unread": []})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
 from opkit.emit.ascendc import host, instructions, kernel, registration, support_text
 from opkit.emit.ascendc.keys import Keys
@@ -10,55 +11,60 @@ from opkit.emit.cpp import structs, text
 from opkit.emit.cpp.unit import Shared
 from opkit.readers.discovery import Source
 from opkit.readers.package import program_for
+from opkit.rules.verdict import examine
 from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Severity
+from opkit.spec.findings import Severity
 from opkit.spec.operator import OpSpec
+
+# Without these there is no code to write, whatever the settings say of them.
+_BLOCKING = (
+    "non-portable",
+    "missing-definition",
+    "parameter-mismatch",
+    "tiling-key-unhandled",
+    "tiling-key-ambiguous",
+    "tiling-struct-mismatch",
+)
 
 
 def export(source: Source) -> dict[str, str]:
     """Text by relative path. Raises KernelError with the findings that stand in the way."""
     reading = source.read()
-    blocking = [
-        f for f in reading.findings if f.severity is Severity.ERROR or f.rule == "non-portable"
-    ]
+    broken = {each.rule for each in reading.findings if each.severity is Severity.ERROR}
+    blocking = [each for each in examine(reading).findings if each.rule in (*broken, *_BLOCKING)]
     if blocking or reading.spec is None:
         raise KernelError(*(replace(each, severity=Severity.ERROR) for each in blocking))
-    return registration.files(reading.spec, source.path) | code_files(reading.spec, source)
+    return registration.files(reading.spec, source.path) | _code(reading.spec, source.path)
 
 
-def code_files(spec: OpSpec, source: Source) -> dict[str, str]:
-    program = program_for(source.path, spec)
-    tiling, kernels = (program.module(source.path / name) for name in ("tiling.py", "kernel.py"))
-    support = f"{host.support_source()}{kernel.support_source()}"
-    aliases = (alias for alias, _ in instructions.QUEUES.values())
-    reserved = {
-        *support_text.names_in(support),
-        *instructions.reserved_names(),
-        *host.OWN_NAMES,
-        *aliases,
-    }
+def _reserved_names() -> set[str]:
+    support = support_text.names_in(host.support_source() + kernel.support_source())
+    return {*support, *instructions.reserved_names(), *host.OWN_NAMES}
+
+
+def _code(spec: OpSpec, folder: Path) -> dict[str, str]:
+    program, reserved, name = program_for(folder, spec), _reserved_names(), spec.name
+    tiling, kernels = (program.module(folder / file) for file in ("tiling.py", "kernel.py"))
     shared = Shared(program, f"Ns{spec.type}", reserved)
-    keys = Keys(spec, {*reserved, "context", "workspace", "tiling", "core", "tiling_data"})
+    keys = Keys(spec, {*reserved, *kernel.ENTRY_NAMES, "context"})
     defined = program.definitions(tiling)
-    for variant, _ in keys.variants:
-        assert variant.struct is not None
-        shared.pack(defined[variant.struct.name])
+    bound = [defined[variant.struct.name] for variant, _ in keys.variants if variant.struct]
+    for struct in bound:
+        shared.pack(struct)
     while shared.facts.needs_another_pass():
         on_host = host.HostSide(shared, keys, tiling)
-        on_device = kernel.KernelSide(shared, keys, kernels, defined)
-    if findings := [*on_host.unit.findings, *on_device.unit.findings]:
-        raise KernelError(*dict.fromkeys(_placed(spec, each) for each in findings))
-    name, needs_workspace = spec.name, "UsesWorkspace" in on_device.unit.features
-    packed = text.paragraphs(*(structs.packed_definition(shared, each) for each in shared.packed))
+        on_device = kernel.KernelSide(shared, keys, kernels, bound)
+    if findings := dict.fromkeys([*on_host.unit.findings, *on_device.unit.findings]):
+        raise KernelError(*findings)
     return {
-        **on_host.files(on_device.waits_for_all(), needs_workspace),
+        **on_host.files(on_device.waits_for_all(), "UsesWorkspace" in on_device.unit.features),
         **on_device.files(),
         f"op_kernel/{name}_tiling_data.h": support_text.header(
             f"{name}_tiling_data.h",
             "What tiling tells the kernels.",
             ["<cstdint>"],
             shared.namespace,
-            packed,
+            text.paragraphs(*(structs.packed_definition(shared, each) for each in shared.packed)),
         ),
         f"op_kernel/{name}_tiling_key.h": support_text.header(
             f"{name}_tiling_key.h",
@@ -68,7 +74,3 @@ def code_files(spec: OpSpec, source: Source) -> dict[str, str]:
             keys.definitions(on_device.bindings()),
         ),
     }
-
-
-def _placed(spec: OpSpec, finding: Finding) -> Finding:
-    return replace(finding, op=spec.name)

@@ -88,12 +88,13 @@ class HostSide:
         inference = text.paragraphs(self._infer_shapes(), infer_dtypes(self.spec))
         tiling = self._plan_launch(waits_for_all, needs_workspace)
         common = self.unit.text(self._shapes.code)
-        own = [code for symbol, code in self.unit.text(tiling).items() if symbol not in common]
+        own = {s: code for s, code in self.unit.text(tiling).items() if s not in common}
         if "stored_shape" in names.identifiers("\n".join(common.values())):
             message = "CANN's shape inference does not know stored shapes, which `infer` reads"
             refuse(self._infer.location, message, "read them in a strategy")
-        rule = text.paragraphs(*common.values(), self._arguments(f"{inference}\n{tiling}"))
-        tiling = text.paragraphs(self._host(), self._call_struct(), *own, tiling)
+        rule, strategies = (self.unit.sections(each, self._module) for each in (common, own))
+        rule = text.paragraphs(rule, self._arguments(f"{inference}\n{tiling}"))
+        tiling = text.paragraphs(self._host(), self._call_struct(), strategies, tiling)
         mentioned = names.identifiers("\n".join([rule, inference, tiling])) | self.unit.features
         support = support_text.used_part(support_source() + dtype_tests(self.spec), mentioned)
         positions = [str(n) for n, port in enumerate(self.spec.inputs) if port.value_dependent]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from opkit.emit.ascendc.keys import Keys
-from opkit.emit.ascendc.registration import dtype_name
 from opkit.emit.cpp import containers, scalars
 from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.unit import Site
@@ -75,7 +74,7 @@ class HostLibrary:
 
     def constant(self, value: Any) -> Value:
         if isinstance(value, DType):
-            return Value(f"ge::DT_{dtype_name(value)}", DTYPE, constant=value)
+            return Value(f"ge::DT_{value.vendor_name}", DTYPE, constant=value)
         if isinstance(value, Layout):
             return Value(f"ge::FORMAT_{value}", LAYOUT, constant=value)
         if not isinstance(value, str):

@@ -15,7 +15,7 @@ from string import Formatter
 from typing import Any
 
 from opkit.device.sync import EVENTS
-from opkit.device.table import INSTRUCTIONS, ROUNDINGS
+from opkit.device.table import CPP_ONLY, INSTRUCTIONS, ROUNDINGS
 from opkit.emit.ascendc import support_text
 from opkit.emit.cpp import containers, scalars, text
 from opkit.emit.cpp.scope import Scope, is_decided
@@ -36,19 +36,10 @@ QUEUES = {
     "l0c_queue": ("L0CQueue", "TQue<TPosition::CO1, {}>"),
 }
 """The alias in the support header, and the vendor's class for a depth."""
+RELATIONS = {"<": "LT", "<=": "LE", "==": "EQ", "!=": "NE", ">=": "GE", ">": "GT"}
 _WORDS = {
     "rounding": {name: f"RoundMode::CAST_{name.upper()}" for name in ROUNDINGS},
-    "relation": {
-        relation: f"CMPMODE::{name}"
-        for relation, name in {
-            "<": "LT",
-            "<=": "LE",
-            "==": "EQ",
-            "!=": "NE",
-            ">=": "GE",
-            ">": "GT",
-        }.items()
-    },
+    "relation": {relation: f"CMPMODE::{name}" for relation, name in RELATIONS.items()},
 }
 _BY_OPERANDS = {
     "dst, a, n": "{call}({dst}, {a}, {n:Unary})",
@@ -176,7 +167,8 @@ def spell_call(scope: Scope, name: str, arguments: Site, given: Collection[str])
 
 
 def reserved_names() -> set[str]:
-    spellings = (row.spelling for row in INSTRUCTIONS.values())
+    spellings = [row.spelling for name, row in INSTRUCTIONS.items() if name not in CPP_ONLY]
+    spellings += (f"{alias} {que}" for alias, que in QUEUES.values())
     return support_text.names_in(
         " ".join([*PATTERNS.values(), "SetFlag", *spellings, *map(str, _WORDS.values())])
     )

@@ -21,7 +21,7 @@ from opkit.spec.keys import Axes, Axis, AxisValue
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, Variant
 from opkit.spec.socs import CoreKind
 
-_ENTRY_NAMES = ("workspace", "tiling", "core", "tiling_data")
+ENTRY_NAMES = ("workspace", "tiling", "core", "tiling_data")
 
 
 def support_source() -> str:
@@ -33,17 +33,15 @@ def support_source() -> str:
 class KernelSide:
     """One translation of it."""
 
-    def __init__(
-        self, shared: Shared, keys: Keys, module: Module, structs: dict[str, Symbol]
-    ) -> None:
+    def __init__(self, shared: Shared, keys: Keys, module: Module, structs: list[Symbol]) -> None:
         self.spec: OpSpec = keys.spec
         self._keys, self._shared, self._module = keys, shared, module
         self._library = KernelLibrary(keys)
         self.unit = Unit(shared, self._library)
         self.namespace = shared.namespace
-        taken = {*_ENTRY_NAMES, *keys.names.values(), self.namespace}
+        taken = {*ENTRY_NAMES, *keys.names.values(), self.namespace}
         self._parameters = names.all_unique((port.name for port in self.spec.ports), taken)
-        self._structs = [structs[v.struct.name] for v, _ in keys.variants if v.struct]
+        self._structs = structs
         kernels = shared.program.definitions(module)
         self._kernels = [kernels[variant.kernel.name] for variant, _ in keys.variants]
         self._branches = [
@@ -175,7 +173,7 @@ class KernelSide:
 
     def files(self) -> dict[str, str]:
         name, entry = self.spec.name, self._entry()
-        kernels = text.paragraphs(*self.unit.text(entry).values())
+        kernels = self.unit.sections(self.unit.text(entry), self._module)
         mentioned = names.identifiers(f"{entry}\n{kernels}") | self.unit.features
         words = [
             f"constexpr uint32_t {word} = {number};"

@@ -103,7 +103,7 @@ class KernelLibrary:
         elif isinstance(value, Pipe):
             code, type_ = f"PIPE_{value.name}", CType("Pipe")
         else:
-            letters = "".join(c if c.isascii() and c.isalnum() else "_" for c in value.upper())
+            letters = instructions.RELATIONS.get(value) or names.shouted(value)
             name = names.unique(f"WORD_{letters[:40]}", self.words.values())
             code = self._keys.macros.get(value) or self.words.setdefault(value, name)
             type_ = CType("str", known=Known(words=frozenset({value})))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping
 
 from opkit.dispatch import Table
-from opkit.emit.ascendc.registration import dtype_name
 from opkit.emit.cpp import names, text
 from opkit.emit.rendering import refuse
 from opkit.readers.cann.code.variants import selections_of
@@ -33,8 +32,7 @@ class Keys:
                     axis.location, f"the axis `{axis.name}` mixes names and numbers", "keep to one"
                 )
             for word in words:
-                name = f"TPL_{axis.name}_{word}".upper()
-                name = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)
+                name = names.shouted(f"TPL_{axis.name}_{word}")
                 while name in self.macros.values() and word not in self.macros:
                     name += "X"
                 self.macros.setdefault(word, name)
@@ -64,7 +62,7 @@ class Keys:
     def spelled(self, value: AxisValue) -> str:
         """In the key's declaration."""
         if isinstance(value, DType):
-            return f"C_DT_{dtype_name(value)}"
+            return f"C_DT_{value.vendor_name}"
         if isinstance(value, Layout):
             return f"C_FORMAT_{value}"
         return self.macros[value] if isinstance(value, str) else str(int(value))

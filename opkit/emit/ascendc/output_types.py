@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opkit.emit.ascendc import support_text
-from opkit.emit.ascendc.registration import dtype_name
 from opkit.emit.cpp import names, text
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.spec.dtypes import DType
@@ -20,7 +19,7 @@ _GETTERS = {
 
 
 def _spelled(dtype: DType) -> str:
-    return f"ge::DT_{dtype_name(dtype)}"
+    return f"ge::DT_{dtype.vendor_name}"
 
 
 def dtype_tests(spec: OpSpec) -> str:

@@ -16,12 +16,12 @@ from opkit.emit.cpp.names import identifiers
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.emit.cpp.values import MEMBERS
 
-_MARK = re.compile(r"^//:(.*)\n", re.MULTILINE)
+_MARK = re.compile(r"^ *//:(.*)\n", re.MULTILINE)
 
 
 @cache
 def read(name: str) -> str:
-    return (files("opkit.emit.ascendc") / "support" / name).read_text(encoding="utf-8")
+    return (files("opkit.emit.ascendc") / "support" / name).read_text(encoding="utf-8") + "\n"
 
 
 def chunk(name: str, code: str) -> str:

@@ -26,6 +26,7 @@ from opkit.spec.layouts import Layout
 HANDLES = ("Local", "Global", "Queue", "Core")
 """Through these a function can change what its caller sees."""
 _ENUMS: dict[str, Any] = {"DType": DType, "Layout": Layout, "Pipe": Pipe}
+_SPECIAL = re.compile(r"[-+]?(inf|infinity|nan)", re.IGNORECASE)
 _TYPES = ("dtype", "Pipe")
 
 
@@ -160,7 +161,7 @@ class Calls(Expressions):
 
     def _builtin(self, name: str, nodes: list[ast.expr]) -> Value:
         match name, nodes:
-            case "float", [ast.Constant(value=str(word))]:
+            case "float", [ast.Constant(value=str(word))] if _SPECIAL.fullmatch(word):
                 return scalars.literal(self, float(word))
             case "len", [items]:
                 return containers.length(self, content(self, self.in_place(items)))

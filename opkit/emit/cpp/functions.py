@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from opkit.emit.cpp import containers, names, structs, text
 from opkit.emit.cpp.calls import HANDLES
@@ -18,6 +19,7 @@ from opkit.portable.modules import Module, Symbol
 from opkit.portable.types import named_parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError
+from opkit.spec.findings import Finding
 
 _BY_VALUE = (*NUMBERS, "dtype", "layout", "Key")
 _BYTES = frozenset({DType.u8})
@@ -27,32 +29,45 @@ _Column = tuple[str | None, ...]
 
 def translate(unit: Unit, roots: Iterable[Symbol]) -> None:
     """Translate what has been called, and all that it calls."""
-    order: dict[Symbol, None] = {}
-    for root in roots:
-        _callees_first(unit, root, order, set())
-    texts = {}
+    order, texts = _callees_first(unit, roots), {}
     for function in reversed(order):
         if function in unit.sites:
             try:
                 texts[function] = Function(unit, function.module, function).definition()
             except KernelError as error:
                 unit.findings += error.findings
-    unit.functions = {function: texts[function] for function in order if texts.get(function)}
+            except RecursionError:
+                message = f"`{function.name}` is nested too deeply to export"
+                unit.findings.append(Finding("not-exportable", function.location, message))
+    depth = cache(partial(_import_depth, unit))
+    as_written = sorted(texts, key=lambda f: (depth(f.module), f.module.path.name, f.node.lineno))
+    unit.functions = {f: texts[f] for f in _callees_first(unit, as_written) if f in texts}
 
 
-def _callees_first(
-    unit: Unit, symbol: Symbol, order: dict[Symbol, None], seen: set[Symbol]
-) -> None:
-    seen.add(symbol)
-    for node in ast.walk(symbol.node):
-        if isinstance(node, ast.Name | ast.Attribute):
-            target = unit.program.resolve(symbol.module, node)
-            if isinstance(target, Symbol) and target not in seen and target not in order:
-                is_builtin = unit.library.takes(f"{target.module.path.stem}.{target.name}")
+def _callees_first(unit: Unit, roots: Iterable[Symbol]) -> list[Symbol]:
+    order, seen = [], set()
+
+    def visit(symbol: Symbol) -> None:
+        if symbol not in seen:
+            seen.add(symbol)
+            for target in unit.shared.mentions(symbol):
+                is_spelled = unit.library.takes(f"{target.module.path.stem}.{target.name}")
                 is_class = isinstance(target.node, ast.ClassDef)
-                if not (target.module.trusted and (is_builtin or is_class)):
-                    _callees_first(unit, target, order, seen)
-    order[symbol] = None
+                if not (target.module.trusted and (is_spelled or is_class)):
+                    visit(target)
+            order.append(symbol)
+
+    for root in roots:
+        visit(root)
+    return order
+
+
+def _import_depth(unit: Unit, module: Module, within: tuple[Module, ...] = ()) -> int:
+    """More than that of any module whose translated functions it calls."""
+    own = (function for function in unit.sites if function.module is module)
+    called = {each for function in own for each in unit.shared.mentions(function)}
+    others = {each.module for each in called if each in unit.sites} - {module, *within}
+    return max((1 + _import_depth(unit, each, (*within, module)) for each in others), default=0)
 
 
 class Function(Statements):

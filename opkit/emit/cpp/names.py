@@ -64,6 +64,11 @@ def pascal(name: str) -> str:
     return "".join(word[:1].upper() + word[1:] for word in name.split("_"))
 
 
+def shouted(text: str) -> str:
+    """Any text, in the letters of a macro's name."""
+    return re.sub(r"[^A-Z0-9]+", "_", text.upper())
+
+
 def identifiers(code: str) -> set[str]:
     """Those outside comments and strings."""
     return set(re.findall(r'//.*|"(?:\\.|[^"\\\n])*"|([A-Za-z_]\w*)', code)) - {""}

@@ -12,6 +12,7 @@ from opkit.emit.literals import cpp_comment
 from opkit.portable.modules import Module
 
 _FOR_TOOLS = re.compile(r"#\s*(?:noqa|type:|fmt:|pragma|pylint|ruff:|opkit:|-\*-|!).*")
+_OF_THE_SUBSET = re.compile(r"(,|\s+(This|It)\s+is)\s+in\s+the\s+portable\s+subset(?(2)\.)")
 
 
 class Remarks:
@@ -50,12 +51,19 @@ class Remarks:
             opening -= 1
         return self.within(line, opening) if opening >= line else ""
 
+    def introduction(self) -> list[Line]:
+        """The module's docstring, without what opkit's own say of the subset."""
+        about = ast.get_docstring(self._module.tree) or ""
+        return comments(_OF_THE_SUBSET.sub("", about) if self._module.trusted else about)
+
     def about(self, node: ast.stmt, siblings: list[ast.stmt] | None = None) -> list[Line]:
         """What is said above a definition, and its docstring."""
         first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
         found = self.before(first, blank_lines=False)
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            return found + comments(ast.get_docstring(node))
+            heading = range(first, node.body[0].lineno)
+            asides = (Line(comment=self._after[n]) for n in heading if self._after.get(n))
+            return [*found, *asides, *comments(ast.get_docstring(node))]
         siblings = siblings or self._module.tree.body
         following = ast.Module(siblings[siblings.index(node) + 1 :], [])
         return found + comments(ast.get_docstring(following))

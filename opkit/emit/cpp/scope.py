@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from opkit.emit.cpp import names
-from opkit.emit.cpp.text import Declaration, Node
+from opkit.emit.cpp.text import Declaration, Node, initialiser
 from opkit.emit.cpp.unit import Unit
 from opkit.emit.cpp.values import (
     MEMBERS,
@@ -100,7 +100,8 @@ class Scope:
         if value.type.kind in (*BY_REFERENCE, "none", "dtype") and not value.is_fresh:
             return value
         variable = self.variable(self.new_name(hint), value.type)
-        self.emit(Declaration([variable], f" = {value}", value.effect is Effect.PURE))
+        is_pure = value.effect is Effect.PURE
+        self.emit(Declaration([variable], initialiser(variable, value), is_pure))
         return Value(variable.name, value.type, is_fresh=value.is_fresh)
 
     def cheap(self, value: Value, hint: str = "value") -> Value:

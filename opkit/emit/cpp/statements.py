@@ -274,7 +274,7 @@ class Statements(Variables):
                 items = content(self, self.value(node.iter))
                 if items.type.kind != "iterator":
                     items = containers.as_array(self, items)
-                    if self._depends_on(items, node):
+                    if self._depends_on(items, node) or _is_part_of_a_result(node.iter, items):
                         containers.share(self, items)
                         items = self.kept(items, "items")
                 self._each(node, items)
@@ -339,3 +339,10 @@ class Statements(Variables):
             test = f"{step.at(Binding.SHIFT)} > 0 ? {test} : {name} > {limit}"
         advance = {"1": f"++{name}", "-1": f"--{name}"}.get(step.code, f"{name} += {step}")
         self.emit(Block(f"for (int64_t {name} = {start}; {test}; {advance})", frame.nodes))
+
+
+def _is_part_of_a_result(node: ast.expr, items: Value) -> bool:
+    """A range-for would not keep the whole result alive."""
+    has_call = any(isinstance(inner, ast.Call) for inner in ast.walk(node))
+    is_part = isinstance(node, ast.Attribute | ast.Subscript) or items.code.endswith(".value()")
+    return has_call and is_part

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from textwrap import wrap
 
 from opkit.emit.cpp.names import identifiers
-from opkit.emit.cpp.values import Variable
+from opkit.emit.cpp.values import Binding, Value, Variable
 from opkit.emit.literals import cpp_comment
 
 WIDTH = 120
@@ -60,6 +60,23 @@ class Declaration:
 
 
 Node = Line | Block | Declaration
+
+
+def initialiser(variable: Variable, value: Value) -> str:
+    """`Shape dims{1, 2}`, where the value would only repeat the type."""
+    rest = value.code.removeprefix(variable.spelled)
+    is_whole = value.binding is Binding.ATOM and rest[:1] + rest[-1:] in ("{}", "()")
+    is_built = is_whole and rest != value.code and (value.is_fresh or value.type.kind == "struct")
+    return rest if is_built and _closes_at_end(rest) else f" = {value}"
+
+
+def _closes_at_end(code: str) -> bool:
+    depth = 0
+    for character in code[:-1]:
+        depth += (character in "({") - (character in ")}")
+        if not depth:
+            return False
+    return True
 
 
 def comments(text: str | None) -> list[Line]:

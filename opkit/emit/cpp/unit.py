@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from opkit.emit.cpp import names
 from opkit.emit.cpp.facts import Facts
 from opkit.emit.cpp.remarks import Remarks
+from opkit.emit.cpp.text import layout, paragraphs
 from opkit.emit.cpp.values import CType, Value
 from opkit.portable.constants import Specialiser
 from opkit.portable.expressions import Analysis
@@ -64,11 +65,18 @@ class Shared:
         self.names: dict[Symbol, str] = {}
         self.remarks = cache(Remarks)
         self.declared = cache(self._declared)
+        self.mentions = cache(self._mentions)
         self._lang = Module(program.folder, ast.parse("import opkit.lang as lang"), trusted=False)
 
     def lang(self, name: str) -> Symbol | None:
         found = self.program.resolve(self._lang, ast.Attribute(ast.Name("lang"), name))
         return found if isinstance(found, Symbol) else None
+
+    def _mentions(self, symbol: Symbol) -> list[Symbol]:
+        """The definitions whose names it uses. A local may hide one of them."""
+        nodes = (n for n in ast.walk(symbol.node) if isinstance(n, ast.Name | ast.Attribute))
+        targets = (self.program.resolve(symbol.module, node) for node in nodes)
+        return [target for target in dict.fromkeys(targets) if isinstance(target, Symbol)]
 
     def pack(self, symbol: Symbol) -> None:
         layout = StructReader(self.program, self.specialiser).layout(symbol)
@@ -132,6 +140,16 @@ class Unit:
                 needed |= names.identifiers(text)
                 found[symbol] = text
         return dict(reversed(found.items()))
+
+    def sections(self, definitions: Mapping[Symbol, str], main: Module) -> str:
+        """Another module's docstring comes before the first of its functions."""
+        parts, introduced = [], {main}
+        for symbol, code in definitions.items():
+            if symbol in self.functions and symbol.module not in introduced:
+                introduced.add(symbol.module)
+                parts.append("\n".join(layout(self.shared.remarks(symbol.module).introduction())))
+            parts.append(code)
+        return paragraphs(*parts)
 
 
 def fields_of(struct: Symbol) -> list[tuple[str, ast.AnnAssign]]:

@@ -9,7 +9,7 @@ from opkit.emit.cpp import containers, names
 from opkit.emit.cpp.calls import Calls
 from opkit.emit.cpp.containers import convert
 from opkit.emit.cpp.scope import BY_REFERENCE, Frame
-from opkit.emit.cpp.text import Declaration, Line
+from opkit.emit.cpp.text import Declaration, Line, initialiser
 from opkit.emit.cpp.unit import Unit
 from opkit.emit.cpp.values import NUMBERS, Binding, CType, Effect, Value, Variable, called
 from opkit.emit.cpp.webs import Web, find_webs
@@ -213,7 +213,7 @@ class Variables(Calls):
                 if is_static:
                     variable.value = value
                     self.define(variable.name, value)
-                self.emit(Declaration([variable], _initial(variable, value), _is_pure(value)))
+                self.emit(Declaration([variable], initialiser(variable, value), _is_pure(value)))
                 return
             home.nodes.append(Declaration([variable], _ZEROS.get(type_.kind, "{}")))
         elif self._lacks_dtype(variable.type) and value.type.has_dtype:
@@ -248,23 +248,6 @@ class Variables(Calls):
 
 def _is_pure(value: Value) -> bool:
     return value.effect is Effect.PURE
-
-
-def _initial(variable: Variable, value: Value) -> str:
-    """`Shape dims{1, 2}`, where the value would only repeat the type."""
-    rest = value.code.removeprefix(variable.spelled)
-    is_whole = value.binding is Binding.ATOM and rest[:1] + rest[-1:] in ("{}", "()")
-    is_built = is_whole and rest != value.code and (value.is_fresh or value.type.kind == "struct")
-    return rest if is_built and _closes_at_end(rest) else f" = {value}"
-
-
-def _closes_at_end(code: str) -> bool:
-    depth = 0
-    for character in code[:-1]:
-        depth += (character in "({") - (character in ")}")
-        if not depth:
-            return False
-    return True
 
 
 def assignment(place: str, value: Value) -> str:

@@ -120,4 +120,3 @@ __aicore__ inline void WriteTile(
         Fixpipe(dst, a, params);
     }
 }
-

@@ -75,24 +75,24 @@ public:
     bool operator==(const Array& other) const { return items_ == other.items_; }
     bool operator!=(const Array& other) const { return items_ != other.items_; }
     void Append(const T& item) { items_.push_back(item); }
-//: Contains
+    //: Contains
 
     template <typename U>
     bool Contains(const U& item) const
     {
         return std::find(begin(), end(), item) != end();
     }
-//: Slice
+    //: Slice
 
     Array Slice(int64_t first, int64_t stop) const
     {
         first = SliceBound(first, Size());
         return Array(begin() + first, begin() + Max(first, SliceBound(stop, Size())));
     }
-//: From
+    //: From
 
     Array From(int64_t first) const { return Slice(first, Size()); }
-//: JoinsArrays
+    //: JoinsArrays
 
     Array operator+(const Array& other) const
     {
@@ -100,7 +100,7 @@ public:
         joined.items_.insert(joined.items_.end(), other.begin(), other.end());
         return joined;
     }
-//: RepeatsArrays
+    //: RepeatsArrays
 
     Array operator*(int64_t times) const
     {
@@ -110,7 +110,7 @@ public:
         }
         return repeated;
     }
-//:
+    //:
 
     friend std::ostream& operator<<(std::ostream& out, const Array& array)
     {
@@ -174,19 +174,19 @@ inline int64_t SizeOf(ge::DataType dtype)
 struct Tensor {
     Shape shape;
     ge::DataType dtype = ge::DT_UNDEFINED;
-//: layout
+    //: layout
     ge::Format layout = ge::FORMAT_ND;
-//: stored_shape
+    //: stored_shape
     Shape stored_shape;
-//: Values
+    //: Values
     const gert::Tensor* data = nullptr;
-//: Rank
+    //: Rank
 
     int64_t Rank() const { return shape.Size(); }
-//: Elements
+    //: Elements
 
     int64_t Elements() const { return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>()); }
-//:
+    //:
 };
 
 inline Shape ToShape(const gert::Shape& shape)
@@ -210,21 +210,21 @@ inline Tensor ToTensor(const gert::Shape& shape, const gert::CompileTimeTensorDe
     Tensor tensor;
     tensor.shape = ToShape(shape);
     tensor.dtype = desc.GetDataType();
-//: layout
+    //: layout
     tensor.layout = LayoutOf(desc);
-//:
+    //:
     return tensor;
 }
 
 inline Tensor ToTensor(const gert::StorageShape& shape, const gert::CompileTimeTensorDesc& desc)
 {
-//: stored_shape
+    //: stored_shape
     Tensor tensor = ToTensor(shape.GetOriginShape(), desc);
     tensor.stored_shape = ToShape(shape.GetStorageShape());
     return tensor;
-//: !stored_shape
+    //: !stored_shape
     return ToTensor(shape.GetOriginShape(), desc);
-//:
+    //:
 }
 
 // One of the tensors that a call has for an input of the OpDef, if it has so many.
@@ -236,9 +236,9 @@ std::optional<Tensor> FindInput(const Context* context, size_t index, size_t pos
         return std::nullopt;
     }
     Tensor tensor = ToTensor(*shape, Given(context->GetDynamicInputDesc(index, position), "an input's description"));
-//: Values
+    //: Values
     tensor.data = context->GetDynamicInputTensor(index, position);
-//:
+    //:
     return tensor;
 }
 
@@ -315,9 +315,9 @@ Array<T> ReadList(const gert::TypedContinuousVector<Stored>* list, const char* n
 // The type of an output.
 struct Output {
     ge::DataType dtype;
-//: Output layout
+    //: Output layout
     ge::Format layout;
-//: Output
+    //: Output
 };
 
 //: CountOutputs
@@ -338,11 +338,11 @@ inline size_t FirstOutput(const gert::ExtendedKernelContext* context, size_t ind
 inline Output ReadOutput(const gert::ExtendedKernelContext* context, size_t position)
 {
     const gert::CompileTimeTensorDesc& desc = Given(context->GetOutputDesc(position), "an output's description");
-//: ReadOutput layout
+    //: ReadOutput layout
     return {desc.GetDataType(), LayoutOf(desc)};
-//: ReadOutput !layout
+    //: ReadOutput !layout
     return {desc.GetDataType()};
-//: ReadOutput
+    //: ReadOutput
 }
 
 //:
@@ -382,7 +382,7 @@ public:
           workspace_(workspace)
     {
     }
-//: IsDeclined
+    //: IsDeclined
 
     bool IsDeclined(const gert::TilingContext* context) const
     {
@@ -391,7 +391,7 @@ public:
         }
         return buffer_ == nullptr;
     }
-//:
+    //:
 
     // CANN keeps the first `reserved` bytes of the workspace for itself.
     void Commit(gert::TilingContext* context, size_t reserved) const
@@ -437,4 +437,3 @@ inline int64_t MemorySize(const platform_ascendc::PlatformAscendC& platform, pla
     platform.GetCoreMemSize(memory, size);
     return static_cast<int64_t>(size);
 }
-

@@ -47,7 +47,7 @@ public:
     __aicore__ inline const T* end() const { return items_ + size_; }
     __aicore__ inline const T& operator[](int64_t index) const { return items_[FromFront(index, size_)]; }
     __aicore__ inline T& operator[](int64_t index) { return items_[FromFront(index, size_)]; }
-//: Array Append
+    //: Array Append
 
     __aicore__ inline void Append(const T& item)
     {
@@ -56,7 +56,7 @@ public:
         }
         items_[size_++] = item;
     }
-//: Array Contains
+    //: Array Contains
 
     template <typename U>
     __aicore__ inline bool Contains(U wanted) const
@@ -68,7 +68,7 @@ public:
         }
         return false;
     }
-//: Array Slice
+    //: Array Slice
 
     __aicore__ inline Array Slice(int64_t first, int64_t stop) const
     {
@@ -78,10 +78,10 @@ public:
         }
         return part;
     }
-//: Array From
+    //: Array From
 
     __aicore__ inline Array From(int64_t first) const { return Slice(first, size_); }
-//: Array JoinsArrays
+    //: Array JoinsArrays
 
     __aicore__ inline Array operator+(const Array& other) const
     {
@@ -91,7 +91,7 @@ public:
         }
         return joined;
     }
-//: Array RepeatsArrays
+    //: Array RepeatsArrays
 
     __aicore__ inline Array operator*(int64_t times) const
     {
@@ -101,7 +101,7 @@ public:
         }
         return repeated;
     }
-//: Array ComparesArrays
+    //: Array ComparesArrays
 
     __aicore__ inline bool operator==(const Array& other) const
     {
@@ -113,7 +113,7 @@ public:
     }
 
     __aicore__ inline bool operator!=(const Array& other) const { return !(*this == other); }
-//: Array
+    //: Array
 
 private:
     static constexpr int64_t CAPACITY = LONGEST_LIST;
@@ -277,9 +277,9 @@ private:
 //: Core
 struct Core {
     TPipe pipe;
-//: Core UsesWorkspace
+    //: Core UsesWorkspace
     GlobalTensor<uint8_t> workspace;
-//: Core Buffer
+    //: Core Buffer
 
     // Scratch space for the rest of the kernel.
     template <typename T>
@@ -289,7 +289,7 @@ struct Core {
         pipe.InitBuffer(buffer, BufferBytes<T>(n));
         return buffer.Get<T>();
     }
-//: Core
+    //: Core
 
     // InitBuffer takes no empty buffer.
     template <typename T>
@@ -373,15 +373,15 @@ public:
         core.pipe.InitBuffer(que_, buffers, Core::BufferBytes<T>(n));
     }
 
-//: Queue Alloc
+    //: Queue Alloc
     __aicore__ inline LocalTensor<T> Alloc() { return que_.template AllocTensor<T>(); }
-//: Queue Enqueue
+    //: Queue Enqueue
     __aicore__ inline void Enqueue(const LocalTensor<T>& buffer) { que_.EnQue(buffer); }
-//: Queue Dequeue
+    //: Queue Dequeue
     __aicore__ inline LocalTensor<T> Dequeue() { return que_.template DeQue<T>(); }
-//: Queue Free
+    //: Queue Free
     __aicore__ inline void Free(LocalTensor<T> buffer) { que_.FreeTensor(buffer); }
-//: Queue Load
+    //: Queue Load
 
     // Rows start `stride` elements apart in GM, and `pitch` apart in UB.
     __aicore__ inline LocalTensor<T> Load(
@@ -393,7 +393,7 @@ public:
         Enqueue(buffer);
         return Dequeue();
     }
-//: Queue Store
+    //: Queue Store
 
     // Hands a filled buffer over, copies it out and frees it.
     __aicore__ inline void Store(
@@ -403,7 +403,7 @@ public:
         Enqueue(buffer);
         Drain(dst[start], Dequeue(), n, rows, stride, pitch);
     }
-//: Queue Move
+    //: Queue Move
 
     // From GM to GM.
     __aicore__ inline void Move(
@@ -412,10 +412,10 @@ public:
     {
         Drain(dst, Load(src, 0, n, rows, stride, pitch), n, rows, stride, pitch);
     }
-//: Queue
+    //: Queue
 
 private:
-//: Queue Drain
+    //: Queue Drain
     __aicore__ inline void Drain(
         const GlobalTensor<T>& dst, const LocalTensor<T>& buffer, int64_t n, int64_t rows, int64_t stride,
         int64_t pitch)
@@ -425,7 +425,7 @@ private:
         Free(buffer);
     }
 
-//: Queue
+    //: Queue
     Que que_;
 };
 
@@ -440,18 +440,17 @@ struct Repeats {
     int64_t dst_block = 1;
     int64_t a_block = 1;
     int64_t b_block = 1;
-//: Repeats Unary
+    //: Repeats Unary
 
     __aicore__ inline UnaryRepeatParams Unary() const
     {
         return UnaryRepeatParams(dst_block, a_block, dst_stride, a_stride);
     }
-//: Repeats Binary
+    //: Repeats Binary
 
     __aicore__ inline BinaryRepeatParams Binary() const
     {
         return BinaryRepeatParams(dst_block, a_block, b_block, dst_stride, a_stride, b_stride);
     }
-//: Repeats
+    //: Repeats
 };
-

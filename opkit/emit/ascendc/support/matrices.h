@@ -51,4 +51,3 @@ __aicore__ inline void BroadcastLine(
     const uint32_t line[] = {axis == 0 ? 1 : rows, axis == 0 ? columns : 1};
     Broadcast<T, 2, axis>(dst, a, whole, line, work);
 }
-

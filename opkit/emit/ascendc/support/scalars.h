@@ -82,4 +82,3 @@ CONSTEXPR int64_t SliceBound(int64_t index, int64_t size)
 {
     return Min(Max(FromFront(index, size), 0), size);
 }
-
