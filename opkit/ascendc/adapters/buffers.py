@@ -84,7 +84,6 @@ def enqueue(run: Running, queue: int, tensor: View, *positions: str) -> None:
 
 @adapter
 def overfill(run: Running, depth: int) -> None:
-    run.core.step()
     message = f"this queue already holds as many tensors as its depth, {depth}, so EnQue loses one"
     run.core.report("queue-misuse", message, help="give the TQue a greater depth")
 

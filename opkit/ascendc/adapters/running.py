@@ -10,7 +10,7 @@ from opkit.device.arithmetic import UNSIGNED
 from opkit.device.core import AiCore
 from opkit.device.launch import Launch
 from opkit.device.memory import POISON, Region, Role, View
-from opkit.device.operands import Count
+from opkit.device.registers import Masked
 from opkit.device.sync import BufferQueue
 from opkit.device.vector_functions import VectorFunction
 from opkit.spec.dtypes import DType
@@ -112,7 +112,7 @@ class Running:
                 severity=Severity.WARNING,
             )
 
-    def lanes(self, given: Lanes, width: int) -> Count:
+    def lanes(self, given: Lanes, width: int) -> int | Masked:
         """Set the mask as a call does, and give what it works on. `width` is the widest dtype's."""
         registers = self.core.registers
         if isinstance(given, int):

@@ -10,8 +10,8 @@ from opkit.ascendc.adapters.running import Lanes, Running, adapter, bits_of, num
 from opkit.device import comparisons, reductions, shuffles, transposes, vector
 from opkit.device.arithmetic import convert
 from opkit.device.memory import View
-from opkit.device.operands import Masked
 from opkit.device.pipes import Pipe
+from opkit.device.registers import Masked
 from opkit.device.table import INSTRUCTIONS, ROUNDINGS, Instruction
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import REPEAT, Space
