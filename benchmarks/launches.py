@@ -1,91 +1,55 @@
-"""Warm launches through `opkit.load`, with every check on, beside plain NumPy.
+"""Warm launches through `opkit.load`, with every check on, in CPU seconds.
 
-python benchmarks/launches.py
+python -m benchmarks.launches [awkward] [growth] [small] [findings] [exports]
+
+It runs all five parts unless some are named. `exports` needs a C++ compiler.
 """
 
 from __future__ import annotations
 
-import time
+import resource
+import subprocess
+import sys
+import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 import opkit
-from opkit.testing import Array
+from benchmarks import workloads
+from benchmarks.workloads import Workload
 
-RNG = np.random.default_rng(0)
+TIMES_NUMPY, SECONDS_PER_MILLION = 30, 0.25
+"""A large launch should keep within one of these."""
+TENFOLD, TIMES_PYTHON = 12, 1.25
 
-
-class Workload(NamedTuple):
-    label: str
-    elements: int
-    model: Callable[[], Array]
-    plain: Callable[[], Array]
+Row = dict[str, str]
 
 
-def normal(shape: tuple[int, ...], dtype: type[np.floating[Any]]) -> Array:
-    return RNG.standard_normal(shape, np.float32).astype(dtype)
+def cpu_seconds() -> float:
+    """With those of child processes, in which C++ runs."""
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
-def add3(mebi: int) -> Workload:
-    x1, x2 = normal((mebi << 20,), np.float16), normal((mebi << 20,), np.float16)
-    model = partial(opkit.load("add3"), x1, x2, const_bias=3.0)
-    return Workload(f"add3 f16 {mebi} Mi", x1.size, model, lambda: x1 + x2 + np.float16(3))
-
-
-def reverse(shape: tuple[int, ...], seq_dim: int, batch_dim: int) -> Workload:
-    x = normal(shape, np.float16)
-    lengths = RNG.integers(1, shape[seq_dim] + 1, shape[batch_dim], dtype=np.int32)
-
-    def plain() -> Array:
-        y = x.copy()
-        source, target = (np.moveaxis(a, (batch_dim, seq_dim), (0, 1)) for a in (x, y))
-        for batch, length in enumerate(lengths):
-            target[batch, :length] = source[batch, :length][::-1]
-        return y
-
-    model = partial(
-        opkit.load("reverse_sequence"), x, lengths, seq_dim=seq_dim, batch_dim=batch_dim
-    )
-    return Workload(f"reverse f16 {'×'.join(map(str, shape))} on {seq_dim}", x.size, model, plain)
-
-
-def scale(shape: tuple[int, ...]) -> Workload:
-    x, factor, bias = (normal(each, np.float32) for each in (shape, shape[1:2], shape[1:2]))
-    channels = (-1,) + (1,) * (len(shape) - 2)
-    return Workload(
-        f"scale f32 {'×'.join(map(str, shape))}",
-        x.size,
-        partial(opkit.load("scale"), x, factor, bias),
-        lambda: x * factor.reshape(channels) + bias.reshape(channels),
-    )
-
-
-def workloads() -> Iterator[Workload]:
-    yield from map(add3, (4, 16, 64))
-    yield reverse((64, 512, 512), 1, 0)
-    yield reverse((300_007, 13), 1, 0)
-    yield reverse((41, 100_003), 1, 0)
-    yield reverse((4001, 1021), 0, 1)
-    yield scale((8, 64, 112, 112))
-    yield scale((1_000_003, 5))
-
-
-def best_of(function: Callable[[], Array], runs: int = 3) -> float:
-    times = []
+def best_of(runs: int, *functions: Callable[[], Any]) -> list[float]:
+    """The functions take turns, so that a busy spell slows all of them."""
+    best = [float("inf")] * len(functions)
     for _ in range(runs):
-        started = time.process_time()
-        function()
-        times.append(time.process_time() - started)
-    return min(times)
+        for place, function in enumerate(functions):
+            started = cpu_seconds()
+            function()
+            best[place] = min(best[place], cpu_seconds() - started)
+    return best
 
 
-def peak_bytes(function: Callable[[], Array]) -> int:
+def peak_bytes(function: Callable[[], Any]) -> int:
     tracemalloc.start()
     function()
     peak = tracemalloc.get_traced_memory()[1]
@@ -93,21 +57,112 @@ def peak_bytes(function: Callable[[], Array]) -> int:
     return peak
 
 
-def main() -> None:
-    table = Table("workload", "opkit s", "NumPy s", "ratio", "s/M", "peak MB", box=None)
-    for label, elements, model, plain in workloads():
-        np.testing.assert_array_equal(model(), plain())
-        ours, theirs = best_of(model), best_of(plain)
-        table.add_row(
-            label,
-            f"{ours:.3f}",
-            f"{theirs:.3f}",
-            f"{ours / theirs:.1f}",
-            f"{ours / elements * 1e6:.3f}",
-            f"{peak_bytes(model) / 1e6:.0f}",
+def warmed(work: Workload, folder: Path | None = None) -> Callable[[], Any]:
+    """A launch that has been run once, and has given NumPy's result."""
+    operator = opkit.load(folder or work.operator, signature=work.signature)
+    launch = partial(operator, *work.inputs, **work.attributes)
+    result, expected = launch(), work.plain(*work.inputs)
+    ours = result[0] if isinstance(result, tuple) else result
+    slack = 2e-2 if ours.dtype.kind != "i" else 0
+    assert np.allclose(ours.astype("f"), expected.astype("f"), slack, slack), str(work)
+    return launch
+
+
+def goal(is_met: bool) -> Row:
+    return {"goal": "met" if is_met else "missed"}
+
+
+def awkward() -> Iterator[Row]:
+    """Every operator beside plain NumPy. s/M is for each million elements of its largest tensor."""
+    for work in workloads.awkward():
+        plain = partial(work.plain, *work.inputs)
+        ours, theirs = best_of(2, warmed(work), plain)
+        rate = ours / max(array.size for array in (*work.inputs, plain())) * 1e6
+        yield {
+            "workload": str(work),
+            "opkit s": f"{ours:.3f}",
+            "× NumPy": f"{ours / theirs:.0f}",
+            "s/M": f"{rate:.3f}",
+        } | goal(ours <= TIMES_NUMPY * theirs or rate <= SECONDS_PER_MILLION)
+
+
+def growth() -> Iterator[Row]:
+    """Ten times the elements, and so the tiles. Memory is the peak over the tensors' bytes."""
+    for pair in zip(workloads.growing(1), workloads.growing(10), strict=True):
+        launches = list(map(warmed, pair))
+        once, tenfold = best_of(2, *launches)
+        shares = (
+            peak_bytes(launch) / sum(array.nbytes for array in (*work.inputs, launch()))
+            for work, launch in zip(pair, launches, strict=True)
         )
-    Console().print(table)
+        yield {
+            "workload": str(pair[0]),
+            "opkit s": f"{once:.3f}",
+            "tenfold": f"× {tenfold / once:.1f}",
+            "memory": " to ".join(f"{share:.2f}" for share in shares),
+        } | goal(tenfold <= TENFOLD * once)
+
+
+def small() -> Iterator[Row]:
+    """Launches that are all set-up."""
+    for work in workloads.small():
+        yield {"workload": str(work), "opkit ms": f"{best_of(20, warmed(work))[0] * 1e3:.2f}"}
+
+
+def findings() -> Iterator[Row]:
+    """`scale` with a fault planted in it, which each of thousands of tiles meets."""
+    work = workloads.scale("f32", 40, 64, 2051)
+    faults = {
+        "none": ("", ""),
+        "a queue is bypassed": (
+            "source.load(x, start, n)",
+            "source.alloc(); dma.copy_pad(values, x[start:], n)",
+        ),
+        "every store runs over": ("store(y, start, out, n)", "store(y, start, out, n + 8)"),
+    }
+    for label, (right, wrong) in faults.items():
+        with tempfile.TemporaryDirectory() as folder:
+            command("new", "faulty", "--from", work.operator, "--dir", folder)
+            kernel = Path(folder, "faulty", "kernel.py")
+            kernel.write_text(kernel.read_text("utf-8").replace(right, wrong, 1), "utf-8")
+            launch = partial(opkit.load(kernel.parent).run, *work.inputs)
+            count = sum(finding.count for finding in launch().findings)
+            assert bool(count) == bool(wrong), label
+            (seconds,) = best_of(2, launch)
+        yield {"fault": label, "findings": f"{count:,}", "opkit s": f"{seconds:.3f}"}
+
+
+def exports() -> Iterator[Row]:
+    """The same operator in Python, and exported as Ascend C."""
+    with tempfile.TemporaryDirectory() as folder:
+        for work in workloads.of_peers():
+            command("build", work.operator, "--target", "ascendc", "--out", folder)
+            python, native = best_of(3, warmed(work), warmed(work, Path(folder, work.operator)))
+            yield {
+                "workload": str(work),
+                "Python s": f"{python:.3f}",
+                "C++ s": f"{native:.3f}",
+                "ratio": f"{native / python:.2f}",
+            } | goal(native <= TIMES_PYTHON * python)
+
+
+def command(*arguments: str) -> None:
+    subprocess.run([sys.executable, "-m", "opkit", *arguments], check=True, stdout=subprocess.PIPE)
+
+
+def main(names: list[str]) -> None:
+    parts = {part.__name__: part for part in (awkward, growth, small, findings, exports)}
+    if not parts.keys() >= set(names):
+        sys.exit(__doc__)
+    for name in names or parts:
+        rows = list(parts[name]())
+        label, *figures = rows[0]
+        columns = (Column(figure, justify="right", no_wrap=True) for figure in figures)
+        table = Table(label, *columns, box=None)
+        for row in rows:
+            table.add_row(*row.values())
+        Console(markup=False, highlight=False).print(parts[name].__doc__, table, "")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

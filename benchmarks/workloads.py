@@ -112,8 +112,8 @@ def trans_data(dtype: str, *shape: int, source: str, target: str) -> Workload:
 
 
 def matmul(dtype: str, left: tuple[int, ...], right: tuple[int, ...], layout: str = "") -> Workload:
-    """Plain NumPy takes floats as f32 and integers as f64, since BLAS is fastest at both."""
-    wide = np.float32 if DType[dtype].is_float else np.float64
+    """Plain NumPy uses BLAS wherever that is exact enough: for all but i32."""
+    wide = {"i8": np.float64, "i32": np.int32}.get(dtype, np.float32)
     result = (DType[dtype] if DType[dtype].is_float else DType.i32).numpy
     return Workload(
         "matmul",
