@@ -101,24 +101,25 @@ def make_call(
         )
     if not signatures:
         raise InputError(f"{spec.name} has no signature for {soc}")
-    is_narrowed = len(signatures) < sum(soc.name in each.socs for each in spec.signatures)
-    seen = ["the signature asked for"] if is_narrowed else []
+    offered, seen, elements = len(signatures), dict[str, DType | None](), 0
     for name, slot in inputs.items():
         for array in each(slot):
             dtype = _dtype_of(array.dtype)
             if not (kept := [each for each in signatures if each.types[name].dtype is dtype]):
                 accepted = listing(dict.fromkeys(s.types[name].dtype for s in signatures), "or")
-                context = f" with {listing(seen)}" if seen else ""
+                is_narrowed = offered < sum(soc.name in each.socs for each in spec.signatures)
+                met = ["the signature asked for"] * is_narrowed
+                met += (f"{other}={type_}" for other, type_ in seen.items())
+                context = f" with {listing(met)}" if met else ""
                 message = f"{name} is {dtype}, but{context} {spec.name} takes {accepted} there"
                 if type(arguments[name]) in (int, float):
                     message += f"; NumPy reads a Python number as {dtype}, so give it a dtype"
                 raise InputError(message)
-            signatures = kept
-            seen = list(dict.fromkeys([*seen, f"{name}={dtype}"]))
+            signatures, seen[name], elements = kept, dtype, elements + array.size
     # If no signature's layouts hold these ranks, inferring the shapes says so of the first.
-    signature = next((s for s in signatures if _holds_ranks(s, inputs)), signatures[0])
+    holding = (s for s in signatures if len(signatures) == 1 or _holds_ranks(s, inputs))
+    signature = next(holding, signatures[0])
     require_runnable(signature)
-    elements = sum(array.size for slot in inputs.values() for array in each(slot))
     return Call(soc, signature, inputs, attributes, time_limit or default_limit(elements))
 
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from traceback import walk_stack, walk_tb
 
+from opkit.device.journal import located
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 
@@ -51,9 +52,7 @@ def guard(
         if type(error).__name__ == "BdbQuit":
             raise KeyboardInterrupt from None
         frames = ((frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__))
-        places = [
-            Location(Path(file), line or 1) for file, line in frames if file.startswith(inside)
-        ]
+        places = [located((file, line or 1)) for file, line in frames if file.startswith(inside)]
         place, *callers = dict.fromkeys(reversed(places or [fallback]))
         if may_refuse and isinstance(error, InputError):
             raise InputError(str(error), place) from None

@@ -18,7 +18,7 @@ from types import CodeType, ModuleType
 
 from opkit.portable.modules import module_file, parse
 
-_PREFIX = "opkit_operator_"
+PREFIX = "opkit_operator_"
 
 
 class _Loader(SourceFileLoader):
@@ -30,7 +30,7 @@ class _Finder(MetaPathFinder):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not (fullname.startswith(_PREFIX) and path):
+        if not (fullname.startswith(PREFIX) and path):
             return None
         file = module_file(Path(next(iter(path)), fullname.rpartition(".")[2]))
         if file is None:
@@ -47,7 +47,7 @@ class Namespace:
     def __init__(self, folder: Path) -> None:
         if _FINDER not in sys.meta_path:
             sys.meta_path.insert(0, _FINDER)
-        self._name = f"{_PREFIX}{zlib.crc32(bytes(folder)):08x}"
+        self._name = f"{PREFIX}{zlib.crc32(bytes(folder)):08x}"
         for name in [name for name in list(sys.modules) if name.partition(".")[0] == self._name]:
             del sys.modules[name]
         spec = ModuleSpec(self._name, None, is_package=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import weakref
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
@@ -29,7 +30,7 @@ from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.keys import describe
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Reference
-from opkit.spec.socs import MAX_RANK
+from opkit.spec.socs import MAX_RANK, Soc
 from opkit.spec.words import suggest
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def defined_at(function: Callable[..., Any]) -> Location:
     return Location(Path(code.co_filename), code.co_firstlineno + hasattr(function, "marker"))
 
 
+@lru_cache(maxsize=256)
 def _keywords(function: Callable[..., Any]) -> tuple[str, ...]:
     code = function.__code__
     return code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
@@ -61,6 +63,21 @@ def output_types(function: Callable[..., Any], call: Call) -> dict[str, Output |
     return found
 
 
+@lru_cache(maxsize=64)
+def _host(soc: Soc, cores: int | None) -> Host:
+    return Host(
+        cores or soc.vector_cores,
+        soc.host_ub_size,
+        soc.gm_gap_limit,
+        cores or soc.cube_cores,
+        soc.host_l1_size,
+        soc.l0_size,
+        soc.l0_size,
+        soc.l0c_size,
+        soc.bias_size,
+    )
+
+
 def _fail(
     rule: str, location: Location, message: str, advice: str = "", *related: Related
 ) -> NoReturn:
@@ -71,6 +88,7 @@ class Package:
     """Imports the package. Raises KernelError if it is broken."""
 
     launches_empty = True
+    _described: tuple[weakref.ref[Call], list[Slot[Tensor]]] | None = None
 
     def __init__(self, source: Source, time_limit: float | None = None) -> None:
         if source.kind != "package":
@@ -127,6 +145,8 @@ class Package:
         return function
 
     def _host_arguments(self, call: Call) -> list[Any]:
+        """infer and then each strategy get the same, so the last call's are kept."""
+
         def described(port: Port) -> Slot[Tensor]:
             dtype, layout = call.signature.types[port.name]
 
@@ -137,7 +157,10 @@ class Package:
 
             return labelled(tensor, port.name, call.inputs[port.name])
 
-        return [*map(described, self.spec.inputs), *call.attributes.values()]
+        if (last := self._described) is None or last[0]() is not call:
+            last = self._described = weakref.ref(call), list(map(described, self.spec.inputs))
+        tensors = (list(slot) if isinstance(slot, list) else slot for slot in last[1])
+        return [*tensors, *call.attributes.values()]
 
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
         outputs = self.spec.outputs
@@ -158,20 +181,8 @@ class Package:
                 validate(*arguments, **output_types(validate, call))
 
     def tile(self, call: Call) -> Tiling:
-        soc, arguments = call.soc, self._host_arguments(call)
-        host = Host(
-            call.cores or soc.vector_cores,
-            soc.host_ub_size,
-            soc.gm_gap_limit,
-            call.cores or soc.cube_cores,
-            soc.host_l1_size,
-            soc.l0_size,
-            soc.l0_size,
-            soc.l0c_size,
-            soc.bias_size,
-        )
+        host, arguments = _host(call.soc, call.cores), self._host_arguments(call)
         declined: list[tuple[str, str]] = []
-        places = []
         for name, strategy in self.strategies.items():
             with self.guard(defined_at(strategy), call.time_limit, "tiling-failed"):
                 plan = strategy(host, *arguments, **output_types(strategy, call))
@@ -180,7 +191,7 @@ class Package:
             if isinstance(plan, Plan):
                 return self._settle(call, plan, name, tuple(declined))
             declined.append((name, plan.reason))
-            places.append(Related(defined_at(strategy), f"{name}: {plan.reason}"))
+        places = [Related(defined_at(self.strategies[n]), f"{n}: {why}") for n, why in declined]
         advice = "end with a strategy that takes everything, or refuse this input in infer"
         _fail("tiling-failed", places[-1].location, "every strategy declined", advice, *places)
 

@@ -14,8 +14,8 @@ from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.structs import FIELD_ADVICE, Field, Struct, make_field
 
-_CODES = dict(zip(("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"), "bBhHiIqQ", strict=True))
-_CODES |= {"f32": "f", "bool": "?"}
+_WHOLE = dict(zip(("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"), "bBhHiIqQ", strict=True))
+_CODES = _WHOLE | {"f32": "f", "bool": "?"}
 
 
 def is_struct(cls: object) -> bool:
@@ -32,6 +32,10 @@ class Codec:
         layout = tuple(self._field(field.name, hints[field.name]) for field in fields(cls))
         file, line = cls._defined_at
         self.layout = Struct(cls.__name__, layout, Location(Path(file), line))
+        self._places = [
+            (field, offset, None if field.name in self._nested else _WHOLE.get(field.type.name))
+            for field, offset in zip(layout, self.layout.offsets, strict=True)
+        ]
 
     def _field(self, name: str, hint: Any) -> Field:
         base, *notes = get_args(hint) if get_origin(hint) is Annotated else (hint,)
@@ -52,26 +56,26 @@ class Codec:
         if not self.holds(value):
             raise TypeError(f"expected {self._cls.__name__}, not {type(value).__name__}")
         data = bytearray(self.layout.size)
-        for field, offset in zip(self.layout.fields, self.layout.offsets, strict=True):
-            given, label = getattr(value, field.name), f"{self._cls.__name__}.{field.name}"
-            items = [given] if field.length is None else list(given)
+        for field, offset, code in self._places:
+            given = getattr(value, field.name)
+            items = (given,) if field.length is None else tuple(given)
             if len(items) > (field.length or 1):
+                label = f"{self._cls.__name__}.{field.name}"
                 raise OverflowError(f"{label} has {len(items)} items, but holds {field.length}")
-            packed = self._pack_items(field, items, label)
+            if code:  # most fields, and generation packs thousands of structs
+                try:
+                    struct.pack_into("<" + code * len(items), data, offset, *items)
+                    continue
+                except (struct.error, TypeError):
+                    pass  # going item by item says which is wrong
+            packed = b"".join([self._pack_item(field, item) for item in items])
             data[offset : offset + len(packed)] = packed
         return bytes(data)
 
-    def _pack_items(self, field: Field, items: list[Any], label: str) -> bytes:
-        if field.type is DType.i64:  # most fields, and generation packs thousands of structs
-            try:
-                return struct.pack(f"<{len(items)}q", *items)
-            except struct.error:
-                pass  # going item by item says which is wrong
-        return b"".join(self._pack_item(field, item, label) for item in items)
-
-    def _pack_item(self, field: Field, item: Any, label: str) -> bytes:
+    def _pack_item(self, field: Field, item: Any) -> bytes:
         if isinstance(dtype := field.type, Struct):
             return self._nested[field.name].pack(item)
+        label = f"{self._cls.__name__}.{field.name}"
         try:
             number = to_float32(item + 0.0) if dtype is DType.f32 else operator.index(item)
         except TypeError:
@@ -93,7 +97,7 @@ class Codec:
 
     def unpack(self, data: bytes, start: int = 0) -> Any:
         values = {}
-        for field, offset in zip(self.layout.fields, self.layout.offsets, strict=True):
+        for field, offset, _ in self._places:
             places = range(start + offset, start + offset + field.size, field.type.size)
             if isinstance(field.type, Struct):
                 items = [self._nested[field.name].unpack(data, place) for place in places]

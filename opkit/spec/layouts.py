@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import prod
 
 from opkit.spec.dtypes import DType
@@ -76,6 +76,8 @@ class Layout(Enum):
     FRACTAL_NZ_C0_4 = 53
     FRACTAL_NZ_C0_8 = 54
 
+    __hash__ = object.__hash__  # as for DType
+
     def __repr__(self) -> str:
         return self.name
 
@@ -131,7 +133,7 @@ class Storage:
 
     @property
     def stored_shape(self) -> Shape:
-        return tuple(self.split[axis] for axis in self.order)
+        return self.shape if self.layout.is_plain else tuple(self.split[n] for n in self.order)
 
     @property
     def size(self) -> int:
@@ -149,6 +151,7 @@ def _flat(position: Shape, shape: Shape) -> int:
     return sum(index * prod(shape[axis + 1 :]) for axis, index in enumerate(position))
 
 
+@lru_cache(maxsize=256)  # one call asks several times for each tensor
 def storage_of(
     name: str, shape: Shape, dtype: DType, layout: Layout, c0: int | None = None
 ) -> Storage:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import prod
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 from opkit.runtime.protocol import Operator
@@ -76,7 +77,8 @@ def generate(
             for p in search.probes
             if p.tiling.strategy == strategy and 0 < p.cost <= MOST_COST and p.sample.cores
         ]
-        taken = [probe for probe in pool if probe.sample in samples.values()]
+        sizes = {sample.sizes for sample in samples.values()}
+        taken = [p for p in pool if p.sample.sizes in sizes and p.sample in samples.values()]
         for number, probe in enumerate(_most_varied(search, pool, taken, examples), 1):
             samples[f"{strategy}.{number}"] = probe.sample
     samples |= {f"host.{number}": sample for number, sample in enumerate(search.faults.values(), 1)}
@@ -155,9 +157,8 @@ def _most_varied(
     seen = set().union(*(_traits(search, probe) for probe in taken))
 
     def worth(index: int) -> float:
-        return float(
-            -sum(weight for _, weight in traits[index] - seen) / (1 + pool[index].cost / _CHEAP)
-        )
+        weight: int = sum(map(itemgetter(-1), traits[index] - seen))
+        return -weight / (1 + pool[index].cost / _CHEAP)
 
     heap = [(worth(index), index) for index in range(len(pool))]
     heapq.heapify(heap)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ class Sample:
     """Inputs that may index another, and so are drawn to be less than every size."""
 
     def resized(self, changes: Mapping[int, int]) -> Sample:
-        return replace(self, sizes=tuple(changes.get(n, size) for n, size in enumerate(self.sizes)))
+        return replace(self, sizes=tuple([changes.get(*each) for each in enumerate(self.sizes)]))
 
     def compacted(self) -> Sample:
         """Without the sizes that nothing uses."""
@@ -57,31 +58,34 @@ class Sample:
 
     def _filled(self, pattern: Any) -> Any:
         if isinstance(pattern, Axes):
-            return tuple(1 if size is None else self.sizes[size] for size in pattern.sizes)
+            return tuple([1 if size is None else self.sizes[size] for size in pattern.sizes])
         if isinstance(pattern, Part):
             return int(self.sizes[pattern.size] * pattern.fraction)
         return list(map(self._filled, pattern)) if isinstance(pattern, list) else pattern
 
-    @property
+    @cached_property
     def arguments(self) -> dict[str, Any]:
         return {name: self._filled(pattern) for name, pattern in self.form.items()}
 
-    @property
+    @cached_property
+    def text(self) -> str:
+        return repr(self.arguments)
+
+    @cached_property
     def tensors(self) -> list[Axes]:
         slots = (
             pattern if isinstance(pattern, list) else [pattern] for pattern in self.form.values()
         )
         return [pattern for slot in slots for pattern in slot if isinstance(pattern, Axes)]
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """That of the largest input."""
         return max(map(self._filled, self.tensors), key=prod, default=())
 
     def case(self, name: str, location: Location, launches: bool = True) -> Case:
-        used = (
-            self.sizes[size] for each in self.tensors for size in each.sizes if size is not None
-        )
+        tensors = self.tensors if self.indexes else ()
+        used = [self.sizes[size] for each in tensors for size in each.sizes if size is not None]
         bounds = 0, max(min(used, default=1) - 1, 0)
         return Case(name, **self.arguments).changed(
             location=location,

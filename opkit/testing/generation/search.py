@@ -25,6 +25,8 @@ MOST_COST = 1 << 19
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
 _MATRIX_COST = 4000  # and a cube kernel for each matrix of a batch, however small
 _GUESSES, _FORMS = 1500, 12
+_REPEATS = 25
+"""After so many guesses in a row for each form that is known, there are no more to find."""
 _USUAL_RANKS = {1, 2, 3}  # not left to chance
 _STEPS = {"-1": -1, "": 0, "+1": 1}
 FULL = ".thrice+1"
@@ -41,6 +43,14 @@ class Probe(NamedTuple):
     """Its key and its neighbour's, if one more or one less of a size changes the key."""
 
 
+_Identity = tuple[str, int | None]
+
+
+def _identity(sample: Sample) -> _Identity:
+    """All that the host is told."""
+    return sample.text, sample.cores
+
+
 def cost_of(shape: Sequence[int]) -> int:
     return math.prod(shape) + _ROW_COST * math.prod(shape[:-1]) * all(shape)
 
@@ -53,6 +63,7 @@ class Search:
     ) -> None:
         self.operator, self.soc, self.signature, self.timeout = operator, soc, signature, timeout
         self.random = Random(seed)
+        self._uses_cube = any(variant.core is CoreKind.CUBE for variant in operator.spec.variants)
         self.probes: list[Probe] = []
         self.faults: dict[tuple[str, Location], Sample] = {}
         """The smallest sample on which the host itself fails, for each way that it does."""
@@ -61,6 +72,9 @@ class Search:
         """By name, the probes at and beside a core's share and each of a strategy's limits."""
         self._limits: dict[tuple[str, int], str] = {}
         self._stuck = False
+        self._calls: dict[_Identity, tuple[Call, int]] = {}
+        self._tilings: dict[_Identity, Tiling] = {}
+        """Bisections and boundaries come back to many sizes."""
 
     def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
         """Tile a sample. Gives False if it is refused or the host fails, and True if not tiled."""
@@ -70,7 +84,8 @@ class Search:
             call, cost = self._inferred(sample)
             if not tile:
                 return True
-            tiling = self.operator.tile(call)
+            if (tiling := self._tilings.get(identity := _identity(sample))) is None:
+                tiling = self._tilings[identity] = self.operator.tile(call)
         except InputError:
             return False
         except KernelError as error:
@@ -86,6 +101,11 @@ class Search:
 
     def _inferred(self, sample: Sample) -> tuple[Call, int]:
         """Its call, and the cost of its largest input or output."""
+        if (identity := _identity(sample)) not in self._calls:
+            self._calls[identity] = self._infer(sample)
+        return self._calls[identity]
+
+    def _infer(self, sample: Sample) -> tuple[Call, int]:
         spec = self.operator.spec
         case = sample.case("probe", spec.location, launches=False)
         call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
@@ -93,9 +113,9 @@ class Search:
         if is_skipped(self.operator, outputs := output_shapes(self.operator, call)):
             raise InputError("every output is empty")
         shapes |= by_label(outputs)
-        stored = (call.storage(label, shape).size for label, shape in shapes.items())
-        costs = [*map(cost_of, (sample.shape, *shapes.values())), *stored]
-        if any(variant.core is CoreKind.CUBE for variant in spec.variants):
+        stored = [call.storage(label, shape).size for label, shape in shapes.items()]
+        costs = [*map(cost_of, {sample.shape, *shapes.values()}), *stored]
+        if self._uses_cube:
             costs += (_MATRIX_COST * math.prod(shape[:-2]) for shape in shapes.values())
         return call, max(costs)
 
@@ -115,13 +135,19 @@ class Search:
         seen: set[str] = set()
         guesses = (forms.guess(self.operator.spec, self.random, words) for _ in range(_GUESSES))
         for source in (known, guesses):
-            enough = len(self.forms) + _FORMS
+            enough, repeats = len(self.forms) + _FORMS, 0
             for sample in source:
                 if len(self.forms) == enough:
                     break
-                if (text := repr(sample.form)) not in seen and self._is_sound(sample):
-                    self.forms.append(replace(sample, cores=FEW_CORES))
+                if (text := repr(sample.form)) in seen:
+                    repeats += source is guesses
+                    if repeats > _REPEATS * max(len(seen), 6):
+                        break
+                    continue
                 seen.add(text)
+                repeats = 0
+                if self._is_sound(sample):
+                    self.forms.append(replace(sample, cores=FEW_CORES))
         for rank in sorted(_USUAL_RANKS - {len(form.shape) for form in self.forms}):
             random = Random(rank)
             tries = (forms.guess(self.operator.spec, random, words, rank) for _ in range(_FORMS))
