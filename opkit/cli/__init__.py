@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from opkit import __version__
-from opkit.cli import building, checking, graph, launching, reading, testing
+from opkit.cli import building, checking, garbage, graph, launching, reading, testing
 
 app = typer.Typer(
     help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
@@ -49,4 +49,5 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has ✓ and ┌
-    app(prog_name="opkit")
+    with garbage.rarely_collected():
+        app(prog_name="opkit")

@@ -1,8 +1,5 @@
 """`opkit check`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -24,19 +21,7 @@ class CheckFormat(str, Enum):
 Rules = list[str] | None
 
 
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Reading makes many small objects and few cycles, so most collections would find nothing."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000, 10, 100)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
 @exit_codes()
-@_rare_collections()
 def check(
     targets: Targets = None,
     form: Annotated[

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opkit.cli.completion import complete_socs
+from opkit.cli.garbage import collect_as_usual
 from opkit.cli.launching import Pairs
 from opkit.cli.options import FAILED, Format, FormatOption, Timeout, exit_codes, report
 
@@ -79,6 +80,7 @@ def graph(
 
     files: dict[Path, str] = {}
     with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
+        collect_as_usual()
         plan = _plan(model, inputs, dims, ops, soc, timeout, fuse)
         outcome = running.planned(plan)
         if save_plan and outcome.launches is not None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opkit.cli.completion import complete_dtypes
+from opkit.cli.garbage import collect_as_usual
 from opkit.cli.options import (
     FAILED,
     Format,
@@ -99,9 +100,15 @@ def test(
         Path | None, typer.Option(metavar="DIR", help="Test against saved data.")
     ] = None,
     jobs: Annotated[
-        int,
-        typer.Option("--jobs", "-j", min=0, metavar="N", help="Processes; 0 for one on each CPU."),
-    ] = 1,
+        int | None,
+        typer.Option(
+            "--jobs",
+            "-j",
+            min=0,
+            metavar="N",
+            help="Processes; 0 for one on each CPU. The default suits the run's size.",
+        ),
+    ] = None,
     shard: Annotated[str, typer.Option(metavar="I/N", help="Run the Ith of N parts.")] = "1/1",
     timeout: Timeout = None,
     pdb: Annotated[
@@ -143,7 +150,7 @@ def test(
         replay=replay and replay.absolute(),
         save=save and save.absolute(),
         shard=given.parse_shard(shard),
-        jobs=1 if pdb else min(jobs or os.cpu_count() or 1, 60),
+        jobs=1 if pdb else None if jobs is None else min(jobs or os.cpu_count() or 1, 60),
     )
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", TestFormat.text)
     if output and output.suffix.lower() in (".py", ".toml", ".csv", ".npy"):
@@ -168,6 +175,7 @@ def _run(session: "Session", pdb: bool) -> bool:
 
     try:
         session.collect()
+        collect_as_usual()
         if pdb:
             _debug(session)
         else:

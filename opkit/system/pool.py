@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import multiprocessing
 import os
 import signal
+import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -16,7 +15,36 @@ R = TypeVar("R")
 _CHUNK = 4
 """Neighbours share files, so they go to one worker together."""
 
+_MOST_WORKERS = 8
+_FORKS = sys.platform == "linux" and sys.version_info < (3, 14)
+SECONDS_PER_WORKER = 0.15 if _FORKS else 1.0
+"""The least work that is worth a process. One that is not forked imports everything anew."""
+
 _work: Callable[[Any], Any]
+
+
+def useful_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_WORKERS)
+
+
+class Pace:
+    """Learns how long items take, to tell how many processes the rest of them are worth."""
+
+    def __init__(self, guess: float) -> None:
+        self._total, self._slowest, self._count = 2 * guess, guess, 1
+
+    def time(self, work: Callable[[T], R], item: T) -> R:
+        started = time.process_time()
+        result = work(item)
+        seconds = time.process_time() - started
+        self._total, self._count = self._total + seconds, self._count + 1
+        self._slowest = max(self._slowest, seconds)
+        return result
+
+    def workers_for(self, left: int) -> int:
+        mean = (self._total - self._slowest) / self._count  # one large item says little of the rest
+        return min(int(left * mean / SECONDS_PER_WORKER), left, useful_workers())
 
 
 def spread(
@@ -26,7 +54,9 @@ def spread(
 
     `lost` gives the result for an item whose process dies.
     """
-    done, chunk = 0, _CHUNK
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    done, chunk = 0, max(min(_CHUNK, len(items) // (_CHUNK * workers)), 1)
     while done < len(items):
         try:
             pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(work,))
@@ -38,7 +68,7 @@ def spread(
                 yield result
                 done += 1
         except BrokenProcessPool:
-            if chunk == 1:
+            if workers == chunk == 1:
                 yield lost(items[done])
                 done += 1
             workers = chunk = 1  # from here on, so that the next death shows whose it is
@@ -54,6 +84,8 @@ def _start(work: Callable[[Any], Any]) -> None:
 
 
 def _end_with_parent() -> None:
+    import multiprocessing
+
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -15,7 +15,7 @@ from opkit.spec.findings import Finding, Related, errors
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
-from opkit.testing import data, saved
+from opkit.testing import data
 from opkit.testing.compare import Comparison, Standard, compare, standard_for, vendor_bounds
 from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.reference import Expected
@@ -63,7 +63,11 @@ class _Hearing:
     def __init__(self, suite: Suite, trial: Trial, observer: Observer | None) -> None:
         self.suite, self.trial, self.observer = suite, trial, observer
         self.options, self.signature = suite.options, suite.signatures[trial.label]
-        self.saved = saved.read_saved(trial.case.saved) if trial.case.saved else None
+        self.saved = None
+        if trial.case.saved:
+            from opkit.testing.saved import read_saved
+
+            self.saved = read_saved(trial.case.saved)
         self.case = self.saved.with_inputs() if self.saved else trial.case
         self.seed = self.options.seed if self.case.seed is None else self.case.seed
         self.result = blank_result(suite, trial, Status.PASSED)
@@ -109,7 +113,9 @@ class _Hearing:
                 self.saved.expected() if self.saved else suite.reference.expect(call, case.name)
             )
             if self.options.save:
-                saved.save(
+                from opkit.testing.saved import save
+
+                save(
                     self.options.save,
                     suite.spec,
                     self.trial.id,

@@ -32,7 +32,8 @@ class Options:
     replay: Path | None = None
     save: Path | None = None
     shard: tuple[int, int] = (1, 1)
-    jobs: int = 1
+    jobs: int | None = 1
+    """How many processes. With None, as many as the work is worth."""
 
     def __post_init__(self) -> None:
         if min(self.seed, self.examples) < 0 or not (self.timeout is None or self.timeout > 0):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -12,43 +12,21 @@ from opkit.readers.discovery import Source
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding
 from opkit.spec.words import listing
-from opkit.testing.judge import blank_result, judge
+from opkit.testing.crew import Crew
+from opkit.testing.judge import blank_result
 from opkit.testing.options import Options
 from opkit.testing.reducing import reduce_once
 from opkit.testing.results import Outcome, Result, Status
-from opkit.testing.saved import Saved, find_saved
 from opkit.testing.selection import Keywords
 from opkit.testing.suite import Suite, Trial, open_suite
 
 if TYPE_CHECKING:
+    from opkit.testing.saved import Saved
     from opkit.testing.vendor.tables import Row
 
 LOAD = "load"
 """The id of the one result that an operator has if its cases cannot be collected."""
-FEWEST_FOR_A_POOL = 16
 _DIED = "the process that ran this case died"
-
-
-class _Worker:
-    """Judges trials. A copy in another process loads the operators for itself."""
-
-    def __init__(self, options: Options, suites: dict[Source, Suite]) -> None:
-        self._options, self._suites = options, suites
-        self._timed_out: set[Source] = set()
-
-    def __reduce__(self) -> tuple[type[_Worker], tuple[Options, dict[Source, Suite]]]:
-        return _Worker, (self._options, {})
-
-    def __call__(self, trial: Trial) -> Result | None:
-        """None after a timeout in the same operator: waiting out every case would take minutes."""
-        if trial.source in self._timed_out:
-            return None
-        if trial.source not in self._suites:
-            self._suites[trial.source] = open_suite(trial.source, self._options)
-        result = judge(self._suites[trial.source], trial)
-        if result.timed_out:
-            self._timed_out.add(trial.source)
-        return result
 
 
 class Session:
@@ -68,14 +46,29 @@ class Session:
 
     @cached_property
     def _saved(self) -> list[Saved]:
+        from opkit.testing.saved import find_saved
+
         return list(find_saved(self.options.replay)) if self.options.replay else []
 
     def collect(self) -> None:
         wanted, (shard, shards) = Keywords(self.options.keyword), self.options.shard
+        searches = not (self.options.table or self.options.replay)
+        opened: dict[Source, Suite | KernelError | UnsupportedError] = {}
         for source in self.sources:
             try:
-                suite = open_suite(source, self.options)
-                trials = self._trials(suite)
+                opened[source] = suite = open_suite(source, self.options)
+                if searches and not suite.is_ascendc:
+                    _ = suite.named  # a broken test file is the operator's fault, not the search's
+            except (KernelError, UnsupportedError) as error:
+                opened[source] = error
+        if searches:
+            suites = {source: each for source, each in opened.items() if isinstance(each, Suite)}
+            Crew(self.options, suites).search()
+        for source, each in opened.items():
+            try:
+                if not isinstance(each, Suite):
+                    raise each
+                trials = self._trials(suite := each)
             except (KernelError, UnsupportedError) as error:
                 self.outcomes[source] = _unloaded(source, error)
                 continue
@@ -98,7 +91,7 @@ class Session:
     def run(self) -> Iterator[tuple[Trial, Result]]:
         """Give each result as it is ready, in the order of the trials, whatever the jobs."""
         stopped: dict[Source, str] = {}
-        with closing(self._judged()) as results:
+        with closing(Crew(self.options, self.suites).judge(self.trials, self._lost)) as results:
             for trial, result in zip(self.trials, results, strict=False):
                 if result is None or trial.source in stopped:
                     reason = (
@@ -109,15 +102,6 @@ class Session:
                     stopped[trial.source] = trial.id
                 self.outcomes[trial.source].results.append(result)
                 yield trial, result
-
-    def _judged(self) -> Generator[Result | None, None, None]:
-        worker = _Worker(self.options, self.suites)
-        if self.options.jobs == 1 or len(self.trials) < FEWEST_FOR_A_POOL:
-            yield from map(worker, self.trials)
-        else:
-            from opkit.system.pool import spread
-
-            yield from spread(worker, self.trials, self.options.jobs, self._lost)
 
     def _lost(self, trial: Trial) -> Result:
         result = blank_result(self.suites[trial.source], trial, Status.FAILED, _DIED)

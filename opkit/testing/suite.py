@@ -30,7 +30,6 @@ from opkit.testing.generation.search import Search
 from opkit.testing.options import Options
 from opkit.testing.reference import Golden, Reference
 from opkit.testing.selection import Keywords
-from opkit.testing.vendor.plugins import VendorGolden
 
 if TYPE_CHECKING:
     from opkit.testing.vendor.tables import Row
@@ -49,6 +48,14 @@ class Trial(NamedTuple):
         return f"{self.case.name}-{self.label}" if self.label else self.case.name
 
 
+class Errand(NamedTuple):
+    """One search for cases. It too can be sent to another process."""
+
+    source: Source
+    label: str
+    brief: bool
+
+
 def case_files(folder: Path) -> list[Path]:
     return sorted(file for file in folder.glob("test_*.py") if file.is_file())
 
@@ -57,6 +64,8 @@ def golden_of(package: Package) -> Reference:
     """Its golden.py, in whichever convention that follows."""
     names = [n for n, value in vars(package.golden).items() if not isinstance(value, ModuleSpec)]
     if is_vendor_style(names, package.spec.name):
+        from opkit.testing.vendor.plugins import VendorGolden
+
         return VendorGolden(package, package.folder / "golden.py")
     return Golden(package)
 
@@ -76,6 +85,7 @@ class Suite:
         self.telling, self.signatures = _labelled(ours)
         self.files: dict[str, Path] = {}
         """The test file that lists each named case."""
+        self.found: dict[Errand, Generated] = {}
         self.reduced: set[tuple[str, Location]] = set()
         """The faults for which a generated case has been shrunk."""
 
@@ -97,6 +107,8 @@ class Suite:
     @cached_property
     def reference(self) -> Reference:
         if self.options.golden:
+            from opkit.testing.vendor.plugins import VendorGolden
+
             return VendorGolden(self.package, *self.options.golden)
         return golden_of(self.package)
 
@@ -170,13 +182,15 @@ class Suite:
             if all(map(self._is_wanted, dtypes)):
                 yield Trial(self.source, case, label)
 
-    def _generated(self) -> Iterator[Trial]:
-        """Every case, but only the essential ones where just a later input's dtype is new.
+    @cached_property
+    def _errands(self) -> dict[str, Errand | UnsupportedError]:
+        """By label, the search that gives a signature its cases, or why it can have none.
 
-        Layouts that are only arranged anew, as in the other direction, get a brief search.
+        Signatures share one where just a later input's dtype is new. Layouts that are only arranged
+        anew, as in the other direction, get a brief one.
         """
-        options, done = self.options, dict[object, Generated]()
-        searched: set[object] = set()
+        options, errands = self.options, dict[str, Errand | UnsupportedError]()
+        kinds, families = dict[object, Errand](), set[object]()
         words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.operator)}"
         # The search is most of the cost of running one named case, so skip it if -k rules it out.
         wanted = options.examples and Keywords(options.keyword).may_match(words)
@@ -186,21 +200,35 @@ class Suite:
             try:
                 require_runnable(signature)
             except UnsupportedError as error:
-                case = Case(f"{PREFIX}all").changed(
-                    location=signature.location, unsupported=str(error)
-                )
-                yield Trial(self.source, case, label)
+                errands[label] = error
                 continue
             dtypes = signature.dtype, *(signature.types[p.name].dtype for p in self.spec.outputs)
             layouts = tuple(type_.layout for type_ in signature.types.values())
-            kind = dtypes, layouts
             family = dtypes, frozenset(layout for layout in layouts if not layout.is_plain)
-            if kind in done:
-                cases = done[kind].essential
+            own = Errand(self.source, label, brief=family in families)
+            errands[label] = kinds.setdefault((dtypes, layouts), own)
+            families.add(family)
+        return errands
+
+    @property
+    def errands(self) -> list[Errand]:
+        """The searches that `trials` will make, unless `found` already has their cases."""
+        return list(dict.fromkeys(e for e in self._errands.values() if isinstance(e, Errand)))
+
+    def search(self, errand: Errand) -> Generated:
+        if errand not in self.found:
+            self.found[errand] = self._generate(self.signatures[errand.label], errand.brief)
+        return self.found[errand]
+
+    def _generated(self) -> Iterator[Trial]:
+        """A signature that shares another's search gets only the essential cases."""
+        for label, errand in self._errands.items():
+            if isinstance(errand, Errand):
+                generated = self.search(errand)
+                cases = generated.cases if errand.label == label else generated.essential
             else:
-                done[kind] = self._generate(signature, family in searched)
-                searched.add(family)
-                cases = done[kind].cases
+                place = self.signatures[label].location
+                cases = [Case(f"{PREFIX}all").changed(location=place, unsupported=str(errand))]
             yield from (Trial(self.source, case, label) for case in cases)
 
     def _generate(self, signature: Signature, brief: bool) -> Generated:

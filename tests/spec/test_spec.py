@@ -100,23 +100,42 @@ def test_structs_have_the_layout_that_c_gives_them(struct):
     assert list(struct.offsets) == [getattr(oracle, field.name).offset for field in struct.fields]
 
 
-@pytest.mark.parametrize(
-    ("command", "unwanted"),
-    [
-        ("--help", {"numpy", "rich"}),
-        ("check add3", {"numpy", "tree_sitter", "jinja2"}),
-        (
-            "test add3 --dtype f16 -k scalar",
-            {"ml_dtypes", "pytest", "jinja2", "tree_sitter", "greenlet"},
-        ),
-    ],
+SLOW_IMPORTS = (
+    *("typer", "rich", "rich.progress", "rich.syntax", "numpy", "numpy.random", "ml_dtypes"),
+    *("greenlet", "jinja2", "tree_sitter", "pathspec", "platformdirs", "pytest", "onnx"),
+    *("multiprocessing", "concurrent.futures", "logging", "importlib.metadata", "csv", "pdb"),
+    *("opkit.spec", "opkit.rules", "opkit.compute", "opkit.portable.statements", "opkit.lang"),
+    *("opkit.testing.suite", "opkit.testing.vendor", "opkit.testing.saved", "opkit.scaffold"),
+    *("opkit.ascendc", "opkit.emit", "opkit.graph", "opkit.readers.cann.reader"),
+    *("opkit.readers.mindspore.model", "opkit.readers.mindspore.chains"),
 )
-def test_commands_do_not_import_what_they_do_not_need(command, unwanted):
-    arguments = [sys.executable, "-X", "importtime", "-m", "opkit", *command.split()]
+CHECKING = "typer rich opkit.spec opkit.rules opkit.readers.mindspore.model"
+LAUNCHING = "numpy opkit.spec opkit.lang"
+TESTING = f"{LAUNCHING} typer rich numpy.random opkit.testing.suite"
+ONE_CALL = "x = numpy.ones(9, 'float16'); opkit.load('add3')(x, x, const_bias=1)"
+
+
+@pytest.mark.parametrize(
+    ("command", "needed"),
+    [
+        ("--help", "typer"),
+        ("check softmax", f"{CHECKING} opkit.portable.statements"),
+        ("check add3", f"{CHECKING} opkit.portable.statements opkit.compute"),
+        ("test add3 --dtype f16 -k scalar", f"{TESTING} opkit.compute"),
+        ("tile softmax --input x=f16:3,5", TESTING),
+        (None, f"{LAUNCHING} opkit.compute"),
+    ],
+    ids=["help", "check", "check a formula", "test", "tile", "load"],
+)
+def test_commands_do_not_import_what_they_do_not_need(command, needed):
+    """Of those that are slow to import, or that are large parts of opkit."""
+    words = (
+        ["-m", "opkit", *command.split()] if command else ["-c", f"import numpy, opkit; {ONE_CALL}"]
+    )
+    arguments = [sys.executable, "-X", "importtime", *words]
     trace = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
-    assert "typer" in imported
-    assert not imported & unwanted
+    assert imported.intersection(SLOW_IMPORTS) == set(needed.split())
 
 
 @pytest.mark.parametrize("name", ["ascend310p", "Ascend310P3", "310b", "ascend910"])

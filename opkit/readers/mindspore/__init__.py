@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from opkit.readers.cann.tree import Tree, read_bytes
-from opkit.readers.mindspore.model import BUILDERS
 from opkit.readers.model import Reading
 from opkit.spec.errors import KernelError
-
-_BUILDER = re.compile("|".join(BUILDERS).encode())
 
 
 def registered_in(tree: Tree, file: Path) -> list[str]:
@@ -19,7 +15,11 @@ def registered_in(tree: Tree, file: Path) -> list[str]:
         data = read_bytes(file)
     except KernelError:
         return []  # nothing says that it is an operator's
-    if b"RegOp" not in data or not _BUILDER.search(data):
+    if b"RegOp" not in data:
+        return []
+    from opkit.readers.mindspore.model import BUILDERS
+
+    if not any(builder.encode() in data for builder in BUILDERS):
         return []
     from opkit.readers.mindspore.chains import scan
 

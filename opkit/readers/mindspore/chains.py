@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opkit.portable.modules import syntax_finding
-from opkit.readers.mindspore.model import BUILDERS
+from opkit.readers.mindspore.model import BUILDERS, FINISH
 from opkit.spec.errors import KernelError
 
-FINISH = "get_op_info"
 _DECORATORS = ("op_info_register", "custom_info_register")
 _MOST_ITEMS = 4096
 """In one sequence, and in the loops of one file together."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from opkit.readers.mindspore.chains import FINISH
+from opkit.readers.mindspore.model import FINISH
 
 Parameters = Mapping[str, type]
 ROW = "dtype_format"

@@ -11,6 +11,7 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 BUILDERS = {"TBERegOp": "TBE", "AiCPURegOp": "AI CPU", "CustomRegOp": "Custom"}
+FINISH = "get_op_info"
 KERNEL_NAME = "kernel_name"
 """The builder's method, and the last parameter of a TBE kernel."""
 

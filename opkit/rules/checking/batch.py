@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,10 +11,10 @@ from opkit.readers.faults import OWN_FAULT
 from opkit.readers.forest import Forest, blank
 from opkit.rules.verdict import Checked, compared, examine
 from opkit.spec.findings import Unread
+from opkit.system.pool import spread, useful_workers
 
 OPERATORS_PER_WORKER = 24
 """Fewer take less time to read than a process takes to start and to learn the shared files."""
-MOST_WORKERS = 8
 Done = tuple[Checked, bytes | None]
 """An outcome, and its entry for the cache."""
 
@@ -75,12 +74,8 @@ def _lost(source: Source) -> Done:
 
 def _run(sources: Sequence[Source], jobs: int | None, entries: bool) -> Generator[Done, None, None]:
     if jobs is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        worth = sum(map(_is_costly, sources)) // OPERATORS_PER_WORKER
-        jobs = min(cores or 1, worth, MOST_WORKERS)
+        jobs = min(useful_workers(), sum(map(_is_costly, sources)) // OPERATORS_PER_WORKER)
     if min(jobs, len(sources)) < 2:
         yield from map(_Checker(entries), sources)
     else:
-        from opkit.system.pool import spread
-
         yield from spread(_Checker(entries), sources, min(jobs, len(sources)), _lost)
