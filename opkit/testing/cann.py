@@ -120,7 +120,7 @@ class CannSuite(Suite):
 
     @cached_property
     def _forms(self) -> list[Sample]:
-        """Those that are known to fit some signature."""
+        """Those of its tables' rows."""
         return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
 
     def _generate(self, signature: Signature, brief: bool) -> Generated:

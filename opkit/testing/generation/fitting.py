@@ -116,9 +116,8 @@ class Fitting(Search):
     def find_forms(self, known: Iterable[Sample], words: Sequence[str]) -> None:
         found: dict[str, Sample] = {}
         for sample in known:
-            if len(found) < _ENOUGH and self._accepts(
-                sample := replace(sample, indexes=self._indexes)
-            ):
+            sample = replace(sample, form={**sample.form, **self._implied}, indexes=self._indexes)
+            if len(found) < _ENOUGH and self._accepts(sample):
                 found.setdefault(repr(sample.form), sample)
         doubtful: list[Sample] = []
         for sample in () if found else self._accepted(words):
