@@ -154,6 +154,14 @@ def case_loops_end_early(a: int, b: int) -> int:
     return n * b
 
 
+def case_hides_a_caller(a: int, b: int) -> int:
+    only = (a,)
+    for pair in [(1, 2), (a, b)]:
+        first, second = pair
+        b += first * second % 5
+    return only[0] + b
+
+
 def case_words(a: int, b: int) -> int:
     word = "up" if a > b else "down"
     return (word == "up") + 2 * (word in ("down", "level")) + 4 * ("a" == "a")
@@ -302,7 +310,8 @@ HOST = (
         third = gain / 3 + 1e-9 - gain / 3  # 0 in float32
         inner = Inner(flip, 65535 if extra else len(axes), third * 1e9, axes[-1])
         reals = [gain * gain, 7 / 2, -7.5 // gain, -7.5 % gain, int(-gain * 25), weights[-1], 1]
-        size = z.dtype.bits + z.dtype.is_float + (z.layout == ND) + (how == 'a "b" ??/')
+        dtype = f32 if z.dtype in (f16, bf16) else z.dtype
+        size = dtype.bits + z.dtype.is_float + (z.layout == ND) + (how == 'a "b" ??/')
         wide = inner.small * inner.small
         tiling = Outer(inner, Nothing(), wide, reals, [inner], [size, axes[0]], xs[0].size)
         mode = "a-b" if flip else "a_b"

@@ -91,6 +91,12 @@ CASES = {
         "depends on the run",
         "if x.dtype == i32:\n    a = a.view(i32)\na.set(0, 1)",
     ),
+    "dtype in a tuple": (
+        "kernel",
+        "!word, n = (u8, 1) if x.dtype == f16 else (u32, 2)",
+        "holds a dtype",
+        "word, n = u8 if x.dtype == f16 else u32, 2",
+    ),
     "axis at run time": (
         "kernel",
         "!vec.broadcast(a, a, a, 1, 8, n)",

@@ -103,7 +103,8 @@ class Calls(Expressions):
         method = members(program, cls).get(attribute) if cls else None
         if not (method and self.library.takes(name := f"{owner.type.kind}.{attribute}")):
             self.refuse(f"`.{attribute}` of {owner.type} {self._where}")
-        if owner.effect is not Effect.PURE:
+        has_calls = sum(isinstance(inner, ast.Call) for inner in ast.walk(node)) > 1
+        if has_calls and owner.effect is not Effect.PURE:
             owner = self.kept(owner)
         return self._library_call(name, method, node, {"self": owner}, skip=1)
 

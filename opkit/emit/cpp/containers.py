@@ -225,7 +225,9 @@ def convert(scope: Scope, value: Value, wanted: CType, exactly: bool = False) ->
             return value
         if len(items := parts(scope, value, len(wanted.args))) == len(wanted.args):
             pairs = zip(items, wanted.args, strict=True)
-            return tuple_of(scope, [convert(scope, *pair) for pair in pairs])
+            if not (value := tuple_of(scope, [convert(scope, *pair) for pair in pairs])).code:
+                scope.refuse("passing on a tuple that holds a dtype", "give the dtype its own name")
+            return value
     elif (wanted.kind, wanted.symbol) == (given.kind, given.symbol):
         return value
     return scope.refuse(f"using {given} as {wanted}", f"give it a value of type {wanted}")

@@ -109,7 +109,7 @@ class Function(Statements):
         if self.on_device and not mentioned.isdisjoint({"Array", "ArrayOf", "Shape", "Trap"}):
             self.facts.note(function, "needs run time")
         for name, spelled in self._static.items():
-            if declared[name].kind in NUMBERS and spelled not in self.compiled:
+            if declared[name].kind != "Pipe" and spelled not in self.compiled:
                 self.facts.note(function, name, "at run time")
         template = self._template + self._deduced
         opening = f"template <{', '.join(template)}>" if template else ""

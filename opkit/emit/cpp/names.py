@@ -71,4 +71,4 @@ def shouted(text: str) -> str:
 
 def identifiers(code: str) -> set[str]:
     """Those outside comments and strings."""
-    return set(re.findall(r'//.*|"(?:\\.|[^"\\\n])*"|([A-Za-z_]\w*)', code)) - {""}
+    return set(re.findall(r'//.*|"(?:\\.|[^"\\\n])*"|\b([A-Za-z_]\w*)', code)) - {""}

@@ -216,7 +216,13 @@ class Statements(Variables):
         self.held = (
             self._merged(test, *ends) if is_static and len(ends) == 2 else (ends or [before])[0]
         )
-        self.emit(Block(self.head(test), frames[0].nodes), *self._otherwise(node, frames[1]))
+        head = self.head(test)
+        if frames[0].nodes or frames[1].nodes or test.effect is not Effect.PURE:
+            self.emit(Block(head, frames[0].nodes), *self._otherwise(node, frames[1]))
+        for web, type_ in list(self.held.items()):
+            is_new = type_.kind == "dtype" and type_ is not before.get(web)
+            if is_new and not takes_rest and self.homes[id(web.home)] is self.frames[-1]:
+                self.assign_dtype(web, self.dtype(type_.element), is_single=True)
         return takes_rest
 
     def _tests(self, node: ast.If) -> tuple[Value, ast.If | None]:

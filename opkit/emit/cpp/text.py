@@ -52,7 +52,7 @@ class Declaration:
         if len(self.variables) > 1:
             names = ", ".join(each.name for each in self.variables)
             return f"{const}auto [{names}]{self.initial};"
-        if first.type.kind == "dtype":
+        if first.type.kind == "dtype" and first.type.element:
             return f"using {first.name}{self.initial};"
         return (
             f"{'constexpr ' if first.value else const}{first.spelled} {first.name}{self.initial};"
@@ -176,7 +176,7 @@ def _broken(code: str, indent: str, hanging: str) -> list[str]:
     groups = [
         (code[end] != "<", after[0] - end, end) for (_, end), after in pairs if code[end] != '"'
     ]
-    if not groups:
+    if not (groups := [group for group in groups if group[1] > len("()")]):
         return [indent + code]
     opening = max(groups)[2] + 1
     return [indent + code[:opening], *_broken(code[opening:], hanging, hanging)]

@@ -12,6 +12,7 @@ from opkit.emit.cpp.facts import Facts
 from opkit.emit.cpp.remarks import Remarks
 from opkit.emit.cpp.text import layout, paragraphs
 from opkit.emit.cpp.values import CType, Value
+from opkit.emit.cpp.webs import find_webs
 from opkit.portable.constants import Specialiser
 from opkit.portable.expressions import Analysis
 from opkit.portable.modules import Module, Program, Symbol
@@ -73,9 +74,11 @@ class Shared:
         return found if isinstance(found, Symbol) else None
 
     def _mentions(self, symbol: Symbol) -> list[Symbol]:
-        """The definitions whose names it uses. A local may hide one of them."""
+        """The definitions whose names it uses."""
+        local = find_webs(symbol.node) if isinstance(symbol.node, ast.FunctionDef) else {}
         nodes = (n for n in ast.walk(symbol.node) if isinstance(n, ast.Name | ast.Attribute))
-        targets = (self.program.resolve(symbol.module, node) for node in nodes)
+        outer = (node for node in nodes if local.keys().isdisjoint(ast.walk(node)))
+        targets = (self.program.resolve(symbol.module, node) for node in outer)
         return [target for target in dict.fromkeys(targets) if isinstance(target, Symbol)]
 
     def pack(self, symbol: Symbol) -> None:

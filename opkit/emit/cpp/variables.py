@@ -34,10 +34,8 @@ class Variables(Calls):
         self._constants: dict[Web, Value] = {}
         self._borrowed: set[Variable] = set()
         self._locals = {web.name for web in self.webs.values()}
-        for inner in ast.walk(node) if node else ():
-            if isinstance(inner, ast.Name | ast.Attribute):
-                if isinstance(symbol := self.target(inner), Symbol) and self._is_named(symbol):
-                    self.taken.add(self.shared.name(symbol))
+        for symbol in filter(self._is_named, self.shared.mentions(function) if function else ()):
+            self.taken.add(self.shared.name(symbol))
         self.taken |= {self.shared.name(struct) for struct in self.shared.packed}
         self._globals = set(self.taken)
         self.avoid(set())
@@ -164,7 +162,7 @@ class Variables(Calls):
                 if self.held[web].has_dtype and not self._is_alike(self.held[web], value.type):
                     self.refuse(f"a dtype of `{web.name}` that depends on the run", "use two names")
         if self.on_device and kind == "dtype":
-            self._assign_dtype(web, value, is_single)
+            self.assign_dtype(web, value, is_single)
         elif is_single and self.on_device and kind in _WRITTEN_OUT and value.is_static:
             self._constants[web] = value
         elif is_single and not value.code:
@@ -188,7 +186,7 @@ class Variables(Calls):
         items = [each if each.is_static else self.kept(each) for each in value.items or ()]
         return replace(value, items=tuple(items)) if items else value
 
-    def _assign_dtype(self, web: Web, value: Value, is_single: bool) -> None:
+    def assign_dtype(self, web: Web, value: Value, is_single: bool) -> None:
         assert value.type.element is not None
         self.held[web] = value.type
         if is_single and len(value.type.element.choices) > 1:

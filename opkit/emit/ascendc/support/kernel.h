@@ -37,6 +37,8 @@ struct Optional {
 template <typename T>
 class Array {
 public:
+    __aicore__ inline Array() : items_{}, size_(0) {}
+
     template <typename... Items>
     __aicore__ inline explicit Array(Items... items) : items_{static_cast<T>(items)...}, size_(sizeof...(items))
     {
