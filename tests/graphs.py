@@ -49,7 +49,7 @@ def checked(proto, tolerance=1e-4, **options):
     """The plan, once its outputs have matched both opkit's reference and the whole model's."""
     outcome = run(plan := plan_of(proto, **options))
     assert (outcome.unsupported, outcome.found, outcome.matched) == ({}, [], True)
-    expected = by_onnxruntime(proto, plan.feeds.arrays(0))
+    expected = by_onnxruntime(proto, plan.inputs(0))
     for actual, wanted in zip(outcome.outputs.values(), expected, strict=True):
         slack = tolerance * np.abs(wanted.astype(float)).max(initial=0)
         np.testing.assert_allclose(actual, wanted, tolerance, slack, strict=True)

@@ -15,7 +15,7 @@ from opkit.compute.terms import REDUCTIONS, walk
 from opkit.device.arithmetic import Array
 from opkit.graph.axes import Broadcast, Rule, regrouping
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.model import Node
+from opkit.graph.model import Declared, Node
 from opkit.graph.program import TRANS_DATA, TRANSPOSE, Order, Step, Value, view
 from opkit.graph.storage import PLAIN, conversion, stored_tensors
 from opkit.readers.discovery import Source
@@ -51,9 +51,17 @@ def _declining(op: str) -> Iterator[None]:
 class Builder:
     """Collects the steps of one node. Its methods raise Declined for what cannot be done."""
 
-    def __init__(self, node: Node, catalogue: Catalogue, given: Mapping[Value, Array]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        catalogue: Catalogue,
+        given: Mapping[Value, Array],
+        expected: Mapping[str, Declared],
+    ) -> None:
         self.node, self.attributes, self.catalogue = node, node.attributes, catalogue
         self.steps: list[Step] = []
+        self.expected = expected
+        """The types of the node's outputs, as far as they are known."""
         self._given = given
 
     def read(self, value: Value) -> Array:

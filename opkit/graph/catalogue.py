@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -63,6 +63,11 @@ class Catalogue:
         """The user's operators that have been loaded, by name."""
         loaded = self._packages.items()
         return {p.spec.name: source for source, p in loaded if source not in self._library.values()}
+
+    def own_among(self, launches: Iterable[Step]) -> dict[str, Source]:
+        """Those that some launches run, alone or fused."""
+        used = {member.operator for step in launches for member in step.members or [step]}
+        return {name: source for name, source in self.own.items() if self._packages[source] in used}
 
     def creators(self, domain: str, node: str) -> list[tuple[Creator, Source | None]]:
         """With their operators, the most particular first. Raises KernelError if two clash."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from opkit.system.files import replacing
 DOMAIN = "opkit"
 MOST_CONSTANT_ELEMENTS = 4096
 """A larger constant is saved without its values, as an input."""
+_MOST_STEM_BYTES = 200  # of the 255 that a file's name may have
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on Windows
 
 
@@ -97,13 +99,21 @@ def _facts(plan: Plan, step: Step) -> dict[str, Any]:
 def save_plan(plan: Plan, path: Path, inputs: Iterable[Path] = ()) -> None:
     if path.exists() and any(map(path.samefile, (*plan.model.files, *inputs))):
         raise InputError(f"{shown(path)} is the model, or data for it; choose another --save-plan")
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"--save-plan takes a name that ends in .onnx, not {shown(path)}")
     with replacing(path) as stream:
         stream.write(as_onnx(plan).SerializeToString())
 
 
+def _safe(name: str) -> str:
+    """Composed, since macOS takes the spellings of a letter as one."""
+    plain = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name)).strip(".")
+    return plain.encode()[:_MOST_STEM_BYTES].decode(errors="ignore") or "_"
+
+
 def file_stems(tensors: Sequence[str]) -> dict[str, str]:
     """A name for each tensor that stays in its folder, and is its own in any letter case."""
-    safe = {name: re.sub(r"[^\w.-]+", "_", name).strip(".")[:60] or "_" for name in tensors}
+    safe = {name: _safe(name) for name in tensors}
     stems, taken = {}, set()
     for name in sorted(tensors, key=lambda name: safe[name] != name):
         stem = first = "_" * bool(_DEVICE.match(safe[name])) + safe[name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
@@ -21,15 +22,15 @@ from opkit.testing import data
 class Feeds:
     given: Mapping[str, Array]
     types: Mapping[str, tuple[DType, Shape] | str]
-    """Of each input that is not left at its default. Words, if the device model lacks the type."""
+    """Of each input that is given or drawn. Words, if the device model lacks the type."""
     sizes: Mapping[str, int]
 
     @property
     def drawn(self) -> list[str]:
         return [name for name in self.types if name not in self.given]
 
-    def arrays(self, seed: int) -> dict[str, Array]:
-        """Drawn integers are 0 or 1, which serve as masks, indices and lengths alike."""
+    def arrays(self, seed: int, greatest: Mapping[str, int]) -> dict[str, Array]:
+        """Drawn integers go from 0 to their `greatest`."""
         wanted = {n: t for n in self.drawn if not isinstance(t := self.types[n], str)}
         size = sum(prod(shape) * dtype.size for dtype, shape in wanted.values())
         if size > data.MAX_CASE_BYTES:
@@ -39,7 +40,7 @@ class Feeds:
         for name, (dtype, shape) in wanted.items():
             rng = data.generator(seed, name)
             arrays[name] = (
-                data.draw_between(rng, shape, dtype, (0, 1))
+                data.draw_between(rng, shape, dtype, (0, min(greatest[name], dtype.limits[1])))
                 if dtype.is_integer
                 else data.draw(rng, shape, dtype, exact=False)
             )
@@ -63,7 +64,7 @@ def bind(model: Model, given: Mapping[str, Array], dims: Mapping[str, int]) -> F
     types: dict[str, tuple[DType, Shape] | str] = {}
     unfixed: list[str] = []
     for name, (dtype, shape) in model.inputs.items():
-        if name in model.constants and name not in arrays:
+        if name not in arrays and (name in model.constants or name not in model.read):
             continue
         if isinstance(dtype, str):
             types[name] = dtype
@@ -75,7 +76,7 @@ def bind(model: Model, given: Mapping[str, Array], dims: Mapping[str, int]) -> F
             unfixed += (s for s in shape if isinstance(s, str) and s not in sizes)
             types[name] = dtype, tuple(sizes.get(s, 0) if isinstance(s, str) else s for s in shape)
     if unfixed := list(dict.fromkeys(unfixed)):
-        options = " ".join(f"--dim {name}=N" for name in unfixed)
+        options = " ".join(f"--dim {shlex.quote(f'{name}=N')}" for name in unfixed)
         raise InputError(f"the model leaves {listing(unfixed)} open; add {options}, or --input")
     return Feeds(arrays, types, sizes)
 
@@ -90,15 +91,12 @@ def _fitted(name: str, array: Array, wanted: Declared, fixed: dict[str, tuple[in
             f"{name} is {found or array.dtype}, but the model takes {dtype}; "
             f"save it as {dtype.numpy_name}"
         )
-    if shape is not None:
-        pairs = list(zip(shape, array.shape, strict=False))
-        if len(shape) != array.ndim or any(isinstance(s, int) and s != n for s, n in pairs):
-            takes = "×".join(map(str, shape)) or "a scalar"
-            raise InputError(f"{name} is {dimensions(array.shape)}, but the model takes {takes}")
-        for symbol, size in pairs:
-            if isinstance(symbol, str):
-                other, source = fixed.setdefault(symbol, (size, name))
-                if other != size:
-                    raise InputError(f"{name} makes {symbol} {size}, but {source} makes it {other}")
+    if not wanted.admits(array.shape):
+        raise InputError(f"{name} is {dimensions(array.shape)}, but the model takes {wanted.sizes}")
+    for symbol, size in zip(shape or (), array.shape, strict=False):
+        if isinstance(symbol, str):
+            other, source = fixed.setdefault(symbol, (size, name))
+            if other != size:
+                raise InputError(f"{name} makes {symbol} {size}, but {source} makes it {other}")
     native = array if array.dtype.isnative else array.astype(dtype.numpy)
     return np.asarray(native.view(dtype.numpy), order="C")

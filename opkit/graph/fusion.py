@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -131,17 +131,26 @@ class Fuser:
         self, name: str, steps: Sequence[Step], inputs: dict[str, Value], outputs: dict[str, Value]
     ) -> Fused:
         given = [Tensor.input(label, value.dtype) for label, value in inputs.items()]
-        tensors: dict[Value, Any] = dict(zip(inputs.values(), given, strict=True))
+        tensors = dict(zip(inputs.values(), given, strict=True))
         for step in steps:
-            assert step.formula
-            operands = {label: tensors.get(v, v.number) for label, v in step.inputs.items()}
-            results = step.formula(**operands, **step.attributes)
+            results = _applied(step, tensors)
             results = results if isinstance(results, tuple) else (results,)
             # Each result is rounded as its own launch would round it, so fusion changes no value.
             for value, result in zip(step.outputs.values(), results, strict=True):
                 tensors[value] = cast(result, value.dtype)
         typed = {label: (tensors[value], value.dtype) for label, value in outputs.items()}
         return Fused(name, given, typed, self._catalogue.soc)
+
+
+def _applied(step: Step, tensors: Mapping[Value, Tensor]) -> Any:
+    """The step's formula, on those tensors and with numbers for its other inputs."""
+    assert step.formula
+    operands: dict[str, Any] = {name: tensors.get(v, v.number) for name, v in step.inputs.items()}
+    try:
+        return step.formula(**operands, **step.attributes)
+    except Unschedulable:  # as when it asks a number for its dtype
+        filled = {name: cast(operands[name], v.dtype) for name, v in step.inputs.items()}
+        return step.formula(**filled, **step.attributes)
 
 
 def _structure(

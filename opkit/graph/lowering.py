@@ -19,7 +19,7 @@ from opkit.graph.feeds import Feeds
 from opkit.graph.model import Declared, Model, Node, schema_of
 from opkit.graph.program import Program, Step, Value
 from opkit.runtime.protocol import Shape
-from opkit.spec.dtypes import from_numpy
+from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.words import dimensions
 
@@ -69,7 +69,6 @@ class _Lowerer:
         """Tensors of a type that the device model does not have, with words for it."""
         self.pending: set[str] = set()
         """Tensors that would be constants, if the shapes before them were known."""
-        self.read = {*model.outputs, *(name for node in model.nodes for name in node.reads)}
         self.steps: list[Step] = []
         self.reasons: dict[Node, str] = {}
         self.passed_over: dict[Node, str] = {}
@@ -87,9 +86,8 @@ class _Lowerer:
 
     def run(self) -> Lowered:
         model = self.model
-        fates, nodes = dict.fromkeys(model.nodes, Fate.UNUSED), model.leading_to(model.outputs)
-        shaping = self._shape_arithmetic(nodes)
-        for node in nodes:
+        fates, shaping = dict.fromkeys(model.nodes, Fate.UNUSED), self._shape_arithmetic()
+        for node in model.needed:
             try:
                 fates[node] = self._visit(node, node in shaping)
             except InputError as error:
@@ -107,10 +105,10 @@ class _Lowerer:
         own = [declared_creator(*each) for each in self.catalogue.creators(domain, type_)]
         return own + ([CREATORS[type_]] if is_defined and not domain and type_ in CREATORS else [])
 
-    def _shape_arithmetic(self, nodes: Sequence[Node]) -> set[Node]:
+    def _shape_arithmetic(self) -> set[Node]:
         """The nodes whose results serve only as shapes and axes."""
         data, found = set(self.model.outputs), set()
-        for node in reversed(nodes):
+        for node in reversed(self.model.needed):
             if data.isdisjoint(node.outputs):
                 found.add(node)
             else:
@@ -162,6 +160,14 @@ class _Lowerer:
                     # A node with no creator is listed as such, whatever else is wrong with it.
                     if self.creators(node.domain, node.type, True):
                         raise
+            elif not node.schema:
+                # Shapes are left out: a model's notes of them often hold for one batch size only.
+                stated = ((name, self.model.declared.get(name)) for name in node.outputs)
+                inferred = {
+                    name: Declared(type_.dtype, None)
+                    for name, type_ in stated
+                    if type_ and isinstance(type_.dtype, DType)
+                }
             return self._create(node, inferred)
         except (Declined, UnsupportedError) as reason:
             self.reasons[node] = str(reason)
@@ -207,7 +213,7 @@ class _Lowerer:
         inputs = [self.values[name] if name else None for name in node.inputs]
         reasons: list[str] = []
         for creator in creators:
-            builder = Builder(node, self.catalogue, self.given)
+            builder = Builder(node, self.catalogue, self.given, inferred)
             try:
                 made = creator.create(builder, *inputs)
                 outputs = dict(self._matched(node, made, inferred))
@@ -228,11 +234,12 @@ class _Lowerer:
         self, node: Node, made: Value | Sequence[Value | None], inferred: Mapping[str, Declared]
     ) -> Iterator[tuple[str, Value]]:
         """A creator's results by the node's names, provided that they are what ONNX expects."""
+        who = "ONNX defines" if node.schema else "the model declares"
         results = dict(enumerate([made] if isinstance(made, Value) else made))
         for index, name in enumerate(node.outputs):
             if not name or (value := results.get(index)) is None:
                 lack = f"nothing on the device gives its output {index + 1}"
-                require(name not in self.read, lack)
+                require(name not in self.model.read, lack)
                 continue
             dtype, stated = inferred.get(name) or (value.dtype, None)
             if (shape := self._sizes(stated)) is None:
@@ -240,7 +247,7 @@ class _Lowerer:
             require(
                 (value.dtype, value.shape) == (dtype, shape),
                 f"the operator gives {value.dtype} {dimensions(value.shape)}, "
-                f"but ONNX defines the result as {dtype} {dimensions(shape)}",
+                f"but {who} the result as {dtype} {dimensions(shape)}",
             )
             yield name, value
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,6 +63,15 @@ class Declared(NamedTuple):
     shape: tuple[int | str, ...] | None
     """A symbolic size goes by its name. None if even the rank is open."""
 
+    @property
+    def sizes(self) -> str:
+        return "×".join(map(str, self.shape or ())) or "a scalar"
+
+    def admits(self, shape: Sequence[int]) -> bool:
+        pairs = zip(self.shape or (), shape, strict=False)
+        fixed = all(isinstance(stated, str) or stated == size for stated, size in pairs)
+        return self.shape is None or (len(self.shape) == len(shape) and fixed)
+
 
 @dataclass(frozen=True)
 class Model:
@@ -75,6 +84,16 @@ class Model:
     """One that is also a constant has that as its default."""
     outputs: tuple[str, ...]
     declared: Mapping[str, Declared]
+
+    @cached_property
+    def needed(self) -> list[Node]:
+        """The nodes that the outputs depend on, in order."""
+        return self.leading_to(self.outputs)
+
+    @cached_property
+    def read(self) -> set[str]:
+        """The tensors that those nodes read, and the outputs."""
+        return {*self.outputs, *(name for node in self.needed for name in node.reads)}
 
     def leading_to(self, tensors: Iterable[str]) -> list[Node]:
         """The nodes that some tensors depend on, in order."""
@@ -184,10 +203,15 @@ def declared(name: str, type_: onnx.TypeProto) -> Declared:
     sizes = tuple(
         dim.dim_value
         if dim.HasField("dim_value") and dim.dim_value >= 0
-        else _text(dim.dim_param) or f"{name}.{axis}"
+        else _symbol(_text(dim.dim_param)) or f"{name}.{axis}"
         for axis, dim in enumerate(tensor.shape.dim)
     )
     return Declared(dtype_of(tensor.elem_type), sizes if tensor.HasField("shape") else None)
+
+
+def _symbol(name: str) -> str:
+    """Some exporters write `?`, `-1` or `None` for every open size, equal or not."""
+    return name if name != "None" and any(map(str.isalpha, name)) else ""
 
 
 @cache
@@ -217,10 +241,11 @@ def _value(attribute: onnx.AttributeProto) -> Any:
 
 def _nodes(graph: onnx.GraphProto, opsets: Mapping[str, int]) -> Iterator[Node]:
     taken: set[str] = set()
+    written = {proto.name for proto in graph.node}
     for position, proto in enumerate(graph.node):
         type_, domain = _text(proto.op_type), own_domain(_text(proto.domain))
         name = _text(proto.name) or f"{type_}_{position}"
-        while name in taken:
+        while name in taken or (name != proto.name and name in written):
             name = f"{name}_{position}"
         taken.add(name)
         if domain not in opsets:

@@ -15,10 +15,13 @@ from opkit.graph.fusion import Fuser
 from opkit.graph.layout import Held, Inference
 from opkit.graph.lowering import Fate, Lowered, lower
 from opkit.graph.model import Model
-from opkit.graph.program import Program, Step
+from opkit.graph.program import TRANSPOSE, VIEW, Program, Step, Value
 from opkit.graph.rewrites import fold_factors, make_scales
 from opkit.graph.storage import insert_conversions, stored_tensors
 from opkit.runtime.protocol import Call, Tiling
+
+_ALONG = {("gather", "indices"): ("axis", 1), ("reverse_sequence", "seq_lengths"): ("seq_dim", 0)}
+"""The attribute that names an input's axis, and how far below that axis's size it must stay."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Plan:
     def _placed(self) -> Program:
         nodes = {node.name: node for node in self.model.nodes}
         program = make_scales(
-            self._layouts.program, lambda n: Builder(nodes[n], self.catalogue, {})
+            self._layouts.program, lambda n: Builder(nodes[n], self.catalogue, {}, {})
         )
         return insert_conversions(program, self.catalogue)
 
@@ -82,6 +85,11 @@ class Plan:
         stored = sum(len(stored_tensors(step)) for step in self.lowered.program.steps)
         return stored + sum(node.kind == "Transpose" for node in lowered)
 
+    def inputs(self, seed: int) -> dict[str, Array]:
+        program = self.lowered.program
+        greatest = _greatest_integers(program)
+        return self.feeds.arrays(seed, {n: greatest.get(v, 1) for n, v in program.inputs.items()})
+
     def call(self, step: Step, arrays: Mapping[str, Array]) -> Call:
         assert step.operator and step.signature
         return self.catalogue.call(step.operator.spec, [step.signature], arrays, step.attributes)
@@ -89,3 +97,18 @@ class Plan:
     def held(self, tensor: str) -> Held | None:
         """Where one of the model's tensors is, if it is computed."""
         return self._layouts.held(self.lowered.values[tensor])
+
+
+def _greatest_integers(program: Program) -> dict[Value, int]:
+    """An index or a length may span its axis. Any other integer may be a mask, and stops at 1."""
+    greatest: dict[Value, int] = {}
+    for step in reversed(program.steps):
+        for label, value in step.inputs.items():
+            limit = 1
+            if (step.op, label) in _ALONG:
+                attribute, spare = _ALONG[step.op, label]
+                limit = max(step.source.shape[step.attributes[attribute]] - spare, 0)
+            elif step.op in (VIEW, TRANSPOSE, "cast") and step.result.dtype.is_integer:
+                limit = greatest.get(step.result, 1)
+            greatest[value] = min(limit, greatest.get(value, limit))
+    return greatest

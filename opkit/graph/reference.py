@@ -19,6 +19,9 @@ from opkit.testing.suite import golden_of
 
 TOLERANCES = {DType.f32: 2**-13, DType.f16: 2**-6, DType.bf16: 2**-3}
 """Wider than an operator's, since errors add up from node to node."""
+ONE_LAUNCH = 1 / 4
+"""The part of that tolerance which holds where both sides start from the same inputs."""
+_MOST_SPREAD = 64
 
 
 class Truth(NamedTuple):
@@ -40,22 +43,33 @@ class Truth(NamedTuple):
 
 
 def _usual_size(array: Array) -> Array:
-    """The upper quartile of its distinct sizes, which zeros and a mask's huge value hardly move."""
+    """The upper quartile of its distinct sizes, unless a mask has made that far larger."""
     sizes = np.unique(np.abs(array[np.isfinite(array) & (array != 0)].astype(np.float64)))
-    return np.asarray(sizes[(sizes.size - 1) * 3 // 4] if sizes.size else 0.0)
+    if not sizes.size:
+        return np.asarray(0.0)
+    lower, upper = (sizes[(sizes.size - 1) * quarters // 4] for quarters in (1, 3))
+    return np.asarray(min(upper, lower * _MOST_SPREAD))
 
 
-def truths(plan: Plan, inputs: Mapping[str, Array]) -> Iterator[Truth]:
-    """Every tensor that the outputs depend on, in order. Each is dropped after its last use."""
-    model = plan.model
-    nodes = model.leading_to(model.outputs)
+def truths(
+    plan: Plan, inputs: Mapping[str, Array], actual: Mapping[str, Array] | None = None
+) -> Iterator[Truth]:
+    """Every tensor that the outputs depend on, in order. Each is dropped after its last use.
+
+    With `actual`, nodes read those arrays in place of the reference's, so no error is passed on.
+    """
+    model, nodes = plan.model, plan.model.needed
+    part = 1.0 if actual is None else ONE_LAUNCH
     uses = Counter(name for node in nodes for name in node.reads)
     arrays, tolerances = {**model.constants, **inputs}, {}
 
     def truth(node: Node | None, name: str, inherited: float) -> Truth:
-        own = TOLERANCES.get(from_numpy(arrays[name].dtype) or DType.undefined, 0.0)
-        tolerances[name] = max(inherited, own)
-        return Truth(node, name, arrays[name], tolerances[name])
+        own = part * TOLERANCES.get(from_numpy(arrays[name].dtype) or DType.undefined, 0.0)
+        found = Truth(node, name, arrays[name], max(inherited, own))
+        tolerances[name] = found.tolerance
+        if actual and name in actual:
+            arrays[name], tolerances[name] = actual[name], own
+        return found
 
     yield from [truth(None, name, 0.0) for name in arrays]
     for node in nodes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.graph.builder import Builder, Declined
-from opkit.graph.creators.rows import scaled
+from opkit.graph.creators.rows import can_scale, scaled
 from opkit.graph.program import Program, Step, Value
 
 Rewrite = Callable[[Step, Step], Sequence[Step] | None]
@@ -32,8 +32,9 @@ def _pairwise(program: Program, rewrite: Rewrite) -> Program:
 
 
 def _either_way(step: Step, op: tuple[str, ...]) -> Iterator[tuple[Value, Value]]:
-    """The operands of a float operator that has the library's name, and its parameters too."""
-    if (step.op, *step.inputs, *step.attributes) == op and step.result.dtype.is_float:
+    """The operands of a fusable float operator that has the library's name and parameters."""
+    is_op = (step.op, *step.inputs, *step.attributes) == op and step.result.dtype.is_float
+    if is_op and step.operator and step.operator.spec.fusable:
         yield step.inputs["x1"], step.inputs["x2"]
         yield step.inputs["x2"], step.inputs["x1"]
 
@@ -86,6 +87,8 @@ def make_scales(program: Program, builder_for: Callable[[str], Builder]) -> Prog
                 continue
             build = builder_for(first.nodes[0])
             weights = {"scale": scale * first.attributes["scale"], "bias": bias}
+            if not can_scale(x.dtype, **weights):
+                return None
             try:
                 scaled(build, x, *(build.constant(n, w, x.dtype) for n, w in weights.items()))
             except Declined:

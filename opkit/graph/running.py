@@ -2,93 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from opkit.device.arithmetic import Array
-from opkit.graph.lowering import Fate
 from opkit.graph.model import Node
+from opkit.graph.outcome import Divergence, Found, Outcome, is_lost
 from opkit.graph.planning import Plan
 from opkit.graph.program import Program, Step, Value
 from opkit.graph.reference import Truth, truths
-from opkit.runtime.execution import execute
-from opkit.runtime.protocol import Tiling, by_label
+from opkit.runtime.execution import Run, execute
+from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, errors
-from opkit.spec.words import counted, dimensions, listing
-from opkit.testing.compare import Comparison
-from opkit.testing.results import Status
-
-
-class Found(NamedTuple):
-    finding: Finding
-    nodes: tuple[str, ...] = ()
-    """Those of the launch that it came from."""
-
-
-class Divergence(NamedTuple):
-    node: Node
-    comparison: Comparison
-
-
-@dataclass
-class Outcome:
-    plan: Plan
-    fates: Mapping[Node, Fate] = field(default_factory=dict)
-    unsupported: Mapping[Node, str] = field(default_factory=dict)
-    launches: Mapping[Step, Tiling] | None = None
-    """None unless the model could be planned."""
-    found: list[Found] = field(default_factory=list)
-    outputs: Mapping[str, Array] | None = None
-    """None unless it ran to its end."""
-    comparisons: Sequence[Comparison] = ()
-    divergence: Divergence | None = None
-    no_reference: str = ""
-    """Why the outputs could not be compared."""
-
-    @property
-    def status(self) -> Status:
-        if errors(finding for finding, _ in self.found):
-            return Status.FAILED
-        return Status.UNSUPPORTED if self.unsupported or self.no_reference else Status.PASSED
-
-    @property
-    def matched(self) -> bool | None:
-        return all(each.agrees for each in self.comparisons) if self.comparisons else None
-
-    def node_fates(self) -> dict[Node, str]:
-        """A lowered node is in a launch, or moves no byte, or served only for its shape."""
-        words: dict[str, str] = {}
-        if self.launches is not None:
-            words = {node.name: "viewed" for node in self.fates}
-            computing = (s for s in self.plan.lowered.program.steps if s.operator or s.formula)
-            words |= {name: Fate.UNUSED.value for step in computing for name in step.nodes}
-            words |= {name: "launched" for step in self.launches for name in step.nodes}
-        return {
-            node: words[node.name] if words and fate is Fate.LOWERED else fate.value
-            for node, fate in self.fates.items()
-        }
-
-    def notes(self) -> list[str]:
-        """What a reader must know to trust the result."""
-        notes = [f"there is no reference: {self.no_reference}"] if self.no_reference else []
-        if self.fates:
-            lowered, stand_ins = self.plan.lowered, sorted(self.plan.evaluator.stand_ins)
-            reasons = Counter((node.kind, why) for node, why in lowered.passed_over.items())
-            for (kind, why), count in reasons.items():
-                notes.append(f"{counted(count, f'{kind} node')} went to another creator: {why}")
-            if stand_ins:
-                notes.append(
-                    f"onnxruntime cannot run {listing(stand_ins)}, so onnx's evaluator did"
-                )
-            if self.comparisons and (custom := sorted({node.kind for node in lowered.custom})):
-                notes.append(f"the reference for {listing(custom)} is its operator's golden")
-        for name, array in (self.outputs or {}).items():
-            if array.size and (array != array).all():
-                notes.append(f"all of {name} is NaN, so comparing it shows little")
-        return notes
+from opkit.spec.words import dimensions, listing
+from opkit.testing.compare import Comparison, compare
 
 
 def planned(plan: Plan) -> Outcome:
@@ -112,16 +40,29 @@ def run(
     """Raises InputError also if an operator refuses the values. `advance` follows each launch."""
     if (outcome := planned(plan)).launches is None:
         return outcome
-    inputs = plan.feeds.arrays(seed)
-    arrays = _execute(plan, plan.program, inputs, outcome.found, advance)
+    inputs = plan.inputs(seed)
+
+    def launched(step: Step, done: Run) -> None:
+        seen = {(finding.rule, finding.location) for finding, _ in outcome.found}
+        new = (f for f in done.findings if (f.rule, f.location) not in seen)
+        outcome.found += (Found(finding, step.nodes) for finding in new)
+        if done.device:
+            outcome.ran.append(step)
+        advance()
+
+    arrays = _execute(plan, plan.program, inputs, launched)
     if arrays is None:
         return outcome
     outcome.outputs = outputs = {name: _read(arrays, v) for name, v in plan.program.outputs.items()}
     try:
         wanted = {truth.name: truth for truth in truths(plan, inputs) if truth.name in outputs}
-        outcome.comparisons = [_judged(wanted[name], outputs[name], tolerance) for name in outputs]
-        if not outcome.matched:
-            _trace(outcome, inputs, tolerance)
+        comparisons = [_judged(wanted[name], outputs[name], tolerance) for name in outputs]
+        is_blind = all(each.agrees and is_lost(outputs[each.output]) for each in comparisons)
+        if is_blind and (drawn := plan.feeds.drawn):
+            advice = f"give --input for {listing(drawn)}"
+            raise UnsupportedError(f"drawn values make every output NaN or infinite; {advice}")
+        outcome.comparisons = comparisons
+        _trace(outcome, inputs, tolerance)
     except KernelError as error:
         outcome.found += map(Found, error.findings)
     except UnsupportedError as error:
@@ -137,8 +78,7 @@ def _execute(
     plan: Plan,
     program: Program,
     inputs: Mapping[str, Array],
-    found: list[Found],
-    advance: Callable[[], None] = lambda: None,
+    launched: Callable[[Step, Run], None] = lambda step, done: None,
     keep: bool = False,
 ) -> dict[Value, Array] | None:
     """The outputs, or with `keep` every value. None after the first launch with an error."""
@@ -155,14 +95,10 @@ def _execute(
                 if plan.feeds.drawn:
                     message += f"; give --input for {listing(plan.feeds.drawn)}, not drawn values"
                 raise InputError(message, error.location) from None
-            seen = {(finding.rule, finding.location) for finding, _ in found}
-            found += (
-                Found(f, step.nodes) for f in done.findings if (f.rule, f.location) not in seen
-            )
+            launched(step, done)
             if done.outputs is None or errors(done.findings):
                 return None
             results = by_label(done.outputs)
-            advance()
         arrays |= {
             value: results[label].reshape(value.shape) for label, value in step.outputs.items()
         }
@@ -181,23 +117,68 @@ def _judged(truth: Truth, actual: Array, tolerance: float | None) -> Comparison:
 
 
 def _trace(outcome: Outcome, inputs: Mapping[str, Array], tolerance: float | None) -> None:
-    """Find the first node that diverges. It shows best with a launch for each node."""
-    plan = outcome.plan
-    wrong = [each for each in outcome.comparisons if not each.agrees]
-    suspects = set(plan.model.leading_to(each.output for each in wrong))
-    for program in (plan.unfused, plan.program):
-        arrays = _execute(plan, program, inputs, [], keep=True) or {}
-        for truth in truths(plan, inputs):
-            held = plan.held(truth.name) if truth.node in suspects else None
-            if truth.node and held and held.stored in arrays:
-                actual = held.restore(plan.lowered.values[truth.name], arrays[held.stored])
-                if not (comparison := _judged(truth, actual, tolerance)).agrees:
-                    outcome.divergence = Divergence(truth.node, comparison)
+    """Find the first node that diverges, if there is one."""
+    plan, wrong = outcome.plan, [each for each in outcome.comparisons if not each.agrees]
+    for program, suspects, is_alone in _searches(outcome, [each.output for each in wrong]):
+        arrays = _execute(plan, program, inputs, keep=True) or {}
+        if _blame_conversion(outcome, program, arrays):
+            return
+        actual = _tensors(plan, arrays)
+        for truth in truths(plan, inputs, actual if is_alone else None):
+            if truth.node and truth.node.name in suspects and truth.name in actual:
+                if not (comparison := _judged(truth, actual[truth.name], tolerance)).agrees:
+                    outcome.divergence = Divergence(truth.node.name, comparison)
                     outcome.found.append(_mismatch(plan, program, truth.node, comparison))
                     return
-    outcome.found.append(
-        Found(Finding("mismatch", Location(plan.model.path), _differences(wrong[0])))
-    )
+    if wrong:
+        finding = Finding("mismatch", Location(plan.model.path), _differences(wrong[0]))
+        outcome.found.append(Found(finding))
+
+
+def _blame_conversion(outcome: Outcome, program: Program, arrays: Mapping[Value, Array]) -> bool:
+    """A conversion's result is no tensor of the model, so its fault would pass for its reader's."""
+    plan = outcome.plan
+    for step in program.launches:
+        if step.is_conversion and step.result in arrays:
+            wanted = _read(arrays, step.source)
+            if "perm" in step.attributes:
+                wanted = wanted.transpose(step.attributes["perm"])
+            comparison = compare("y", arrays[step.result], wanted, step.result.dtype, None)
+            if not comparison.agrees:
+                message = f"{step.op} of {step.source.name} is wrong: {_differences(comparison)}"
+                finding = Finding("mismatch", _place(plan, step), message, op=step.op)
+                outcome.found.append(Found(finding, step.nodes))
+                outcome.divergence = Divergence((step.op, *step.nodes)[-1], comparison)
+                return True
+    return False
+
+
+def _place(plan: Plan, step: Step) -> Location:
+    assert step.operator
+    return step.operator.entry_point(plan.tiling(step))
+
+
+def _searches(outcome: Outcome, wrong: Sequence[str]) -> Iterator[tuple[Program, set[str], bool]]:
+    """A program, the nodes to look at, and whether each is judged alone, on the device's inputs.
+
+    A user's operators always are, since the outputs' tolerance or a later node can hide a fault.
+    """
+    plan = outcome.plan
+    if outcome.own:
+        steps = (step for step in plan.unfused.launches if plan.catalogue.own_among([step]))
+        yield plan.unfused, {name for step in steps for name in step.nodes}, True
+    if wrong:
+        suspects = {node.name for node in plan.model.leading_to(wrong)}
+        yield from ((program, suspects, False) for program in (plan.unfused, plan.program))
+
+
+def _tensors(plan: Plan, arrays: Mapping[Value, Array]) -> dict[str, Array]:
+    """Those of the model that are among the arrays, with their own shapes."""
+    return {
+        name: held.restore(value, arrays[held.stored])
+        for name, value in plan.lowered.values.items()
+        if (held := plan.held(name)) and held.stored in arrays
+    }
 
 
 def _differences(comparison: Comparison) -> str:
@@ -209,7 +190,6 @@ def _mismatch(plan: Plan, program: Program, node: Node, comparison: Comparison) 
     advice = "if that is rounding, raise --tolerance" if comparison.used < 10 else ""
     finding = Finding("mismatch", Location(plan.model.path), message, help=advice)
     for step in sorted(program.launches, key=lambda step: step.is_conversion):
-        if node.name in step.nodes and step.operator:
-            place = step.operator.entry_point(plan.tiling(step))
-            return Found(replace(finding, location=place, op=step.op), step.nodes)
+        if node.name in step.nodes:
+            return Found(replace(finding, location=_place(plan, step), op=step.op), step.nodes)
     return Found(finding, (node.name,))

@@ -110,7 +110,7 @@ def test_a_masks_huge_values_do_not_hide_an_error_beside_them():
 def test_output_names_become_safe_and_distinct_file_names(cli):
     d = Draft()
     d.input("x", (2,))
-    names = ["../../up", "/a/b:0", "a_b_0", "_a_b_0", "_A_B_0", "..", "nul", "é" * 300]
+    names = ["../../up", "/a/b:0", "a_b_0", "_a_b_0", "_A_B_0", "..", "nul", "é" * 300, "𠀀" * 80]
     model = saved(
         d.model(*(d.node("Add", "x", np.float32(n), name=name) for n, name in enumerate(names)))
     )
@@ -138,6 +138,7 @@ def test_output_names_become_safe_and_distinct_file_names(cli):
         (["--input=x=x.npy", "--save-plan=model.onnx"], "is the model, or data for it"),
         (["--input=x=x.npy", "--save-plan=x.npy"], "is the model, or data for it"),
         (["--input=x=y.npy", "--out=."], "y.npy is the input x"),
+        (["--input=x=x.npy", "--save-plan=y.npy"], "a name that ends in .onnx"),
         (["--plan", "--out=out"], "--plan runs nothing"),
         (["--tolerance=nan"], "--tolerance is a relative error"),
         (["--ops=nowhere/"], "does not exist"),
@@ -269,3 +270,65 @@ def test_without_the_extra_the_command_says_what_to_install(cli, model, monkeypa
     assert done.code == 2
     assert "needs onnxruntime" in done.err
     assert "[onnx]" in done.err
+
+
+def test_an_added_mask_does_not_hide_an_error_beside_it():
+    scores = np.random.default_rng(0).standard_normal(100, np.float32)
+    truth = Truth(None, "y", scores - np.float32(1e4) * (np.arange(100) >= 50), 1e-4)
+    assert truth.judge(truth.array + np.float32(1e-4), None).agrees
+    assert not truth.judge(truth.array + np.float32(0.1), None).agrees
+
+
+@pytest.mark.parametrize(
+    ("x", "options", "fate", "ran", "verdict"),
+    [
+        ("x", ["--dim=n=2"], "launched", 1, "on the CPU model"),
+        ("x", ["--dim=n=2", "--plan"], "planned", 0, "nothing was run"),
+        (weight(2), [], "folded", 0, "nothing was launched"),
+    ],
+)
+def test_what_never_ran_is_not_reported_as_run(cli, x, options, fate, ran, verdict):
+    d = Draft()
+    d.input("x", ("n", 3))
+    command = "graph", saved(d.model(d.node("Softmax", x))), *options
+    report = cli(*command, "--format=json").json
+    assert (report["nodes"][0]["fate"], report["ran"]) == (fate, ran)
+    assert cli(*command).out.rstrip().endswith(verdict)
+
+
+def test_drawn_values_that_leave_only_nan_are_no_pass(cli):
+    d = Draft()
+    model = saved(d.model(d.node("ReduceSum", d.node("Sqrt", d.input("x", (40,))))))
+    report = cli("graph", model, "--format=json").json
+    assert (report["status"], report["matched"]) == ("unsupported", None)
+    assert "give --input for x" in report["notes"][0]
+    np.save("x.npy", weight(40))
+    assert cli("graph", model, "--input=x=x.npy").code == 0
+
+
+@pytest.mark.parametrize(
+    ("code", "shape", "stated"),
+    [
+        (TensorProto.FLOAT16, [2], "f16"),
+        (TensorProto.FLOAT, [5], "5"),
+        (TensorProto.FLOAT, ["n"], None),
+    ],
+)
+def test_an_output_that_is_declared_otherwise_gets_a_note(cli, code, shape, stated):
+    d = Draft()
+    model = d.model(d.node("Relu", d.input("x", (2,)), name="y"))
+    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("y", code, shape))
+    note = f"the model declares y as {stated}, but its nodes give f32 2"
+    assert cli("graph", saved(model), "--format=json").json["notes"] == [note] * bool(stated)
+
+
+def test_the_advice_for_a_size_can_be_pasted_into_a_shell(cli):
+    d = Draft()
+    model = saved(d.model(d.node("Relu", d.input("x", ("batch size",)))))
+    assert "add --dim 'batch size=N'" in cli("graph", model).err
+
+
+def test_a_long_chinese_name_keeps_its_end_and_its_line(cli):
+    d = Draft()
+    model = saved(d.model(d.node("Relu", d.input("x", (2,)), name="编码器" * 20 + "激活")))
+    assert "…码器编码器编码器激活  relu" in cli("graph", model).out

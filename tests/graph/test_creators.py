@@ -6,13 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 from benchmarks.onnx_models import Draft
 from opkit.graph.builder import Declined
 from opkit.graph.creators.declared import tensors_for
+from opkit.spec.dtypes import DType
 from opkit.spec.operator import Presence
 from tests.editing import edit, line_of
-from tests.graphs import LIBRARY, TO_NCHW, TO_NHWC, batch_norm, saved
+from tests.graphs import LIBRARY, TO_NCHW, TO_NHWC, batch_norm, saved, weight
 
 CUSTOM = 'node = "Square", domain = "com.example"'
 
@@ -240,3 +242,68 @@ def test_a_dynamic_input_takes_the_tensors_that_the_others_leave():
     assert found == {"x1[0]": "a", "x1[1]": "b", "x2": "c"}
     with pytest.raises(Declined, match="it has 3 inputs, but add takes 2"):
         dict(tensors_for(spec, "abc"))
+
+
+@pytest.mark.parametrize(("dtype", "fault"), [(DType.bf16, 1.1), (DType.f16, 1.01)])
+def test_a_fault_within_the_outputs_tolerance_is_still_found(new, graph, cli, dtype, fault):
+    d = Draft()
+    a, b = (d.input(name, (4, 30), dtype.numpy) for name in "ab")
+    model = d.model(d.node("Neg", d.node("Add", d.node("Tanh", a), b, name="culprit")))
+    folder = new("add")
+    assert graph(model)["status"] == "passed"
+    edit(folder / "compute.py", "x1 + x2", f"(x1 + x2) * {fault}")
+    report = graph(model)
+    assert (report["status"], report["matched"]) == ("failed", True)
+    assert report["diverges"]["node"] == "culprit"
+    assert "✗ culprit differs from the reference" in cli("graph", "model.onnx").out
+
+
+def test_a_fault_that_a_later_node_cancels_is_still_found(new, graph):
+    edit(new("add") / "compute.py", "x1 + x2", "x1 + x2 + 1.0")
+    d = Draft()
+    y = d.node("Softmax", d.node("Add", d.input("a", (2, 5)), d.input("b", (5,)), name="culprit"))
+    assert graph(d.model(y))["diverges"]["node"] == "culprit"
+
+
+def test_an_operator_that_is_not_fusable_is_not_rewritten_either(new, graph):
+    d = Draft()
+    x = d.node("Mul", d.node("Mul", d.input("x", (2, 3)), weight(3)), np.float32(2))
+    model, folder = d.model(d.node("Add", x, weight(3))), new("mul")
+    report = graph(model)
+    assert (launched(report), report["operators"]) == (["scale"], {})
+    assert report["notes"] == ["no launch uses your mul"]
+    edit(folder / "op.toml", "format = 1\n", "format = 1\nfusable = false\n")
+    report = graph(model)
+    assert (launched(report), report["notes"]) == (["mul", "mul", "add"], [])
+
+
+def test_a_custom_node_gives_the_dtype_that_the_model_declares(offer, graph):
+    def declaring(code):
+        (model := square()).graph.output[0].type.tensor_type.elem_type = code
+        return model
+
+    folder = offer(CUSTOM)
+    (entry,) = graph(declaring(TensorProto.FLOAT16))["unsupported"]
+    assert "gives f32 2×3, but the model declares the result as f16" in entry["reason"]
+    edit(folder / "op.toml", CUSTOM, f'{CUSTOM}, operator = "cast"')
+    for code, dtype in ((TensorProto.FLOAT16, "f16"), (TensorProto.INT32, "i32")):
+        report = graph(declaring(code), "--no-fuse")
+        assert (report["status"], report["launches"][1]["tensors"]["y"]["dtype"]) == (
+            "passed",
+            dtype,
+        )
+
+
+@pytest.mark.parametrize("name", ["to_nchw", "inner"])
+def test_a_wrong_transpose_is_blamed_and_not_its_reader(new, graph, name):
+    d = Draft()
+    x = d.input("x", (2, 3, 3, 3))
+    if name == "to_nchw":
+        y = batch_norm(d, d.node("Transpose", x, perm=TO_NCHW, name=name), 3)
+    else:  # the transposes to and from the last axis belong to the node itself
+        y = d.node("LogSoftmax", x, axis=1, name=name)
+    folder = new("transpose")
+    assert graph(d.model(y))["status"] == "passed"
+    edit(folder / "tiling.py", "x.shape[axis + 1 :]", "x.shape[place + 1 :]")
+    report = graph(d.model(y))
+    assert (report["diverges"]["node"], report["findings"][0]["op"]) == (name, "transpose")

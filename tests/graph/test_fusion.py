@@ -49,7 +49,7 @@ def test_groups_stop_at_their_limits():
     d = Draft()
     x = d.node("Sum", *(d.input(f"x{n}", (3,)) for n in range(12)))
     assert [len(step.inputs) for step in checked(d.model(x)).program.launches] == [8, 5]
-    x = "x0"
+    x = (d := Draft()).input("x", (3,))
     for _ in range(MOST_STEPS + 2):
         x = d.node("Sin", x)
     assert list(map(len, parts(checked(d.model(x))))) == [MOST_STEPS, 2]
@@ -81,3 +81,19 @@ def test_formulas_that_differ_only_in_a_constant_are_kept_apart():
     ys = [d.node("Neg", d.node("Add", x, np.float32(addend))) for addend in (1, 2, 1)]
     first, second, third = (step.operator for step in checked(d.model(*ys)).program.launches)
     assert first is third is not second
+
+
+@pytest.mark.parametrize(
+    ("kind", "number", "then"),
+    [
+        ("Mul", np.float32(0.5), "Tanh"),
+        ("Mul", np.float16(0.1), "Tanh"),
+        ("Mul", np.int32(3), "Abs"),
+        ("And", np.True_, "Not"),
+        ("Or", np.False_, "Not"),
+    ],
+)
+def test_a_number_fuses_as_the_first_operand_too(kind, number, then):
+    d = Draft()
+    y = d.node(then, d.node(kind, number, d.input("x", (9,), number.dtype)))
+    assert ops(checked(d.model(y), tolerance=2e-3)) == ["fused"]

@@ -289,3 +289,79 @@ def test_a_node_that_serves_only_for_its_shape_is_unused():
     shape = d.node("Shape", d.node("Relu", d.input("x", (2, 3))))
     outcome = run(plan_of(d.model(d.node("Reshape", d.input("flat", (6,)), shape))))
     assert list(outcome.node_fates().values()) == ["unused", "folded", "viewed"]
+
+
+def test_batch_norm_weights_of_the_wrong_size_get_a_message():
+    d = Draft(opset=9)
+    y = d.node("BatchNormalization", d.input("x", (2, 3)), *map(weight, (3, 3, 3, 4)))
+    with pytest.raises(InputError, match="has 3 channels on axis 1, but c3 is 4"):
+        reasons(d.model(y))
+
+
+def test_the_mean_of_no_elements_is_unsupported_but_their_sum_is_not():
+    d = Draft()
+    x = d.input("x", (2, 0))
+    mean, rows, total = (
+        d.node(kind, x, [axis])
+        for kind, axis in (("ReduceMean", 1), ("ReduceMean", 0), ("ReduceSum", 1))
+    )
+    assert list(reasons(d.model(mean, rows, total))) == [mean]
+
+
+def test_drawn_lengths_and_indices_span_their_axes_but_a_mask_does_not():
+    d = Draft()
+    lengths, ids, mask, only = (d.input(n, (40,), np.int64) for n in ("n", "ids", "mask", "only"))
+    narrow = d.node("Cast", d.node("Unsqueeze", ids, [0]), to=TensorProto.INT32)
+    outputs = (
+        d.node("ReverseSequence", d.input("x", (5, 40)), lengths),
+        *(d.node("Gather", weight(size), narrow) for size in (9, 7)),
+        d.node("Gather", weight(1), only),
+        d.node("Gather", weight(9), mask),
+        d.node("Cast", mask, to=TensorProto.FLOAT),
+    )
+    drawn = checked(d.model(*outputs)).inputs(0)
+    assert [drawn[name].max() for name in (lengths, ids, mask, only)] == [5, 6, 1, 0]
+
+
+def test_an_input_that_nothing_reads_needs_no_shape():
+    d = Draft()
+    d.input("open", None), d.input("symbolic", ("n",))
+    assert plan_of(d.model(d.node("Relu", d.input("x", (2,))))).feeds.drawn == ["x"]
+
+
+@pytest.mark.parametrize("mark", ["?", "-1", "None"])
+def test_sizes_that_are_only_marked_as_open_need_not_be_equal(mark):
+    d = Draft()
+    model = d.model(d.node("Relu", d.input("x", (mark, mark))))
+    assert plan_of(model, {"x": weight(2, 3)}).feeds.sizes == {"x.0": 2, "x.1": 3}
+
+
+def test_a_name_that_is_made_up_is_no_other_nodes():
+    d = Draft()
+    model = d.model(d.node("Abs", d.node("Neg", d.node("Relu", d.input("x", (2,))))))
+    for node, name in zip(model.graph.node, ("", "Relu_0", "Relu_0"), strict=True):
+        node.name = name
+    assert [node.name for node in plan_of(model).model.nodes] == ["Relu_0_0", "Relu_0", "Relu_0_2"]
+
+
+@pytest.mark.parametrize(
+    ("weight_", "factor", "x", "becomes"),
+    [(300, 1e3, 1e-2, "fused"), (1e-4, 1e-3, 3e4, "fused"), (300, 1e-3, 1, "scale")],
+)
+def test_factors_that_f16_cannot_hold_together_make_no_scale(weight_, factor, x, becomes):
+    d, f16 = Draft(), np.float16
+    y = d.node("Mul", d.node("Mul", d.input("x", (2, 3), f16), f16([weight_] * 3)), f16(factor))
+    model = d.model(d.node("Add", y, f16([0, 0, 0])))
+    assert ops(checked(model, 2e-3, given={"x": np.full((2, 3), x, f16)})) == [becomes]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mean", "becomes"),
+    [(DType.f16, 300, "batch_norm"), (DType.f16, 0, "scale"), (DType.bf16, 0, "batch_norm")],
+)
+def test_batch_norm_is_a_formula_where_scale_cannot_hold_its_weights(dtype, mean, becomes):
+    d = Draft()
+    weights = np.array([[1, 2], [0, 1], [mean, 1], [0, 3]], dtype.numpy)
+    y = d.node("BatchNormalization", d.input("x", (3, 2, 4), dtype.numpy), *weights)
+    plan = plan_of(d.model(y), {"x": (weight(3, 2, 4) + mean).astype(dtype.numpy)})
+    assert (run(plan).matched, ops(plan)) == (True, [becomes])

@@ -33,7 +33,7 @@ def chain(build: Builder, result: Value, *others: Value) -> Value:
 @creator("Pow")
 def power(build: Builder, base: Value, exponent: Value) -> Value:
     require(base.dtype.is_float, f"its base is {base.dtype}, but pow takes floats")
-    if exponent.dtype is base.dtype or base.dtype is DType.f64:
+    if exponent.dtype is base.dtype or base.dtype is DType.f64:  # f32 would lose its bits
         return build.launch("pow", x1=base, x2=exponent)
     wide = (converted(build, value, DType.f32) for value in (base, exponent))
     return converted(build, build.launch("pow", x1=next(wide), x2=next(wide)), base.dtype)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,8 +36,12 @@ def declared_creator(creator: Creator, source: Source | None) -> Lowering:
             require(_same(found, wanted), f"{whose} needs {name} = {wanted!r}, not {found!r}")
         spec = build.catalogue.package(source).spec
         arguments = dict(tensors_for(spec, inputs)) | _attributes(creator, spec, node)
-        outputs = build.call(source, arguments, Broadcast() if creator.elementwise else None)
-        return in_order(spec, outputs)
+        rule = Broadcast() if creator.elementwise else None
+        ports = zip(spec.outputs, map(build.expected.get, node.outputs), strict=False)
+        wishes = {port.name: str(type_.dtype) for port, type_ in ports if type_}
+        with suppress(Declined):  # the reason is clearer without the wishes
+            return in_order(spec, build.call(source, arguments, rule, wishes))
+        return in_order(spec, build.call(source, arguments, rule))
 
     return Lowering(create)
 

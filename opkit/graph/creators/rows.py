@@ -8,6 +8,7 @@ import numpy as np
 
 from opkit import compute
 from opkit.compute import Tensor, exp, rsqrt, where
+from opkit.device.arithmetic import Array
 from opkit.graph.axes import Broadcast, Letters, along
 from opkit.graph.builder import FLOATS, Builder, normal_axis, require
 from opkit.graph.creators.arithmetic import converted
@@ -15,6 +16,9 @@ from opkit.graph.creators.functions import log1p
 from opkit.graph.creators.registry import creator
 from opkit.graph.program import Value
 from opkit.spec.dtypes import DType
+from opkit.spec.errors import InputError
+from opkit.spec.words import counted, dimensions
+from opkit.testing.compare import PRECISIONS
 
 _ONE_AXIS_SINCE = 13
 """Before this opset, a softmax is over all the axes from `axis` on."""
@@ -65,6 +69,8 @@ def _reduced_axes(build: Builder, x: Value, given: Value | None) -> tuple[int, .
 def _summed(build: Builder, op: str, x: Value, axes: tuple[int, ...], keep: bool) -> Value:
     if not axes:
         return x
+    is_defined = op == "reduce_sum" or all(x.shape[axis] for axis in axes)
+    require(is_defined, "ONNX does not define the mean of no elements")
     kept = [axis for axis in range(x.rank) if keep or axis not in axes]
     rule = Letters({"x": range(x.rank), "y": kept}, ("axes",))
     return build.launch(op, rule, x=x, axes=axes, keep_dims=keep)
@@ -132,19 +138,39 @@ def _channel_bias(beta: Tensor, mean: Tensor, scale: Tensor) -> Tensor:
     return beta - mean * scale
 
 
+def _batch_norm(x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    return x * scale + bias
+
+
+def can_scale(dtype: DType, scale: Array, bias: Array) -> bool:
+    """Whether weights survive in f16. A tiny factor matters only if all of them are tiny."""
+    if dtype is not DType.f16:
+        return True
+    limits, factor = PRECISIONS[dtype], np.abs(scale).max(initial=0)
+    overflows = max(factor, np.abs(bias).max(initial=0)) > limits.largest
+    return not (overflows or 0 < factor < limits.smallest_normal)
+
+
 @creator("BatchNormalization")
 def batch_norm(build: Builder, x: Value, *weights: Value) -> Value:
     """One `scale`. Its weights are worked out now if they can be, and else on the device."""
     is_training = build.attributes.get("training_mode") or any(build.node.outputs[1:])
     require(not is_training, "it is in training mode")
     require(build.attributes.get("spatial", 1), "it has statistics for each position (spatial = 0)")
-    epsilon = build.attributes["epsilon"]
+    epsilon, channels = build.attributes["epsilon"], x.shape[1] if x.rank > 1 else 1
+    if wrong := [weight for weight in weights if weight.shape != (channels,)]:
+        has = f"its input has {counted(channels, 'channel')} on axis 1"
+        raise InputError(f"{has}, but {wrong[0].name} is {dimensions(wrong[0].shape)}")
     if all(weight.constant is not None for weight in weights):
         gamma, beta, mean, variance = (build.read(w).astype(np.float64) for w in weights)
         with np.errstate(all="ignore"):
             factor = gamma / np.sqrt(variance + epsilon)
-            scale = build.constant("scale", factor, x.dtype)
-            bias = build.constant("bias", beta - mean * factor, x.dtype)
+            folded = {"scale": factor, "bias": beta - mean * factor}
+        if x.dtype is DType.bf16 or not can_scale(x.dtype, **folded):
+            shape = (channels, *[1] * (x.rank - 2))
+            wider = {n: build.constant(n, w.reshape(shape), DType.f32) for n, w in folded.items()}
+            return build.formula(_batch_norm, FLOATS, None, x=x, **wider)
+        scale, bias = (build.constant(name, w, x.dtype) for name, w in folded.items())
     else:
         g, b, m, v = weights
         wide = build.formula(

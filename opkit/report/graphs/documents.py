@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+from opkit.graph.outcome import Outcome
 from opkit.graph.program import Step
-from opkit.graph.running import Outcome
 from opkit.report.documents import Document, finding, unread
 from opkit.report.launches.documents import comparison
 from opkit.runtime.protocol import Tiling, port_of
@@ -25,6 +25,7 @@ def graph(outcome: Outcome, seed: int, files: Mapping[str, Path]) -> Document:
         "seed": seed,
         "drawn": plan.feeds.drawn,
         "launches": [_launch(*each) for each in (launches or {}).items()],
+        "ran": len(outcome.ran),
         "conversions": 0 if launches is None else plan.program.conversions,
         "conversions_before": 0 if launches is None else plan.conversions_before,
         "nodes": [
@@ -45,8 +46,8 @@ def graph(outcome: Outcome, seed: int, files: Mapping[str, Path]) -> Document:
             }
             for each in outcome.comparisons
         ],
-        "diverges": diverged and {"node": diverged.node.name, **comparison(diverged.comparison)},
-        "operators": {name: shown(source.path) for name, source in plan.catalogue.own.items()},
+        "diverges": diverged and {"node": diverged.node, **comparison(diverged.comparison)},
+        "operators": {name: shown(source.path) for name, source in outcome.own.items()},
         "unread": unread(plan.catalogue.unread),
         "notes": outcome.notes(),
     }

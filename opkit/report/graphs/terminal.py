@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
+from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
+from opkit.graph.outcome import Outcome
 from opkit.graph.program import NEW_AXIS, Step
-from opkit.graph.running import Outcome
 from opkit.report.console import columns, hanging, joined, mark, plain
 from opkit.report.findings import show_finding
 from opkit.report.launches.problems import evidence
@@ -60,7 +61,7 @@ def _show_launches(console: Console, launches: Mapping[Step, Tiling]) -> None:
     room = max(console.width - _OTHER_COLUMNS, 20)
     for step, tiling in launches.items():
         lines = [
-            (name if len(name) <= room else f"…{name[1 - room :]}", "" if index else member.op)
+            (_tail(name, room), "" if index else member.op)
             for member in step.members or [step]
             for index, name in enumerate(member.nodes or ["(inserted)"])
         ]
@@ -75,6 +76,11 @@ def _show_launches(console: Console, launches: Mapping[Step, Tiling]) -> None:
         )
     console.print(table)
     console.print()
+
+
+def _tail(name: str, room: int) -> str:
+    """The end of a long name says most. A Chinese character takes two columns."""
+    return name if cell_len(name) <= room else f"…{chop_cells(name[::-1], room - 1)[0][::-1]}"
 
 
 def _signature(step: Step) -> str:
@@ -135,14 +141,14 @@ def _facts(outcome: Outcome, is_listed: bool) -> list[tuple[str, str]]:
         facts.append(("conversions", f"{before:,} before layout inference, {after:,} after"))
     if outcome.outputs is not None and plan.feeds.drawn:
         facts.append(("drawn", listing(plan.feeds.drawn)))
-    if own := plan.catalogue.own:
+    if own := outcome.own:
         facts.append(("yours", listing(f"{name} ({shown(s.path)})" for name, s in own.items())))
     facts += (("unread", f"{shown(file)}: {why}") for file, why in plan.catalogue.unread)
     return facts + [("note", note) for note in outcome.notes()]
 
 
 def _show_summary(console: Console, outcome: Outcome) -> None:
-    for each in outcome.comparisons[:_MOST_ROWS]:
+    for each in sorted(outcome.comparisons, key=lambda each: each.agrees)[:_MOST_ROWS]:
         parts = counted(each.total, "element"), closeness([each])
         console.print(Text("  ") + mark(not each.agrees) + joined([each.output, *parts]))
     if outcome.comparisons:
@@ -157,9 +163,12 @@ def _verdict(outcome: Outcome) -> tuple[str, str]:
         return f"{len(outcome.unsupported):,} of {nodes} unsupported", "nothing was run"
     if total := len(outcome.comparisons):
         wrong = sum(not each.agrees for each in outcome.comparisons)
+        if not wrong and outcome.divergence:
+            return f"{outcome.divergence.node} differs from the reference", "on the CPU model"
+        where = "on the CPU model" if outcome.ran else "nothing was launched"
         which = "the output" if total == 1 else f"{wrong or total:,} of {total:,} outputs"
         one, many = ("differs from", "differ from") if wrong else ("matches", "match")
-        return f"{which} {one if 1 in (wrong, total) else many} the reference", "on the CPU model"
+        return f"{which} {one if 1 in (wrong, total) else many} the reference", where
     if outcome.status is Status.PASSED:
         return "every node is covered", "nothing was run"
     return "failed" if outcome.status is Status.FAILED else "ran", "nothing was compared"
