@@ -23,6 +23,7 @@ from os.path import normpath
 from pathlib import Path
 from typing import IO, Any, Generic, NoReturn, TypeVar
 
+from opkit.ascendc import cache
 from opkit.ascendc.compiler import INCLUDE, Toolkit, build
 from opkit.spec.errors import KernelError, OpkitError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
@@ -207,7 +208,7 @@ def _lines(frames: list[str]) -> Iterator[Location]:
     """The operator's own lines among those of a stack, from the innermost out."""
     offsets: dict[str, list[str]] = {}
     for offset, _, library in (frame.partition(" ") for frame in frames):
-        if Path(library).parent.name == "ascendc":
+        if Path(library).parent == cache.current().folder:
             offsets.setdefault(library, []).append(offset)
     for library, wanted in offsets.items():
         foreign = (INCLUDE, Path(library).parent, Path("/usr/include"))

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from opkit.ascendc import cache
+from opkit.ascendc.cache import digest
 from opkit.ascendc.diagnosis import diagnose
-from opkit.spec.errors import InputError, UnsupportedError
+from opkit.spec.errors import UnsupportedError
 from opkit.spec.findings import Location
-from opkit.system.files import cache_folder, replacing
 
 INCLUDE = Path(__file__).resolve().parent / "include"
 _FLAGS = ("-std=c++17", "-fPIC", "-g1", "-w", "-Wfatal-errors", "-pipe")
 _COMPILE_SECONDS = 600
-_SETTLED_NS = 2_000_000_000
-"""A file younger than this could change again and keep its time stamp."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +74,7 @@ def compile_all(
     defines: Sequence[str] = (),
     generated: Mapping[str, str] | None = None,
 ) -> list[Object]:
+    written = cache.current().written
     own = written(generated or {})
     forwards = {name: f"#include <{to}>\n" if to else "" for name, to in toolkit.headers.items()}
     shared = [*_FLAGS, *toolkit.flags, f"-I{INCLUDE}", f"-I{written(toolkit.generated)}"]
@@ -84,13 +82,14 @@ def compile_all(
     flags += (f"-D{each}" for each in defines)
     earlier = ""
     if toolkit.prelude:
-        stub = written({"prelude.h": f'#include "{toolkit.prelude}"\n'}, shared) / "prelude.h"
+        text = f'#include "{toolkit.prelude}"\n'
+        stub = written({"prelude.h": text}, [shared, _identity()]) / "prelude.h"
         output = stub.with_name("prelude.h.gch")
         earlier = _compile([*shared, "-x", "c++-header"], stub, where, "", output).digest
         flags += ["-include", str(stub)]
     paths = [own / source for source in sources]
     # A new file can hide a header that an unchanged source found further along the path.
-    earlier += _digest([_names(each) for each in (*includes, *(path.parent for path in paths))])
+    earlier += digest([_names(each) for each in (*includes, *(path.parent for path in paths))])
     if len(paths) == 1:
         return [_compile(flags, paths[0], where, earlier)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -98,41 +97,56 @@ def compile_all(
 
 
 def link(objects: Sequence[Object], where: Location) -> Path:
-    library = _folder() / f"{_digest([each.digest for each in objects])}.so"
-    with _locked(library):
-        if not library.exists():
+    kept = cache.current()
+    with kept.making(library := kept.folder / f"{digest([each.digest for each in objects])}.so"):
+        if not kept.is_intact(library):
             paths = [str(each.path) for each in objects]
             options = ["-shared", "-Wl,-z,lazy", "-Wl,-Bsymbolic"]
             _run(lambda output: [*options, *paths, "-o", output], library, where)
+            kept.seal(library)
     return library
 
 
 def _compile(
     flags: list[str], source: Path, where: Location, earlier: str, output: Path | None = None
 ) -> Object:
-    """`earlier` stands for the inputs that the compiler will not list."""
-    key = _digest([_identity(), flags, str(source)])
-    output = output or _folder() / f"{key}.o"
-    record, listing = output.with_suffix(".json"), output.with_suffix(".d")
-    with _locked(output):
-        with suppress(OSError, ValueError):
-            before, files = json.loads(record.read_bytes())
-            now = {name: _state(name, known) for name, known in files.items()}
-            if before == earlier and output.exists() and _contents(now) == _contents(files):
-                if now != files:
-                    _save(record, [earlier, now])
-                return Object(output, _digest([key, earlier, _contents(now)]))
+    """`earlier` stands for the inputs that the compiler will not list.
+
+    An object is named after all that went into it, so one that a run has yet to link stays as it is
+    when another run compiles an edited source.
+    """
+    kept, key = cache.current(), digest([_identity(), flags, str(source)])
+
+    def made_from(inputs: object) -> Object:
+        name = digest([key, earlier, inputs])
+        return Object(output or kept.folder / f"{name}.o", name)
+
+    with kept.making(record := (output or kept.folder / key).with_suffix(".json")):
+        with suppress(OSError):
+            if files := cache.load(record):
+                now = {name: cache.state(name, known) for name, known in files.items()}
+                made = made_from(_contents(now))
+                if _contents(now) == _contents(files) and kept.is_intact(made.path):
+                    cache.save(record, now) if now != files else record.touch()
+                    return made
         record.unlink(missing_ok=True)
+        # The compiler of a killed run may still be writing, so these names are this run's own.
+        draft, listing = (record.with_suffix(f".{os.getpid()}.{end}") for end in "od")
         started = time.time_ns()
         options = [*flags, "-MMD", "-MT", "x", "-MF", str(listing), "-c", str(source)]
-        _run(lambda partial: [*options, "-o", partial], output, where)
-        names = _dependencies(os.fsdecode(listing.read_bytes()))
-        listing.unlink()
-        files = {name: _state(name) for name in names}
-        if any(Path(name).stat().st_mtime_ns > started for name in names):
-            return Object(output, _digest([key, started]))  # saved meanwhile: good for this once
-        _save(record, [earlier, files])
-        return Object(output, _digest([key, earlier, _contents(files)]))
+        try:
+            _run(lambda partial: [*options, "-o", partial], draft, where)
+            names = _dependencies(os.fsdecode(listing.read_bytes()))
+        finally:
+            listing.unlink(missing_ok=True)
+        files = {name: cache.state(name) for name in names}
+        was_saved_meanwhile = any(Path(name).stat().st_mtime_ns > started for name in names)
+        made = made_from(started if was_saved_meanwhile else _contents(files))
+        kept.use(made.path)
+        kept.seal(draft.replace(made.path))
+        if not was_saved_meanwhile:
+            cache.save(record, files)
+        return made
 
 
 def _run(options: Callable[[str], list[str]], output: Path, where: Location) -> None:
@@ -146,7 +160,8 @@ def _run(options: Callable[[str], list[str]], output: Path, where: Location) -> 
             timeout=_COMPILE_SECONDS,
         )
         if done.returncode:
-            raise diagnose(done.stderr.decode(errors="replace"), (INCLUDE, _folder()), where)
+            said = done.stderr.decode(errors="replace")
+            raise diagnose(said, (INCLUDE, cache.current().folder), where)
         partial.replace(output)
     except subprocess.TimeoutExpired:
         raise UnsupportedError(f"the compiler did not end within {_COMPILE_SECONDS} s") from None
@@ -157,8 +172,6 @@ def _run(options: Callable[[str], list[str]], output: Path, where: Location) -> 
 
 
 def _compiler() -> list[str]:
-    if not hasattr(os, "fork"):
-        raise UnsupportedError("running Ascend C needs Linux; on Windows, use WSL")
     try:
         name, *options = shlex.split(os.environ.get("CXX", "")) or ["g++"]
     except ValueError as error:
@@ -178,18 +191,8 @@ def _identity() -> list[object]:
 
 def _dependencies(rule: str) -> list[str]:
     """The files of a make rule."""
-    words = re.findall(r"(?:\\.|[^\s\\])+", rule.replace("\\\n", " "))[1:]
+    words = re.findall(r"(?:\\.|[^\s\\])+", rule.replace("\\\n", " "), re.ASCII)[1:]
     return [re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words]
-
-
-def _state(name: str, known: list[str] | None = None) -> list[str]:
-    """A file's stamp and the digest of its contents, which is read only if the stamp is new."""
-    status = Path(name).stat()
-    stamp = f"{status.st_size} {status.st_ctime_ns} {status.st_ino}"
-    if known and known[0] == stamp:
-        return known
-    is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
-    return [stamp if is_settled else "", hashlib.sha256(Path(name).read_bytes()).hexdigest()]
 
 
 def _contents(files: Mapping[str, list[str]]) -> list[str]:
@@ -198,49 +201,3 @@ def _contents(files: Mapping[str, list[str]]) -> list[str]:
 
 def _names(folder: Path) -> list[str]:
     return sorted(path.name for path in folder.glob("*.h*"))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
-
-
-def _folder() -> Path:
-    return cache_folder().absolute() / "ascendc"
-
-
-def written(texts: Mapping[str, str], variant: Iterable[str] = ()) -> Path:
-    """A folder of the cache with these files in it."""
-    folder = _folder() / _digest([sorted(texts.items()), *variant, *(variant and _identity())])
-    if not (whole := folder / ".whole").exists():
-        with _locked(folder):
-            if not whole.exists():
-                for name, text in texts.items():
-                    with replacing(folder / name) as file:
-                        file.write(os.fsencode(text))
-                _save(whole, [])
-    return folder
-
-
-def _save(path: Path, value: object) -> None:
-    with replacing(path) as file:
-        file.write(json.dumps(value).encode())
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Whoever else wants to make the same file waits, and then finds it made."""
-    _compiler()
-    import fcntl
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.with_name(f"{path.name}.lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            try:
-                yield
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a process forked meanwhile holds the file open
-    except (OSError, InputError) as error:
-        raise UnsupportedError(
-            f"cannot keep compiled code ({error}); set OPKIT_CACHE_DIR to a folder you can write"
-        ) from None

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from posixpath import normpath
 
-from opkit.ascendc.compiler import written
+from opkit.ascendc import cache
 from opkit.readers.cann.code.host_files import sources_in
 from opkit.readers.cann.code.toolchain import serves
 from opkit.readers.cann.cpp.includes import Includes
@@ -45,7 +45,7 @@ class Sources:
                     if not is_beside and not place.startswith(".."):
                         forwards[place] = f'#include "{found}"\n'
         self.seen |= dict.fromkeys(files)
-        return written(forwards) / _DEEP
+        return cache.current().written(forwards) / _DEEP
 
     def _named_in(self, file: Path) -> Iterator[tuple[str, bool]]:
         with suppress(KernelError):  # the compiler will say what is wrong with it

@@ -28,7 +28,7 @@ def answer(library):
 
 
 def test_a_build_follows_the_contents_of_every_header(tmp_path, monkeypatch):
-    log, folder = tmp_path / "runs", tmp_path / "a $dir #1"
+    log, folder = tmp_path / "runs", tmp_path / "a $dir #1 算子\u3000库"
     wrapper = (
         write(
             tmp_path,
@@ -81,12 +81,6 @@ def test_what_opkit_lacks_is_told_from_the_users_own_error(tmp_path, text, lacks
     else:
         (finding,) = caught.value.findings
         assert (finding.rule, finding.location) == ("compile-error", (source, 2))
-
-
-def test_a_cache_that_cannot_be_written_gives_the_way_out(tmp_path, monkeypatch):
-    monkeypatch.setenv("OPKIT_CACHE_DIR", str(write(tmp_path, {"file": ""}) / "file"))
-    with pytest.raises(UnsupportedError, match="set OPKIT_CACHE_DIR"):
-        build(Toolkit(), [tmp_path / "a.cpp"], HERE)
 
 
 def test_a_child_keeps_its_state_until_it_dies(capsys):
