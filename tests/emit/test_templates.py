@@ -155,6 +155,7 @@ def test_each_build_gives_what_python_gives(package, tmp_path):
     folder = package(MANIFEST, TILING, kernel())
     twins = Twins(folder, write_export(folder, tmp_path / "export" / "probe"))
     for x, o in ((np.arange(5) + 0.5).astype("f2"), None), (np.int32([1, 2, 3]), np.int32([4])):
-        assert twins.same_plan(call := twins.call(x, o))
+        call = twins.call(x, o)
+        assert twins.same_plan(call)
         ours, theirs = (dict(zip(CASES, each["y"], strict=True)) for each in twins.outputs(call))
         assert theirs == ours

@@ -303,6 +303,9 @@ class Statements(Variables):
                 variables = [self.variable(self.new_name("item"), item.type)]
                 self._put(node.target, replace(item, code=variables[0].name))
             self.statements(node.body)
+        is_steady = not (items.variable and frame in items.variable.edited_in)
+        if item.type.kind in ("array", "struct", "Tensor") and is_steady:
+            variables[0].spelled += "" if variables[0].is_changed else "&"
         head = Declaration(variables, f" : {items}").code.removesuffix(";")
         self.emit(Block(f"for ({head})", frame.nodes))
 
