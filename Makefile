@@ -25,7 +25,7 @@ docs: .venv/.dev
 	UPDATE_SNAPSHOTS=1 $(BIN)/pytest -q -m snapshot
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/launches.py
+	$(BIN)/python -m benchmarks.launches
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/mutations.py
 	$(BIN)/python -m benchmarks.graphs

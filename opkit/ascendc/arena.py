@@ -44,15 +44,14 @@ class Arena:
         self._gm = self._chips + ((chips - 1) << _CHIP_BITS)
         self.tensors: list[tuple[Region, int]] = []
         """With the address of each."""
-        self._results: list[Region] = []
-        self._file = os.fdopen(os.memfd_create("results"), "w+b")
+        self.results: list[Region] = []
+        """Those that the parent wants back."""
         self._spaces: dict[int, Bytes] = {}
 
     def __enter__(self) -> Arena:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
         _libc.munmap(self.start, self.size)
 
     def place(self, region: Region, is_result: bool = False) -> int:
@@ -61,7 +60,7 @@ class Arena:
         end = self._gm + (len(self.tensors) << _SLOT_BITS) + (1 << _SLOT_BITS - 1)
         self.tensors.append((region, end - size))
         if is_result:
-            self._results.append(region)
+            self.results.append(region)
         return end - size
 
     def move_in(self, everything: bool) -> None:
@@ -82,18 +81,6 @@ class Arena:
         """Whether an address is in one of those large inputs."""
         region, offset = self.tensor_at(address) or (None, 0)
         return region is not None and _is_large_input(region) and 0 <= offset < len(region.data)
-
-    def save_results(self) -> None:
-        """In the child."""
-        for region in self._results:
-            self._file.write(region.data.data)
-        self._file.flush()
-
-    def load_results(self) -> None:
-        """In the parent."""
-        self._file.seek(0)
-        for region in self._results:
-            self._file.readinto(region.data.data)
 
     def tensor_at(self, address: int) -> tuple[Region, int] | None:
         """The tensor whose slot holds an address, and the offset from its start."""

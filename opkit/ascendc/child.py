@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import pickle
 import re
 import shutil
 import signal
@@ -23,6 +24,8 @@ from os.path import normpath
 from pathlib import Path
 from typing import IO, Any, Generic, NoReturn, TypeVar
 
+import numpy as np
+
 from opkit.ascendc import cache
 from opkit.ascendc.compiler import INCLUDE, Toolkit, build
 from opkit.spec.errors import KernelError, OpkitError, UnsupportedError
@@ -34,6 +37,7 @@ _PATIENCE = 20
 """The limit is on CPU time. Code that only waits is given this many times as long."""
 _LONGEST_WAIT = 1e6
 _MOST_PRINTED = 1 << 20
+_LARGE = 1 << 16  # bytes
 _CAUSES = {
     "SIGSEGV": "reads or writes memory that is not its own",
     "SIGBUS": "reads or writes memory that is not its own",
@@ -97,7 +101,7 @@ class Child(Generic[Q, A]):
                     os.kill(process.pid, signal.SIGPROF)
                     process.pipe.poll(1)
                     raise EOFError
-                error, answer = process.pipe.recv()
+                error, answer = _receive(process.pipe)
             except (EOFError, ConnectionError):
                 self._process = None
                 raise self._death(process, seconds) from None
@@ -179,13 +183,40 @@ class _Process:
                     reply = RuntimeError(f"in a child process:\n{traceback.format_exc()}"), None
                 signal.setitimer(signal.ITIMER_PROF, 0)
                 native.fflush(None)
-                pipe.send(reply)
+                _send(pipe, reply)
         except EOFError:
             pass
         except BaseException:
             traceback.print_exc()
         finally:
             os._exit(0)
+
+
+def _send(pipe: Connection, reply: object) -> None:
+    """Large arrays follow the pickle as they are, which saves copying them in and out of it."""
+    large: list[memoryview] = []
+
+    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+        if len(buffer.raw()) < _LARGE:
+            return True
+        large.append(buffer.raw())
+        return False
+
+    pipe.send((pickle.dumps(reply, 5, buffer_callback=stays_inside), list(map(len, large))))
+    for rest in large:
+        while rest:
+            rest = rest[os.write(pipe.fileno(), rest) :]
+
+
+def _receive(pipe: Connection) -> Any:
+    pickled, sizes = pipe.recv()
+    large = [np.empty(size, np.uint8).data for size in sizes]  # NumPy asks for huge pages
+    for rest in large:
+        while rest:
+            if not (count := os.readv(pipe.fileno(), [rest])):
+                raise EOFError
+            rest = rest[count:]
+    return pickle.loads(pickled, buffers=large)
 
 
 def _end(parent: int, pid: int, files: tuple[Connection | IO[bytes], ...]) -> int:

@@ -20,6 +20,7 @@ from opkit.ascendc.compiler import compile_all, link
 from opkit.ascendc.dialect import spoken
 from opkit.ascendc.lines import Lines
 from opkit.device.core import AiCore
+from opkit.device.footprints import Bytes
 from opkit.device.journal import Journal, Observer, span
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, Role, Site
@@ -132,8 +133,7 @@ class Kernel:
                 arena.move_in(everything)
                 with lines:
                     ended = Bridge(library, lines, device, arena).run(arguments, tell)
-                arena.save_results()
-                return _outcome(ended, device, recorder, lines)
+                return _outcome(ended, device, arena, recorder, lines)
 
             everything = library in self._reading_raw
             try:
@@ -144,8 +144,9 @@ class Kernel:
                     self._reading_raw.add(library)
                     return self._run(library, device, arena, arguments, seconds)
                 last = replace(_explained(crash, arena), core=int.from_bytes(running[:], "little"))
-                return _Outcome(False, [*_read(found), last], {}, {}, [], [], {})
-        arena.load_results()
+                return _Outcome(False, [*_read(found), last], {}, {}, [], [], {}, [])
+        for region, data in zip(arena.results, outcome.results, strict=True):
+            region.data = data
         lines.known |= outcome.lines
         return outcome
 
@@ -160,6 +161,7 @@ class _Outcome(NamedTuple):
     observed: list[tuple[int, Access]]
     allocated: list[tuple[int, str, Site, int, Space, int]]
     lines: dict[int, Site | None]
+    results: list[Bytes]
 
 
 class _Relay(Journal):
@@ -194,7 +196,9 @@ class _Recorder(Observer):
         self.buffers.append((core, buffer.name, buffer.site, size, buffer.space, buffer.address))
 
 
-def _outcome(ended: bool, device: Launch, recorder: _Recorder, lines: Lines) -> _Outcome:
+def _outcome(
+    ended: bool, device: Launch, arena: Arena, recorder: _Recorder, lines: Lines
+) -> _Outcome:
     positions = recorder.positions
     return _Outcome(
         ended,
@@ -204,6 +208,7 @@ def _outcome(ended: bool, device: Launch, recorder: _Recorder, lines: Lines) -> 
         recorder.accesses,
         recorder.buffers,
         lines.known,
+        [region.data for region in arena.results],
     )
 
 
