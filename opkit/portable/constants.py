@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from opkit.portable.expressions import Analysis
-from opkit.portable.modules import Module, Symbol
+from opkit.portable.modules import Module, Symbol, nodes_in
 from opkit.portable.types import DTYPE_MEMBERS, bind, members, parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
@@ -54,6 +54,15 @@ class Use(NamedTuple):
     location: Location
 
 
+class _Site(NamedTuple):
+    """What is the same each time that a call is followed."""
+
+    callee: Symbol
+    bound: dict[str, ast.expr]
+    name: str
+    location: Location
+
+
 class Specialiser:
     """Follows code as a C++ compiler follows a template: a constant condition drops a branch."""
 
@@ -62,6 +71,7 @@ class Specialiser:
         self._uses: list[Use] = []
         self._stack: list[ast.AST] = []
         self._done: dict[tuple[ast.AST, tuple[Any, ...]], tuple[Any, list[Use]]] = {}
+        self._site_of, self._resolve = cache(self._site), cache(self._program.resolve)
 
     def uses(self, function: Symbol, arguments: Scope) -> list[Use]:
         """The calls into opkit.lang that are compiled for these arguments."""
@@ -74,7 +84,7 @@ class Specialiser:
         if node in self._stack or len(self._stack) > _MAX_DEPTH:
             return [VARIES]
         local = {name.id for name in _stores(function)} | {
-            inner.arg for inner in ast.walk(function) if isinstance(inner, ast.arg)
+            inner.arg for inner in nodes_in(function) if isinstance(inner, ast.arg)
         }
         sources: list[ast.expr] = []
         match node:
@@ -85,7 +95,7 @@ class Specialiser:
             case ast.Call(func=callee):
                 match self._program.resolve(module, callee):
                     case Symbol(Module(trusted=False) as module, _, ast.FunctionDef() as function):
-                        returns = (n for n in ast.walk(function) if isinstance(n, ast.Return))
+                        returns = (n for n in nodes_in(function) if isinstance(n, ast.Return))
                         sources = [statement.value for statement in returns if statement.value]
             case _:
                 return [self.value(module, node, dict.fromkeys(local, VARIES))]
@@ -97,12 +107,12 @@ class Specialiser:
     def value(self, module: Module, node: ast.expr, scope: Scope) -> Any:
         """An expression's value, or VARIES."""
         match node:
-            case ast.Constant(value=value):
-                return value
-            case ast.Name(id=name) if name in scope:
-                return scope[name]
             case ast.Name():
-                return self._constant(module, node)
+                return scope[node.id] if node.id in scope else self._constant(module, node)
+            case ast.Call():
+                return self._call(module, node, scope)
+            case ast.Constant():
+                return node.value
             case ast.Attribute(base, name):
                 owner = self.value(module, base, scope)
                 if isinstance(owner, Holding):
@@ -131,18 +141,16 @@ class Specialiser:
                 )
             case ast.UnaryOp(kind, operand):
                 return _apply(kind, self.value(module, operand, scope))
-            case ast.Call():
-                return self._call(module, node, scope)
         return VARIES
 
     def _constant(self, module: Module, node: ast.Name | ast.Attribute) -> Any:
         if isinstance(node, ast.Attribute):
-            owner = self._program.resolve(module, node.value)
+            owner = self._resolve(module, node.value)
             if isinstance(owner, Symbol) and owner.is_lang("DType"):
                 return DType.__members__.get(node.attr, VARIES)
             if isinstance(owner, Symbol) and owner.is_lang("Layout"):
                 return Layout.__members__.get(node.attr, VARIES)
-        match self._program.resolve(module, node):
+        match self._resolve(module, node):
             case Symbol(home, _, ast.Assign(value=value) | ast.AnnAssign(value=value)) if (
                 value and value not in self._stack
             ):
@@ -153,25 +161,29 @@ class Specialiser:
                 return self._done[value, ()][0]
         return VARIES
 
-    def _call(self, module: Module, node: ast.Call, scope: Scope) -> Any:
+    def _site(self, module: Module, node: ast.Call) -> _Site | None:
         callee = self._analysis.types.get(node.func)
         if callee is None or callee.symbol is None or callee.kind == "class":
-            return VARIES
+            return None
         symbol, is_method = callee.symbol, bool(callee.args)
         if callee.kind == "object":  # an instruction
             symbol, is_method = members(self._program, symbol).get("__call__", symbol), True
         try:
             bound = bind((parameters(self._program, symbol) or [])[is_method:], node)
         except TypeError:
-            return VARIES
-        arguments = {name: self.value(module, given, scope) for name, given in bound.items()}
-        if not symbol.module.trusted:
-            return self._enter(symbol, arguments)
-        held = {name: v.dtype for name, v in arguments.items() if isinstance(v, Holding)}
+            return None
         named = self._program.resolve(module, node.func)
-        self._uses.append(
-            Use(named.name if isinstance(named, Symbol) else symbol.name, held, module.at(node))
-        )
+        name = named.name if isinstance(named, Symbol) else symbol.name
+        return _Site(symbol, bound, name, module.at(node))
+
+    def _call(self, module: Module, node: ast.Call, scope: Scope) -> Any:
+        if (site := self._site_of(module, node)) is None:
+            return VARIES
+        arguments = {name: self.value(module, given, scope) for name, given in site.bound.items()}
+        if not site.callee.module.trusted:
+            return self._enter(site.callee, arguments)
+        held = {name: v.dtype for name, v in arguments.items() if isinstance(v, Holding)}
+        self._uses.append(Use(site.name, held, site.location))
         result = self._analysis.types[node].symbol
         if not (result and result.is_lang("Global", "Local", "Queue")):
             return VARIES
@@ -199,7 +211,8 @@ class Specialiser:
             self._done[key] = _merged(results), self._uses
             self._uses = outer
         result, uses = self._done[key]
-        self._uses += [use for use in uses if use not in self._uses]
+        known = set(map(id, self._uses))
+        self._uses += [use for use in uses if id(use) not in known]
         return result
 
     def _block(
@@ -236,30 +249,29 @@ class Specialiser:
     def _branches(
         self, module: Module, blocks: Iterable[list[ast.stmt]], scope: Scope, results: list[Any]
     ) -> None:
-        ends = []
-        for block in blocks:
-            ends.append(dict(scope))
-            self._block(module, block, ends[-1], results)
-        scope |= {name: _merged([end[name] for end in ends]) for name in scope}
+        first, second = ends = dict(scope), dict(scope)
+        for block, end in zip(blocks, ends, strict=True):
+            self._block(module, block, end, results)
+        scope |= {name: first[name] if first[name] == second[name] else VARIES for name in scope}
 
 
 def assigned_to(function: ast.FunctionDef, name: str) -> list[ast.expr]:
     """The values that a local variable is given, or none if any of them is not written out."""
     values = [
         node.value
-        for node in ast.walk(function)
+        for node in nodes_in(function)
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
         for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
         if isinstance(target, ast.Name) and target.id == name
     ]
-    is_parameter = any(isinstance(n, ast.arg) and n.arg == name for n in ast.walk(function.args))
+    is_parameter = any(isinstance(n, ast.arg) and n.arg == name for n in nodes_in(function.args))
     stores = sum(store.id == name for store in _stores(function))
     return values if stores == len(values) and not is_parameter else []
 
 
-@lru_cache(maxsize=1024)  # by identity: a file that is read again has new nodes
+@lru_cache(maxsize=1024)
 def _stores(node: ast.AST) -> tuple[ast.Name, ...]:
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    names = (inner for inner in nodes_in(node) if isinstance(inner, ast.Name))
     return tuple(name for name in names if isinstance(name.ctx, ast.Store))
 
 

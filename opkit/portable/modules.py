@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import warnings
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +54,12 @@ def syntax_finding(path: Path, error: Exception) -> Finding:
     advice = "save the file as UTF-8" if "codec" in message or "null bytes" in message else ""
     location = Location(path, getattr(error, "lineno", None) or 1)
     return Finding("syntax-error", location, message, help=advice)
+
+
+@lru_cache(maxsize=1024)  # by identity: a file that is read again has new nodes
+def nodes_in(node: ast.AST) -> tuple[ast.AST, ...]:
+    """`ast.walk`, for the several passes that look through one definition."""
+    return tuple(ast.walk(node))
 
 
 class Import(NamedTuple):

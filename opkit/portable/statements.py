@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from opkit.portable import advice
 from opkit.portable.expressions import Analysis, Expressions
-from opkit.portable.modules import Foreign, Import, Module, Program, Symbol
+from opkit.portable.modules import Foreign, Import, Module, Program, Symbol, nodes_in
 from opkit.portable.stubs import left_to_write
 from opkit.portable.types import NUMBERS, UNKNOWN, Type, annotated, is_typing
 from opkit.spec.errors import KernelError
@@ -120,7 +120,7 @@ class _Function(Expressions):
         super().__init__(analysis, module, node)
         self.node = node
         self.returns = UNKNOWN
-        for inner in ast.walk(node):
+        for inner in nodes_in(node):
             match inner:
                 case (
                     ast.Name(id=name, ctx=ast.Store())

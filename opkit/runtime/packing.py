@@ -97,7 +97,10 @@ class Codec:
 
     def unpack(self, data: bytes, start: int = 0) -> Any:
         values = {}
-        for field, offset, _ in self._places:
+        for field, offset, whole in self._places:
+            if whole and field.length is None:
+                (values[field.name],) = struct.unpack_from("<" + whole, data, start + offset)
+                continue
             places = range(start + offset, start + offset + field.size, field.type.size)
             if isinstance(field.type, Struct):
                 items = [self._nested[field.name].unpack(data, place) for place in places]

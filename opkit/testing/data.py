@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from opkit.device.arithmetic import Array, convert
+from opkit.device.halves import converted
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 from opkit.testing.compare import PRECISIONS
 
 MAX_CASE_BYTES = 1 << 30
 """The most that the drawn inputs of one case may take. A golden needs several times as much."""
+_PATTERNS = 1 << 16
 _ZERO = bytes(16)
 _USUAL_RANGE = (-2, 2)  # the vendor's, where a table gives none
 
@@ -39,7 +42,12 @@ def draw(rng: np.random.Generator, shape: tuple[int, ...], dtype: DType, exact: 
         return np.asarray(rng.standard_normal(shape) + 1j * rng.standard_normal(shape), dtype.numpy)
     if dtype.is_float:
         precision = np.float64 if dtype is DType.f64 else np.float32
-        return np.asarray(rng.standard_normal(shape, precision)).astype(dtype.numpy, copy=False)
+        if dtype.size == 2 and prod(shape) > 2 * _PATTERNS:
+            # There are only so many such numbers, and to pick one is quicker than to draw one.
+            picks = rng.integers(0, _PATTERNS, shape, np.uint16)
+            picked: Array = draw(rng, (_PATTERNS,), dtype, exact)[picks]
+            return picked
+        return converted(np.asarray(rng.standard_normal(shape, precision)), dtype.numpy)
     least, greatest = dtype.limits
     if not exact:
         least, greatest = max(least, -100), min(greatest, 100)

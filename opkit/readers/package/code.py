@@ -10,7 +10,7 @@ from typing import Any
 from opkit.device.table import INSTRUCTIONS
 from opkit.portable.constants import VARIES, Holding, Specialiser, assigned_to
 from opkit.portable.expressions import DEBUG_CALLS
-from opkit.portable.modules import Module, Program, Symbol
+from opkit.portable.modules import Module, Program, Symbol, nodes_in
 from opkit.portable.statements import analyse
 from opkit.portable.stubs import left_to_write
 from opkit.portable.types import UNKNOWN, annotated, bind, parameters
@@ -127,7 +127,7 @@ class _CodeReader:
         return target if isinstance(target, Symbol) and target.is_lang(name) else None
 
     def _plans(self, module: Module, function: ast.FunctionDef) -> Iterator[HostPlan]:
-        for call in ast.walk(function):
+        for call in nodes_in(function):
             if not (isinstance(call, ast.Call) and (plan := self._lang_call(module, call, "Plan"))):
                 continue
             try:
@@ -165,7 +165,8 @@ class _CodeReader:
         return axes
 
     def _nodes(self) -> Iterator[tuple[Module, ast.AST]]:
-        return ((module, node) for module in self.modules for node in ast.walk(module.tree))
+        tops = ((module, top) for module in self.modules for top in module.tree.body)
+        return ((module, node) for module, top in tops for node in nodes_in(top))
 
     def _prints(self) -> Iterator[Reference]:
         for module, node in self._nodes():
@@ -206,9 +207,9 @@ def _names_read(function: ast.FunctionDef) -> set[str]:
     if left_to_write(function) is not None:
         return {argument.arg for argument in function.args.args}
     idle: set[ast.AST] = set()
-    for node in ast.walk(function):
+    for node in nodes_in(function):
         match node:
             case ast.Attribute(value, "dtype") | ast.Compare(value, [ast.Is() | ast.IsNot()]):
                 idle.add(value)
-    names = (node for node in ast.walk(function) if isinstance(node, ast.Name))
+    names = (node for node in nodes_in(function) if isinstance(node, ast.Name))
     return {name.id for name in names if isinstance(name.ctx, ast.Load) and name not in idle}
