@@ -36,7 +36,7 @@ class Kernel:
     def __init__(self, graph: Graph, mode: Mode, dtypes: Mapping[str, DType]) -> None:
         self.graph, self.mode, self.dtypes = graph, mode, dtypes
         self.queues = {
-            name: 2 if 2 * len(side) <= _EVENTS and not _is_only_cast(graph, name) else 1
+            name: 2 if 2 * len(side) <= _EVENTS else 1
             for side in ([n for n in dtypes if n in graph.inputs], list(graph.outputs))
             for name in side
         }
@@ -265,14 +265,6 @@ class Kernel:
             viewed = isinstance(value, Value) and value.dtype is term.dtype
             parts += value, f".view({dtype}), " if viewed else ", "
         self._add(term, f"$vec.{term.op}(", *parts, f"{n})", in_place=True)
-
-
-def _is_only_cast(graph: Graph, name: str) -> bool:
-    """Such a tensor's tile is held for one instruction, so its copies overlap with one buffer."""
-    if name in graph.outputs:
-        return graph.outputs[name].op == "cast"
-    users = (t for t in graph.terms if any(s.op == "input" and s.option == name for s in t.sources))
-    return {term.op for term in users} == {"cast"}
 
 
 def _is_function(term: Term) -> bool:

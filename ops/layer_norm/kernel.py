@@ -21,8 +21,7 @@ def layer_norm(
     tiling: NormTiling,
 ) -> None:
     t = tiling.cut
-    # The work is done in `values`, so copies overlap it with one buffer each way.
-    source, result = core.input_queue(x.dtype, t.lanes, 1), core.output_queue(y.dtype, t.lanes, 1)
+    source, result = core.input_queue(x.dtype, t.lanes), core.output_queue(y.dtype, t.lanes)
     values, work, order = lines.buffers(core, t.lanes, t.gathered)
     extra, figures = core.buffer(f32, t.lanes), core.output_queue(f32, t.tile_lines, 1)
     rough, rest = core.buffer(f32, t.tile_lines), core.buffer(f32, t.tile_lines)

@@ -52,6 +52,6 @@ def by_rows(
 ) -> Plan:
     at = normal_axis(axis, x.rank, "axis")
     columns = product(x.shape[at:])
-    # Two queues of one buffer and a spare tile, and five f32 values for each row.
-    cut = lines.fit(host, product(x.shape[:at]), columns, 1, 2 * x.dtype.size + 4, 5 * 4)
+    # Two queues of two buffers and a spare tile, and five f32 values for each row.
+    cut = lines.fit(host, product(x.shape[:at]), columns, 1, 4 * x.dtype.size + 4, 5 * 4)
     return Plan(NormTiling(cut, epsilon), cores_for(host, cut.groups))

@@ -83,7 +83,7 @@ def reverse_short(
 ) -> None:
     s, word = t.sequences, word_type(width)
     held, lanes = t.lines * t.pitch, t.part * t.pitch
-    source = core.input_queue(word, held, buffers=2 if held == lanes else 1)
+    source = core.input_queue(word, held)
     result = core.output_queue(word, lanes)
     batches = core.input_queue(seq_lengths.dtype, t.tiles.indexes, buffers=1)
     wide = core.buffer(f16, wide_length(word, held, lanes))

@@ -134,7 +134,7 @@ def short(
         pitch, part = align_down(room // s.steps, BLOCK // word), s.steps
         if pitch == 0 and s.row <= 4 and s.stride * word >= BLOCK:
             # UB holds one block of every step, and the result leaves it part by part.
-            held = s.steps * BLOCK * (3 if word == 1 else 1)  # bytes are widened too
+            held = s.steps * BLOCK * (4 if word == 1 else 2)  # two buffers, and bytes widened
             pitch = BLOCK // word
             part = min(tile_length(host, 32, held + BLOCK * BLOCK) // pitch, s.steps)
         too_long = pitch == 0 or part < min(s.steps, BLOCK)

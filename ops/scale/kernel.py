@@ -23,7 +23,7 @@ def scale_planes(
     core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: PlanesTiling
 ) -> None:
     source = core.input_queue(x.dtype, t.tile)
-    result = core.output_queue(y.dtype, t.tile, buffers=1)
+    result = core.output_queue(y.dtype, t.tile)
     per_plane = ceil_div(t.plane, t.tile)
     for item in core.share(t.planes * per_plane):
         plane, part = divmod(item, per_plane)

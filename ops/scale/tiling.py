@@ -60,7 +60,7 @@ def planes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan | 
     if plane < LARGE_PLANE:
         return Decline(f"a plane of {plane} elements would leave most of a tile empty")
     count = x.shape[0] * x.shape[1]
-    tile = min(plane, tile_length(host, 3 * x.dtype.size))  # two buffers in, and one out
+    tile = min(plane, tile_length(host, 2 * 2 * x.dtype.size))
     cores = cores_for(host, count * ceil_div(plane, tile))
     return Plan(PlanesTiling(count, plane, x.shape[1], tile), cores, Key(mode="planes"))
 

@@ -8,8 +8,7 @@ from .tiling import SoftmaxTiling
 @kernel
 def softmax(core: Core, x: Global, y: Global, tiling: SoftmaxTiling) -> None:
     t = tiling.cut
-    # The work is done in `values`, so copies overlap it with one buffer each way.
-    source, result = core.input_queue(x.dtype, t.lanes, 1), core.output_queue(y.dtype, t.lanes, 1)
+    source, result = core.input_queue(x.dtype, t.lanes), core.output_queue(y.dtype, t.lanes)
     values, work, order = lines.buffers(core, t.lanes, t.gathered)
     peak, total = core.buffer(f32, t.tile_lines), core.buffer(f32, t.tile_lines)
     spare = core.buffer(f32, t.tile_lines)

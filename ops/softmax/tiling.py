@@ -28,6 +28,6 @@ def infer(x: Tensor, axis: int) -> Shape:
 def by_lines(host: Host, x: Tensor, axis: int) -> Plan:
     at = normal_axis(axis, x.rank, "axis")
     outer, inner = product(x.shape[:at]), product(x.shape[at + 1 :])
-    # Two queues of one buffer, and three f32 values for each line.
-    cut = lines.fit(host, outer, x.shape[at], inner, 2 * x.dtype.size, 3 * 4)
+    # Two queues of two buffers, and three f32 values for each line.
+    cut = lines.fit(host, outer, x.shape[at], inner, 4 * x.dtype.size, 3 * 4)
     return Plan(SoftmaxTiling(cut), cores_for(host, cut.groups))
