@@ -63,13 +63,13 @@ def call_for(
         if label not in shapes:
             return array
         rng, dtype = data.generator(seed, label), call.dtype(label)
-        if label in case.ranges:
-            values = data.draw_between(rng, array.shape, dtype, case.ranges[label])
+        if bounds := case.ranges.get(label) or case.ranges.get(port_of(label)):
+            values = data.draw_between(rng, array.shape, dtype, bounds)
         elif case.large and dtype.is_float:
             values = data.draw_large(rng, array.shape, dtype)
         else:
             values = data.draw(rng, array.shape, dtype, spec.exact)
-        if case.special:
+        if case.special and not (case.sample and port_of(label) in case.sample.indexes):
             data.sprinkle(rng, values, data.special_values(dtype))
         values.flags.writeable = False
         return values

@@ -8,6 +8,8 @@ import pytest
 
 import opkit
 from opkit.spec.errors import UnsupportedError
+from opkit.testing.generation.samples import Axes, Sample
+from opkit.testing.inputs import call_for
 from tests.cpp_operators import SCALE_EACH, SHIFT, Fault, scale_each, shift  # noqa: F401
 from tests.editing import edit, line_of, write
 
@@ -266,3 +268,12 @@ class ScaleEachTestSpec:
     (case,) = done.json["cases"]
     assert case["matched"] is matches
     assert not matches or case["reason"] == "the golden gives nothing for seen"
+
+
+def test_a_generated_index_stays_in_range_even_among_special_values(scale_each):
+    function = opkit.load(scale_each)
+    spec, form = function.operator.spec, {"xs": [Axes((0, 1))] * 2, "factor": Axes((1,))}
+    case = Sample(form, (5, 40), special=True, indexes=("xs",)).case("case", spec.location)
+    call, _ = call_for(spec, function.soc, function.signatures[0], case, 0, None)
+    assert [(x.min(), x.max()) for x in call.inputs["xs"]] == [(0, 4), (0, 4)]
+    assert call.inputs["factor"].max() == 2**31 - 1
