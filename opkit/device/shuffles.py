@@ -15,6 +15,7 @@ from opkit.device.registers import Masked
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
+from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT
 
 _PATTERNS = [(1, 0), (0, 1), (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1), (1,)]
@@ -133,6 +134,7 @@ def _shuffle(
             "operand-overlap",
             f"{core.instruction.name} cannot work in place",
             help="write to another buffer",
+            severity=core.breach if target.size <= REPEAT else Severity.ERROR,
             byte_range=shared,
         )
     store(core, dst, target, *_moved(*load(core, src, source), index))

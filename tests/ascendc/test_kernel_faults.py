@@ -9,7 +9,12 @@ import pytest
 
 import opkit.device
 from opkit.ascendc.dialect import reworded
+from opkit.device import copies
+from opkit.device.launch import Launch
+from opkit.device.memory import Role, View
+from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
+from opkit.spec.socs import ASCEND910B
 from tests.cpp_kernels import CppKernels
 
 X = np.arange(64, dtype=np.float32)
@@ -244,6 +249,10 @@ BREACHES = {
         "operand-overlap",
         "auto a = Ub(72); Abs(a[8], In(x, 64), 64); Abs(a, a[8], 64); Out(y, a, 64);",
     ),
+    "one repeat spread in place": (
+        "operand-overlap",
+        "auto a = In(x, 64); Brcb(a, a, 1, {});" + COPY,
+    ),
     "two cores: polling": (
         "core-race",
         """auto a = In(x, 64); auto flag = Gm<int32_t>(y);
@@ -340,3 +349,20 @@ def test_no_finding_of_the_model_names_the_python_api_once_it_is_reworded():
     python = re.compile(r"\b(core|dma|vec|host|cube)\.\w|op\.toml")
     assert sum(bool(python.search(text)) for text in texts) > 10
     assert [text for text in map(reworded, texts) if python.search(text)] == []
+
+
+@pytest.mark.parametrize(
+    ("written", "severities"),
+    [((32, 0), ["warning"]), ((32, 16), ["error"]), ((0, 0), ["error", "error"])],
+)
+def test_only_an_untouched_output_beside_a_written_one_is_a_warning(written, severities):
+    device = Launch(ASCEND910B, 1, True, ("kernel.cpp", 1))
+    outputs = [device.tensor(name, Role.OUTPUT, 32) for name in ("y1", "y2")]
+
+    def kernel(core):
+        core.breach = Severity.WARNING
+        for region, size in zip(outputs, written, strict=True):
+            copies.fill_global(core, View(region, 0, DType.u8, 0), 0, size)
+
+    assert device.run(kernel)
+    assert [each.severity.value for each in device.journal.findings] == severities
