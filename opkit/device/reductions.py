@@ -175,7 +175,7 @@ def _ordered(core: AiCore, result: Array, parts: Array, order: Order) -> Array:
     """An index is that of the first lane with the result, as an integer of the same width."""
     if order is Order.VALUE:
         return result
-    index = parts.argmax(1) if core.instruction.name.endswith("max") else parts.argmin(1)
+    index: Array = parts.argmax(1) if core.instruction.name.endswith("max") else parts.argmin(1)
     if order is Order.INDEX:
         return index.astype(np.uint32)
     bits = UNSIGNED[result.itemsize]

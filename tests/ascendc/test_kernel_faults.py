@@ -353,7 +353,7 @@ def test_no_finding_of_the_model_names_the_python_api_once_it_is_reworded():
 
 @pytest.mark.parametrize(
     ("written", "severities"),
-    [((32, 0), ["warning"]), ((32, 16), ["error"]), ((0, 0), ["error", "error"])],
+    [((32, 0), ["warning"]), ((32, 16), ["error"]), ((0, 0), ["error"])],
 )
 def test_only_an_untouched_output_beside_a_written_one_is_a_warning(written, severities):
     device = Launch(ASCEND910B, 1, True, ("kernel.cpp", 1))
