@@ -1,49 +1,151 @@
-"""Whole commands, beside `python -c "import numpy"`.
+"""Whole commands, from start to exit, against their goals.
 
 python benchmarks/commands.py
+
+Multiples are of CPU time, workers included, and so hold on a busy machine. Seconds on the clock
+need an idle one.
 """
 
 from __future__ import annotations
 
-import statistics
+import resource
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
-COMMANDS = (
-    "-c import\tnumpy",
-    "-m opkit --help",
-    "-m opkit check ops/add3",
-    "-m opkit check ops/reverse_sequence",
-    "-m opkit build ops/reverse_sequence",
-    "-m opkit test add3 --dtype f16 -k odd_tail",
-    "-m opkit test add3 --dtype f16",
-    "-m opkit test reverse_sequence --dtype f16",
-    "-m pytest -q ops/add3 --opkit-dtype f16",
+from opkit.readers.discovery import library
+from opkit.scaffold import create
+from opkit.system.bundled import bundled
+
+NUMPY = "python -c 'import numpy'"
+ONE_CALL = "x = numpy.ones(231, 'float16'); opkit.load('add3')(x, x, const_bias=1)"
+ADD3 = "add3 --input x1={0} --input x2={0} --attr const_bias=1"
+GOALS = {
+    "opkit --help": 2,
+    "opkit check ops/add3": 2.5,
+    "opkit check ops/softmax": 2.5,
+    "opkit check ops/reverse_sequence": 2.5,
+    "opkit test add3 --dtype f16": 7,
+}
+"""As multiples of importing NumPy."""
+OTHERS = (
+    f'python -c "import numpy, opkit; {ONE_CALL}"',
+    "opkit test add3 -k odd_tail --dtype f16",
+    "opkit list",
+    "opkit explain mismatch",
+    "opkit new gelu --dir spare",
+    f"opkit tile {ADD3.format('f16:64,512')}",
+    f"opkit run {ADD3.format('x.npy')} --out out",
+    *(f"opkit build ops/add3 --target {each}" for each in ("table", "ascendc", "mindspore")),
+    "python -m pytest -q ops/add3 --opkit-dtype f16",
 )
+MODEL = """<ir_version: 8, opset_import: ["" : 17]>
+small (float16[8, 64] x, float16[64, 64] w) => (float16[8, 64] y) {
+    a = MatMul(x, w)  b = Add(a, x)  c = Relu(b)  y = Softmax(c)
+}"""
+SECONDS_FOR_AN_OPERATOR, MOST_GROWTH = 1, 12
 
 
-def seconds(command: str, folder: str) -> float:
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, *command.split(" ")], cwd=folder, check=True, capture_output=True
-    )
-    return time.perf_counter() - started
+class Cost(NamedTuple):
+    cpu: float
+    clock: float
+
+
+def cost(command: str, folder: Path, runs: int = 1) -> Cost:
+    """The best of some runs."""
+
+    def now() -> Cost:
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return Cost(used.ru_utime + used.ru_stime, time.perf_counter())
+
+    program, *words = shlex.split(command)
+    arguments = [sys.executable, *(["-m", program] if program != "python" else []), *words]
+    costs = []
+    for _ in range(runs):
+        start = now()
+        subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+        end = now()
+        costs.append(Cost(end.cpu - start.cpu, end.clock - start.clock))
+    return Cost(min(each.cpu for each in costs), min(each.clock for each in costs))
+
+
+def table(title: str, *numbers: str) -> Table:
+    return Table(title, *(Column(each, justify="right") for each in numbers), box=None)
+
+
+def against(value: float, goal: float) -> str:
+    return f"{goal:g}" if value <= goal else f"{goal:g}, missed"
+
+
+def commands(folder: Path) -> Table:
+    for name in ("add3", "softmax", "reverse_sequence"):
+        create(name, folder / "ops")
+    np.save(folder / "x.npy", np.ones((7, 33), np.float16))
+    costs = {command: cost(command, folder, 5) for command in (NUMPY, *GOALS)}
+    costs |= {command: cost(command, folder) for command in OTHERS}
+    if find_spec("onnx"):
+        import onnx.parser
+
+        onnx.save(onnx.parser.parse_model(MODEL), folder / "small.onnx")
+        command = "opkit graph small.onnx --plan"
+        costs[command] = cost(command, folder)
+    rows = table("Command", "CPU s", "clock s", "× NumPy", "goal")
+    for command, (cpu, clock) in costs.items():
+        times = cpu / costs[NUMPY].cpu
+        goal = against(times, GOALS[command]) if command in GOALS else ""
+        rows.add_row(command, f"{cpu:.2f}", f"{clock:.2f}", f"{times:.1f}", goal)
+    return rows
+
+
+def operators(folder: Path) -> Table:
+    paths = {name: source.path for name, source in library().items()}
+    for template in sorted(path.parent.name for path in bundled("scaffolds").glob("*/op.toml.*")):
+        paths[f"the {template} scaffold"] = create(f"my_{template}", folder, template).folder
+    rows = table("opkit test --dtype f16", "CPU s", "clock s", "goal")
+    for name, path in {**paths, "the whole library": bundled("ops")}.items():
+        cpu, clock = cost(f"opkit test {shlex.quote(str(path))} --dtype f16", folder)
+        goal = against(clock, SECONDS_FOR_AN_OPERATOR) if name in paths else ""
+        rows.add_row(name, f"{cpu:.2f}", f"{clock:.2f}", goal)
+    return rows
+
+
+def growth(folder: Path) -> Table:
+    costs: dict[str, list[float]] = {}
+    for scale in (1, 10):
+        trees, lists = folder / f"operators{scale}", folder / f"cases{scale}"
+        for number in range(2 * scale):
+            create(f"op{number}", trees, "movement")
+        cases = f"[Case(f'c{{n}}', x=(n % 97, 5)) for n in range({100 * scale})]"
+        (create("op", lists, "elementwise").folder / "test_op.py").write_text(
+            f"from opkit.testing import Case\nCASES = {cases}\n", encoding="utf-8"
+        )
+        for what, command, place in (
+            ("2 operators, checked", "opkit check", trees),
+            ("2 operators, tested", "opkit test --dtype f16", trees),
+            ("100 named cases", "opkit test --dtype f16 --examples 0", lists),
+            ("50 generated cases", f"opkit test --dtype f16 -k gen --examples {50 * scale}", lists),
+        ):
+            costs.setdefault(what, []).append(cost(command, place).cpu)
+    rows = table("Ten times as many as", "CPU s before", "after", "×", "goal")
+    for what, (few, many) in costs.items():
+        goal = against(many / few, MOST_GROWTH)
+        rows.add_row(what, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}", goal)
+    return rows
 
 
 def main() -> None:
-    table = Table("python ...", "seconds", "× import numpy", box=None)
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("add3", "reverse_sequence"):
-            seconds(f"-m opkit new {name}", folder)
-        medians = [statistics.median(seconds(c, folder) for _ in range(7)) for c in COMMANDS]
-    for command, median in zip(COMMANDS, medians, strict=True):
-        table.add_row(" ".join(command.split()), f"{median:.2f}", f"{median / medians[0]:.1f}")
-    Console().print(table)
+    for measure in (commands, operators, growth):
+        with tempfile.TemporaryDirectory() as folder:
+            Console(markup=False).print(measure(Path(folder).resolve()), "")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """How many one-line faults in the library `opkit test` finds with no named case.
 
-    python benchmarks/mutations.py [COUNT] [SEED]
+    python benchmarks/mutations.py [COUNT] [SEED] [OPERATOR...]
 
+It changes strategies, kernels and formulas, but not the helpers of opkit.lang that they call.
 A mutant is caught if the default run has an error. Those that are not get a much deeper run: the
 named cases, and ten times the generated ones under another seed, on both SoCs. One that fails there
 changes behaviour and was missed. The rest are listed, to be read.
@@ -9,13 +10,13 @@ changes behaviour and was missed. The rest are listed, to be read.
 
 from __future__ import annotations
 
+import argparse
 import ast
 import random
 import shutil
-import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from copy import copy
 from pathlib import Path
@@ -29,6 +30,8 @@ from opkit.testing.suite import case_files
 
 _OPERATORS: dict[type[ast.AST], type[ast.AST]] = {
     ast.Add: ast.Sub,
+    ast.Mult: ast.Add,
+    ast.Div: ast.Mult,
     ast.Sub: ast.Add,
     ast.FloorDiv: ast.Mod,
     ast.Mod: ast.FloorDiv,
@@ -48,6 +51,7 @@ _CALLS = {
     "copy_queue": "input_queue",
     "copy_pad": "copy",
 }
+_FILES = ("tiling.py", "kernel.py", "compute.py")
 _ONE_OF_EACH_WIDTH = frozenset({DType.u8, DType.f16, DType.f32, DType.i64})
 
 
@@ -70,7 +74,7 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST, str]]:
                 other = copy(node)
                 vars(other).update(op=_OPERATORS[type(op)](), ops=[_OPERATORS[type(op)]()])
                 yield "operator", node, f"({ast.unparse(other)})"
-            if isinstance(op, ast.Sub | ast.FloorDiv):
+            if isinstance(op, ast.Sub | ast.Div | ast.FloorDiv):
                 yield "swapped operands", node, f"({ast.unparse(ast.BinOp(right, op, left))})"
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments):
             if name == "ceil_div":
@@ -79,8 +83,8 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST, str]]:
             if name in _CALLS:
                 kind = "dropped sync" if name.endswith("queue") else "other call"
                 yield kind, node.func, ast.unparse(node.func).removesuffix(name) + _CALLS[name]
-            if name in ("sub", "gather", "floor_div", "remainder", "copy_pad"):
-                a, b = (1, 2) if name == "sub" else (0, 1)
+            a, b = (1, 2) if name == "sub" else (0, 1)
+            if name in ("sub", "gather", "floor_div", "remainder", "copy_pad") and arguments[b:]:
                 swapped = copy(node)
                 swapped.args = [*arguments[:a], arguments[b], arguments[a], *arguments[b + 1 :]]
                 yield "swapped operands", node, ast.unparse(swapped)
@@ -133,7 +137,7 @@ _NUMBERS = frozenset(
 
 def mutants() -> Iterator[Mutant]:
     for op, source in library().items():
-        for file in ("tiling.py", "kernel.py"):
+        for file in (name for name in _FILES if (source.path / name).is_file()):
             text = (source.path / file).read_text(encoding="utf-8")
             lines = text.splitlines(keepends=True)
             # `infer` says what is accepted, and only a named case can know what should be.
@@ -188,8 +192,8 @@ def verdict(mutant: Mutant) -> str:
     return "unchanged"
 
 
-def main(count: int = 200, seed: int = 0) -> None:
-    every = list(mutants())
+def main(count: int, seed: int, ops: Collection[str]) -> None:
+    every = [mutant for mutant in mutants() if not ops or mutant.op in ops]
     chosen = random.Random(seed).sample(every, min(count, len(every)))
     with ProcessPoolExecutor() as pool:
         verdicts = list(pool.map(verdict, chosen))
@@ -204,4 +208,8 @@ def main(count: int = 200, seed: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=200)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    parser.add_argument("ops", nargs="*")
+    main(**vars(parser.parse_args()))
