@@ -60,8 +60,7 @@ Check = Callable[[Subject], Iterable[Problem]]
 Stage = Literal["check", "run", "check and run", "export"]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     name: str
     severity: Severity
     stage: Stage

@@ -20,6 +20,7 @@ PLAIN_AXIS = "TILING_KEY_VAR"
 """The one axis of keys that are bare numbers."""
 
 AxisValue = int | bool | str | DType | Layout
+_Box = dict[str, tuple[AxisValue, ...]]
 Axes = Mapping[str, AxisValue]
 """One key, as a value for each axis."""
 
@@ -168,6 +169,19 @@ class KeyIndex:
             masks = self.masks.get(name, {})
             mask &= sum(masks.get(value, 0) for value in set(allowed))
         return mask
+
+
+def selections_of(keys: Iterable[Axes], location: Location) -> Iterator[Selection]:
+    """Few selections that hold just these keys, each once."""
+    boxes: list[_Box] = [{name: (value,) for name, value in axes.items()} for axes in keys]
+    for name in list(boxes[0]) if len(boxes) > 1 else ():
+        merged: dict[tuple[tuple[AxisValue, ...], ...], _Box] = {}
+        for box in boxes:
+            rest = tuple(values for other, values in box.items() if other != name)
+            if merged.setdefault(rest, box) is not box:
+                merged[rest][name] += box[name]
+        boxes = list(merged.values())
+    return (Selection(box, location) for box in boxes)
 
 
 def positions(mask: int) -> list[int]:

@@ -7,9 +7,8 @@ from collections.abc import Collection, Iterator, Mapping
 from opkit.dispatch import Table
 from opkit.emit.cpp import names, text
 from opkit.emit.rendering import refuse
-from opkit.readers.cann.code.variants import selections_of
 from opkit.spec.dtypes import DType
-from opkit.spec.keys import Axes, Axis, AxisValue
+from opkit.spec.keys import Axes, Axis, AxisValue, selections_of
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, Variant
 

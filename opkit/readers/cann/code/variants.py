@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.code import conditions
@@ -12,11 +12,17 @@ from opkit.readers.cann.cpp.brackets import bare
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import expression
 from opkit.spec.findings import Location
-from opkit.spec.keys import PLAIN_AXIS, Axes, AxisValue, KeySpace, Selection, positions
+from opkit.spec.keys import (
+    PLAIN_AXIS,
+    Axes,
+    KeySpace,
+    Selection,
+    positions,
+    selections_of,
+)
 from opkit.spec.operator import Reference, Variant
 from opkit.spec.socs import CoreKind
 
-_Box = dict[str, tuple[AxisValue, ...]]
 Registered = Mapping[int | None, Reference]
 """The host's REGISTER_TILING_DATA_CLASS structs by key. The default one is under None."""
 
@@ -134,16 +140,3 @@ def _kernel(steps: list[Step]) -> Reference | None:
         if len({step.reference.name for step in candidates}) == 1:
             return candidates[0].reference
     return None
-
-
-def selections_of(keys: Iterable[Axes], location: Location) -> Iterator[Selection]:
-    """Few selections that hold just these keys, each once."""
-    boxes: list[_Box] = [{name: (value,) for name, value in axes.items()} for axes in keys]
-    for name in list(boxes[0]) if len(boxes) > 1 else ():
-        merged: dict[tuple[tuple[AxisValue, ...], ...], _Box] = {}
-        for box in boxes:
-            rest = tuple(values for other, values in box.items() if other != name)
-            if merged.setdefault(rest, box) is not box:
-                merged[rest][name] += box[name]
-        boxes = list(merged.values())
-    return (Selection(box, location) for box in boxes)
