@@ -26,7 +26,7 @@ _OTHER_CORE = (
     'a variant runs on cube cores if op.toml gives it `core = "cube"`, else on vector cores'
 )
 _WILD = 1 << 22  # an access of more bytes than this that overruns is not worth carrying out
-_READ, _WRITE, _INPUT = Use.READ, Use.WRITE, Role.INPUT
+_READ, _WRITE, _INPUT, _S = Use.READ, Use.WRITE, Role.INPUT, Pipe.S
 
 
 def whole(value: int, what: str) -> int:
@@ -260,7 +260,7 @@ class AiCore:
             self.journal.observer.accessed(region, access)
 
     def _access(self, start: int, footprint: Footprint, use: Use, origin: Origin | None) -> Access:
-        scalar = self.instruction.pipe is Pipe.S
+        scalar = self.instruction.pipe is _S
         return Access(self.index, use, start, footprint, self.site, scalar, origin)
 
     def _report_hazard(self, region: Region, use: Use, hazard: Hazard) -> None:

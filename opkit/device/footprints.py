@@ -123,8 +123,15 @@ def first_shared(a: Footprint, a_start: int, b: Footprint, b_start: int) -> tupl
     if isinstance(a, Rows) and isinstance(b, Rows) and a.pitch == b.pitch != 0:
         if a.length <= (b_start - a_start) % a.pitch <= a.pitch - b.length:
             return None  # different columns of one matrix
+    shared = _first_of_runs(a, b, b_start - a_start)
+    return shared and (a_start + shared[0], a_start + shared[1])
+
+
+@lru_cache(maxsize=256)
+def _first_of_runs(a: Footprint, b: Footprint, distance: int) -> tuple[int, int] | None:
+    """Counted from the start of `a`, so that each tile of a loop asks the same."""
     (ours, our_length), (theirs, their_length) = a.pieces(), b.pieces()
-    ours, theirs = np.sort(ours) + a_start, np.sort(theirs) + b_start
+    ours, theirs = np.sort(ours), np.sort(theirs) + distance
     # For each of our runs, the first of theirs that ends after it starts.
     after = np.searchsorted(theirs + their_length, ours, side="right")
     ours, theirs = ours[after < len(theirs)], theirs[after[after < len(theirs)]]

@@ -9,6 +9,7 @@ earlier instruction.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -17,7 +18,8 @@ from opkit.device.memory import Region, Site
 from opkit.device.pipes import Pipe
 
 Clock = list[int]
-_S, _V = Pipe.S, Pipe.V
+_S, *_AFTER_S = Pipe
+_V = Pipe.V
 
 
 class Use(Enum):
@@ -48,15 +50,19 @@ class _Trail:
     is ordered, so a loop over tiles costs the same on every turn.
     """
 
-    __slots__ = ("accesses", "high", "last", "low", "newest", "pipe", "use")
+    __slots__ = ("footprint", "high", "last", "low", "older", "pipe", "site", "start", "use")
 
-    def __init__(self, pipe: Pipe, use: Use) -> None:
+    def __init__(self, pipe: Pipe, use: Use, start: int, footprint: Footprint, site: Site) -> None:
         self.pipe, self.use = pipe, use
-        self.accesses: dict[tuple[int, Footprint], tuple[int, Site]] = {}
-        self.newest: tuple[int, Footprint] | None = None
-        self.last = 0
+        self.start, self.footprint, self.last, self.site = start, footprint, 0, site
+        """The newest access. `last` is the number of its instruction."""
+        self.older: dict[tuple[int, Footprint], tuple[int, Site]] = {}
         self.low = self.high = 0
         """Bounds on the accesses that may still be running, as their own pipe sees it."""
+
+    def __reversed__(self) -> Iterator[tuple[tuple[int, Footprint], tuple[int, Site]]]:
+        yield (self.start, self.footprint), (self.last, self.site)
+        yield from reversed(self.older.items())
 
 
 class Ordering:
@@ -64,6 +70,7 @@ class Ordering:
         """Keeps clocks for the first `pipes` pipes."""
         self.auto_sync = auto_sync
         self.issued = [0] * len(Pipe)
+        self._numbers = tuple(range(pipes))
         self._known: list[Clock] = [[0] * pipes for _ in range(pipes)]
         self._trails: defaultdict[Region, list[_Trail]] = defaultdict(list)
 
@@ -80,11 +87,13 @@ class Ordering:
         return clock
 
     def wait(self, pipe: Pipe, clock: Clock) -> None:
-        # The scalar pipe issues every instruction, so when it stalls, all later work waits.
-        for known in self._known if pipe is _S else (self._known[pipe],):
-            for other, number in enumerate(clock):
-                if number > known[other]:
-                    known[other] = number
+        if pipe is _S:  # it issues every instruction, so when it stalls, all later work waits
+            for stalled in _AFTER_S[: len(clock) - 1]:
+                self.wait(stalled, clock)
+        known = self._known[pipe]
+        for other in self._numbers:
+            if clock[other] > known[other]:
+                known[other] = clock[other]
 
     def barrier(self, pipe: Pipe | None) -> None:
         """Finish the work of one pipe, or of all."""
@@ -109,16 +118,16 @@ class Ordering:
         if own is None:
             if pipe is _S and use is Use.READ:
                 return hazard  # it has its value before any later instruction is issued
-            trails.append(own := _Trail(pipe, use))
+            trails.append(own := _Trail(pipe, use, start, footprint, site))
         if own.last <= known[pipe]:
             own.low, own.high = start, stop
         elif start < own.low or stop > own.high:
             own.low, own.high = min(own.low, start), max(own.high, stop)
-        if (place := (start, footprint)) != own.newest:
-            own.newest = place
-            own.accesses.pop(place, None)
-        own.last = self.issued[pipe]
-        own.accesses[place] = own.last, site
+        if start != own.start or footprint is not own.footprint:
+            own.older.pop((start, footprint), None)
+            own.older[own.start, own.footprint] = own.last, own.site
+            own.start, own.footprint = start, footprint
+        own.last, own.site = self.issued[pipe], site
         return hazard
 
     def unfinished(
@@ -132,7 +141,7 @@ class Ordering:
 
     def _search(self, trail: _Trail, start: int, footprint: Footprint, pipe: Pipe) -> Hazard | None:
         complete = self._known[pipe][trail.pipe]
-        for (their_start, theirs), (number, site) in reversed(trail.accesses.items()):
+        for (their_start, theirs), (number, site) in reversed(trail):
             if number <= complete:
                 break
             if trail.pipe is pipe and number == self.issued[pipe]:

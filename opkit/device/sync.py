@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
@@ -73,6 +74,11 @@ def _flag_name(flag: tuple[Pipe, Pipe, int]) -> str:
 _FREE, _HELD, _QUEUED = "free", "held", "queued"
 
 
+@lru_cache(maxsize=256)
+def _garbage(site: Site) -> Origin:
+    return Origin(site, "a buffer holds garbage when it is allocated")
+
+
 class _Slot:
     __slots__ = ("allocated", "clock", "lease", "region", "state")
 
@@ -139,7 +145,7 @@ class BufferQueue:
         slot.state, slot.allocated = _HELD, core.site
         slot.region.lease = slot.lease = slot.lease + 1
         if not self.keeps:
-            slot.region.forget(Origin(core.site, "a buffer holds garbage when it is allocated"))
+            slot.region.forget(_garbage(core.site))
         return slot.region
 
     def enqueue(self, view: View, producer: Pipe | None = None) -> None:

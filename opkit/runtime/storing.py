@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from opkit.device.arithmetic import Array
+from opkit.device.arithmetic import UNSIGNED, Array
 from opkit.spec.layouts import Storage
 
 
@@ -33,7 +33,9 @@ def stray_padding(stored: Array, storage: Storage) -> Array:
     if storage.padded == storage.whole:
         return np.empty(0, np.intp)
     is_data = to_stored(np.ones(storage.shape, np.bool_), storage)
-    padding = np.flatnonzero(~is_data)
+    padding = ~is_data.reshape(-1)
+    # Bits are far quicker to compare than f16 is, and as a rule they are all clear.
+    suspects = np.flatnonzero(padding & (stored.reshape(-1).view(UNSIGNED[stored.itemsize]) != 0))
     with np.errstate(invalid="ignore"):
-        stray: Array = padding[stored.reshape(-1)[padding] != 0]
+        stray: Array = suspects[stored.reshape(-1)[suspects] != 0]
     return stray
