@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,6 +15,7 @@ from opkit.spec.errors import InputError
 from opkit.spec.findings import Location
 from opkit.spec.names import Names
 
+_HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _SCALARS = {"int": ("int64",), "float": ("float32",), "bool": (), "str": ("string",)}
 ATTRIBUTE_TYPES: Names[str] = Names(
     "attribute type",
@@ -71,7 +73,7 @@ def _scalar(kind: str, value: Any) -> Any:
     if getattr(value, "ndim", None) == 0:  # a NumPy scalar
         value = value.item()
     if isinstance(value, bool | str):
-        if type(value).__name__ == kind:
+        if type(value).__name__ == kind and not _HALF_CHARACTER.search(str(value)):
             return value
     elif kind == "float" and isinstance(value, Real):
         return to_float32(float(value))

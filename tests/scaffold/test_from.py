@@ -224,3 +224,36 @@ def test_bad_arguments(cli, arguments, words):
     done = cli("new", "mine", *arguments)
     assert (done.code, Path("ops").exists()) == (2, False)
     assert words in done.err
+
+
+@pytest.mark.parametrize(
+    ("literal", "encoding", "default"),
+    [
+        ('"é和"', "utf-8", "é和"),
+        (r'u8"\u00e9\xe5\x92\x8c"', "utf-8", "é和"),
+        (r'"\303\251" "\?\\n\n\""', "utf-8", 'é?\\n\n"'),
+        ('"和平"', "gbk", ""),
+        (r'"\xe9"', "utf-8", ""),
+    ],
+)
+def test_a_cann_default_keeps_its_text_or_is_noted(cli, soft_cap, literal, encoding, default):
+    definition = soft_cap / "op_host/soft_cap_def.cpp"
+    text = definition.read_text().replace(".Int(-1)", f".String({literal})")
+    definition.write_text(text, encoding=encoding)
+    spec, report = started(cli, "soft_cap", soft_cap)
+    assert spec.attributes[1].default == default
+    assert ("no default could be read" in report) == (not default)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("\n }\n]", "\n },\n]", "there is a comma before `]`"),
+        ("[\n {", "// mine\n[\n {", "JSON has no comments"),
+        ('"cpp",', '"cpp"\uff0c', "(U+FF0C)"),
+        (r"\u007f", r"\ud800", "word has type str, but its default is"),
+    ],
+)
+def test_a_slip_in_json_is_named(cli, old, new, words):
+    edit(Path(describe(BLEND)), old, new)
+    assert words in " ".join(cli("new", "a", "--from", "spec.json").err.split())

@@ -48,13 +48,12 @@ def _parser() -> Parser:
 
 
 def parse(text: str) -> Node:
-    """The root of the syntax tree. Its byte offsets are offsets in `text`: what is not ASCII
-    is parsed as `?`."""
-    return _parser().parse(text.encode("ascii", "replace")).root_node
+    """The root of the syntax tree. Its offsets count the bytes of UTF-8."""
+    return _parser().parse(text.encode()).root_node
 
 
 def text_of(node: Node | None) -> str:
-    return node.text.decode("ascii") if node and node.text else ""
+    return node.text.decode(errors="replace") if node and node.text else ""
 
 
 def line_of(node: Node) -> int:

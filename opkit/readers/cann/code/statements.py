@@ -61,14 +61,16 @@ def read_body(code: str) -> Body:
     root = parse(f"void f() {code}")
     body = root.children[0].child_by_field_name("body")
     statements = tuple(_statements(body, 0)) if body else ()
-    is_whole = body is not None and body.end_byte >= len(code) and not _hides_branch(statements)
+    is_whole = (
+        body is not None and body.end_byte >= len(code.encode()) and not _hides_branch(statements)
+    )
     return Body(statements, is_whole)
 
 
 def _statements(node: Node, depth: int) -> Iterator[Statement]:
     if depth > _MAX_DEPTH:
-        yield Simple(text_of(node), line_of(node) - 1)
-    elif node.type == "compound_statement":
+        raise RecursionError
+    if node.type == "compound_statement":
         for child in node.named_children:
             yield from _statements(child, depth + 1)
     elif node.type == "if_statement":

@@ -61,7 +61,7 @@ class _Expansion:
                     body, within = macro.body, (*within, macro.name)
             self.steps += 1
             if self.steps > MAX_STEPS or length > MAX_LENGTH or len(inside) > _MAX_DEPTH:
-                raise ExpansionError(f"the macro {macro.name} expands without end")
+                raise _endless(macro)
             if macro.parameters is not None:
                 if not (call := call_at(text, *word.span())):
                     continue
@@ -79,6 +79,15 @@ class _Expansion:
             rest = given[position:] if name.endswith("...") else given[position : position + 1]
             values[name.removesuffix("...") or "__VA_ARGS__"] = ", ".join(rest)
 
+        length, expanded = 0, dict[str, str]()
+
+        def counted(match: re.Match[str]) -> str:
+            nonlocal length
+            length += len(text := replacement(match))
+            if length > MAX_LENGTH:
+                raise _endless(macro)
+            return text
+
         def replacement(match: re.Match[str]) -> str:
             before, name, after = match.groups()
             if name not in values:
@@ -87,6 +96,12 @@ class _Expansion:
                 return '"' + values[name].replace("\\", "\\\\").replace('"', '\\"') + '"'
             if before or after:
                 return (before or "") + values[name]
-            return self.of(values[name], (*inside, ""))
+            if name not in expanded:
+                expanded[name] = self.of(values[name], (*inside, ""))
+            return expanded[name]
 
-        return _PASTE.sub("", _OPERAND.sub(replacement, macro.body))
+        return _PASTE.sub("", _OPERAND.sub(counted, macro.body))
+
+
+def _endless(macro: Macro) -> ExpansionError:
+    return ExpansionError(f"the macro {macro.name} expands without end")

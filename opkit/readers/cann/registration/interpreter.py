@@ -285,8 +285,7 @@ class Interpreter:
         return values.number(text_of(node))
 
     def _string_literal(self, node: Node, scope: Scope) -> str:
-        text = re.sub(r"(\\\\)|\\(\?)", r"\1\2", text_of(node)[1:-1])  # Python has no \?
-        return text.encode().decode("unicode_escape")
+        return values.string(text_of(node))
 
     def _concatenated_string(self, node: Node, scope: Scope) -> str:
         return "".join(self.evaluate(child, scope) for child in node.named_children)

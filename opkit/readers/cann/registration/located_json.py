@@ -43,6 +43,13 @@ def parse_json(file: Path, text: str) -> tuple[Any, JsonPlace]:
         return _DECODER.decode(text), JsonPlace(file, text)
     except json.JSONDecodeError as error:
         line, reason = error.lineno, error.msg[0].lower() + error.msg[1:]
+        before, found = text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 1]
+        if before == "," and found in ("]", "}"):
+            reason = f"there is a comma before `{found}`"
+        elif found in ("/", "#"):
+            reason = "JSON has no comments"
+        elif not found.isascii():
+            reason += f", but found {found!r} (U+{ord(found):04X})"
     except (RecursionError, ValueError):
         line, reason = 1, "it is nested too deeply, or a number is too long"
     message = f"{file.name} is not valid JSON: {reason}"

@@ -21,6 +21,12 @@ _ENUMERATORS = re.compile(r"\{(?:\s*(?:ge::)?(?:DT|FORMAT)_\w+\s*(?:,|(?=\})))*\
 _ENUMERATOR = re.compile(r"(?:DT|FORMAT)_\w+")
 _INTEGER = re.compile(r"([-+]?)(0x[0-9a-f]+|0b[01]+|\d+)[ulz]*")
 
+_ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(u\w{4}|U\w{8})|(.))", re.DOTALL)
+_ESCAPED = {
+    b"\n": b"",
+    **{bytes([a]): bytes([b]) for a, b in zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True)},
+}
+
 
 class Symbol(NamedTuple):
     """A name that the sources do not define: one of the toolkit's, such as REQUIRED."""
@@ -64,6 +70,22 @@ def number(literal: str) -> int | float:
         return float(literal.rstrip("fl"))
     sign, digits = integer.groups()
     return int(sign + digits, 8 if re.fullmatch(r"0\d+", digits) else 0)
+
+
+def string(literal: str) -> str:
+    """Raises ValueError unless its bytes are UTF-8."""
+
+    def unescaped(match: re.Match[bytes]) -> bytes:
+        octal, byte, character, other = match.groups()
+        if character:
+            return chr(int(character[1:], 16)).encode()
+        if octal or byte:
+            return bytes([int(octal, 8) if octal else int(byte, 16)])
+        return _ESCAPED.get(other, other)
+
+    if "\ufffd" in literal:  # the file is in another encoding
+        raise ValueError
+    return _ESCAPE.sub(unescaped, literal.partition('"')[2][:-1].encode()).decode()
 
 
 def numeric(value: Any) -> Any:
