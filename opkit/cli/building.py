@@ -106,6 +106,8 @@ def _export(scope: "Scope", target: str, out: Path, mode: "Mode", form: Format) 
 def _write_tables(
     built: Sequence["Dispatch"], out: Path, mode: "Mode", form: Format, full: bool
 ) -> bool:
+    import json
+
     from opkit.report import documents
     from opkit.report.checks import show_findings
     from opkit.report.dispatch import show_dispatches
@@ -113,13 +115,16 @@ def _write_tables(
     from opkit.rules.checking.tables import files_for
     from opkit.spec.errors import InputError
     from opkit.spec.findings import shown
-    from opkit.system.output import Output
+    from opkit.system.files import read_data, require_format
+    from opkit.system.output import Output, State
 
     files, outputs = files_for(built, out), {}
     for each, path in zip(built, files, strict=True):
         if path:
             name, text = path.relative_to(out).as_posix(), documents.dumps(documents.tables([each]))
             outputs[path] = Output(out, name.removesuffix(".json"), {name: text})
+            if outputs[path].having(State.OUTDATED) and not mode.force:
+                require_format(path, json.loads(read_data(path))["format"], documents.TABLE_FORMAT)
             mode.apply(outputs[path])
     withheld = {path: output for path, output in outputs.items() if not mode.succeeds(output)}
 

@@ -56,10 +56,13 @@ Timeout = Annotated[
 @contextmanager
 def exit_codes() -> Iterator[None]:
     """End with a message and the right status when opkit refuses something."""
-    from opkit.spec.errors import InputError, OpkitError
+    from opkit.spec.errors import InputError, OpkitError, out_of_memory
 
     try:
-        yield
+        try:
+            yield
+        except MemoryError as error:
+            raise out_of_memory(error) from None
     except OpkitError as error:
         from opkit.report.console import terminal
         from opkit.report.findings import show_refusal

@@ -52,6 +52,7 @@ StandardOption = Annotated[
     ),
 ]
 _SUFFIXES = {".json": TestFormat.json, ".xml": TestFormat.junit, ".html": TestFormat.html}
+_INPUTS = (".py", ".toml", ".csv", ".npy", ".bin", ".cpp", ".cc", ".h", ".hpp", ".ini", ".onnx")
 
 
 @exit_codes()
@@ -153,7 +154,7 @@ def test(
         jobs=1 if pdb else None if jobs is None else min(jobs or os.cpu_count() or 1, 60),
     )
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", TestFormat.text)
-    if output and output.suffix.lower() in (".py", ".toml", ".csv", ".npy"):
+    if output and output.suffix.lower() in _INPUTS:
         raise InputError(f"--output {output} would put a report in place of a {output.suffix} file")
     session, started = Session(find(targets or []), options), time.perf_counter()
     # What an operator prints must not land in a document.

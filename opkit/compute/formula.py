@@ -125,18 +125,32 @@ class _Follower:
     def _at(self, module: Module, node: ast.stmt | ast.expr, work: Callable[[], Any]) -> Any:
         """Do some work, and give what goes wrong in it a line."""
         try:
-            self.steps += 1
-            if self.steps > MAX_STEPS:
-                raise Unschedulable(f"the formula takes more than {MAX_STEPS:,} steps to follow")
+            self._spend(1)
             try:
                 return work()
-            except (ArithmeticError, LookupError, TypeError, ValueError, RecursionError) as error:
+            except RecursionError:
+                advice = "give its parts names, in statements of their own"
+                raise Unschedulable("this expression is nested too deeply", advice) from None
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 raise Unschedulable(f"{type(error).__name__}: {error}") from None
         except Unschedulable as error:
             # A fault in the library's formula is reported at the call of it.
             if module.path.is_relative_to(self.program.folder):
                 error.place = error.place or Place(module.at(node), "")
             raise
+
+    def _spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise Unschedulable(f"the formula takes more than {MAX_STEPS:,} steps to follow")
+
+    def _paid_for(self, value: Any) -> Any:
+        """Each item of a sequence is a step, so none can be too long to go through."""
+        if isinstance(value, tuple | range):
+            for item in value:
+                self._spend(1)
+                self._paid_for(item)
+        return value
 
     def _statement(self, module: Module, node: ast.stmt, scope: Scope) -> None:
         def value(part: ast.expr) -> Any:
@@ -179,14 +193,16 @@ class _Follower:
             return self._value(module, part, scope)
 
         match node:
-            case ast.Constant(bool() | int() | float() | str() | None as constant):
+            case ast.Constant(str(text)):
+                return text.encode().decode()  # refuses half a character, which no file can hold
+            case ast.Constant(bool() | int() | float() | None as constant):
                 return constant
             case ast.Name(name):
                 return scope[name] if name in scope else self._global(module, name)
             case ast.Attribute(owner, name):
                 return self._member(value(owner), name)
             case ast.Tuple(items) | ast.List(items):
-                return tuple(map(value, items))
+                return self._paid_for(tuple(map(value, items)))
             case ast.Subscript(owner, index):
                 if not isinstance(items := value(owner), tuple):
                     raise Unschedulable("a formula cannot index a tensor", "write a kernel for it")
@@ -290,7 +306,7 @@ class _Follower:
             raise Unschedulable(f"math.{callee.__name__} takes only constants", advice)
         if not callable(callee) or callee in (compute.Tensor, compute.Unschedulable):
             raise Unschedulable(f"`{ast.unparse(node.func):.40}` cannot be called")
-        return callee(*arguments, **keywords)
+        return self._paid_for(callee(*arguments, **keywords))
 
 
 def _bound(parameters: list[Parameter], call: ast.Call) -> dict[str, ast.expr]:

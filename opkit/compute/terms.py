@@ -14,6 +14,7 @@ from opkit.spec.errors import OpkitError
 from opkit.spec.findings import Location
 
 MAX_DEPTH = 200
+MAX_SCALAR_OPERATIONS = 100
 MASK = DType.bool
 """The dtype of a comparison's result, which has a bit for each lane. In GM a bool is a u8."""
 _ATTRIBUTE = re.compile(r"\{(\w+)\}")
@@ -41,6 +42,13 @@ class Scalar:
     text: str
     kind: type
     """bool, int or float."""
+
+    def __post_init__(self) -> None:
+        if self.text.count("(") > MAX_SCALAR_OPERATIONS:
+            raise Unschedulable(
+                f"a number takes more than {MAX_SCALAR_OPERATIONS} operations on attributes",
+                "pass it as an attribute of its own",
+            )
 
     def __str__(self) -> str:
         return self.text

@@ -51,6 +51,8 @@ class Analysis:
 
     program: Program
     types: dict[ast.expr, Type] = field(default_factory=dict)
+    constants: dict[ast.expr, Type] = field(default_factory=dict)
+    """The type of each module constant that has been used, by its value."""
     calls: dict[ast.AST, list[tuple[ast.Call, Symbol]]] = field(default_factory=dict)
     """For each function, its calls of the operator's own functions."""
     findings: list[Finding] = field(default_factory=list)
@@ -185,8 +187,13 @@ class Expressions:
                 return Type("class", symbol=target)
             case Symbol(module, _, ast.AnnAssign(annotation=annotation)):
                 return annotated(self.program, module, annotation)
-            case Symbol(module, _, ast.Assign(value=value)) if self.depth < 20:
-                return Expressions(self.analysis, module, value, self.depth + 1).type_of(value)
+            case Symbol(module, _, ast.Assign(value=value)):
+                known = self.analysis.constants
+                if value not in known and self.depth < 20:
+                    known[value] = UNKNOWN  # which ends a loop of definitions
+                    inner = Expressions(self.analysis, module, value, self.depth + 1)
+                    known[value] = inner.type_of(value)
+                return known.get(value, UNKNOWN)
         return UNKNOWN
 
     def _attribute(self, node: ast.Attribute, owner: Type) -> Type:

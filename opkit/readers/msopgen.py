@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
 from opkit.readers.cann.registration.located_json import JsonPlace, parse_json
 from opkit.readers.mindspore.data_types import MEMBERS, tensor_type
 from opkit.readers.mindspore.fields import parse_default
-from opkit.readers.package.manifest import MAX_SIGNATURES
+from opkit.readers.package.manifest import MAX_SIGNATURES, listed
 from opkit.readers.toml import Value, read_text
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.dtypes import DTYPES, DType
@@ -82,7 +83,8 @@ def read_operator(entry: Value) -> OpSpec:
             value.fail(f"msopgen's file cannot name the chip {value.raw!r:.40}", "use --soc")
     entry.allow(("op", "language", "input_desc", "output_desc", "attr"))
     inputs, attributes = (_listed(entry, key) for key in ("input_desc", "attr"))
-    outputs = entry["output_desc"].one_or_more()
+    described = entry["output_desc"]
+    outputs = listed(described) if len(described.one_or_more()) > 1 else described.one_or_more()
     for side in (inputs, outputs, attributes):
         _require_distinct(side)
     ports = [_port(tensor) for tensor in (*inputs, *outputs)]
@@ -102,7 +104,7 @@ def read_operator(entry: Value) -> OpSpec:
 
 
 def _listed(entry: Value, key: str) -> list[Value]:
-    return [] if entry.get(key, None).raw is None else entry[key].items()
+    return [] if entry.get(key, None).raw is None else listed(entry[key])
 
 
 def _name(value: Value) -> str:
@@ -131,8 +133,7 @@ def _types(tensor: Value) -> Iterator[tuple[TensorType, Value]]:
     if len(dtypes) != len(layouts) and 1 not in (len(dtypes), len(layouts)):
         counts = f"{counted(len(dtypes), 'type')} and {counted(len(layouts), 'format')}"
         tensor["format"].fail(f"{tensor['name'].raw} has {counts}", "give one of each for a column")
-    if (columns := max(len(dtypes), len(layouts))) > MAX_SIGNATURES:
-        tensor.fail(f"it has {columns:,} columns, but the limit is {MAX_SIGNATURES:,}")
+    columns = max(len(dtypes), len(layouts))
     for column in range(columns):
         dtype, form = dtypes[column % len(dtypes)], layouts[column % len(layouts)]
         word, layout = dtype.of(str).strip(), form.named(LAYOUTS)
@@ -147,8 +148,14 @@ def _types(tensor: Value) -> Iterator[tuple[TensorType, Value]]:
             yield TensorType(dtype.named(DTYPES), layout), place
 
 
+def _columns(tensor: Value) -> list[tuple[TensorType, Value]]:
+    if len(columns := list(islice(_types(tensor), MAX_SIGNATURES + 1))) > MAX_SIGNATURES:
+        tensor.fail(f"it has more columns than the limit of {MAX_SIGNATURES:,}")
+    return columns
+
+
 def _signatures(tensors: Sequence[Value], names: Sequence[str]) -> Iterator[Signature]:
-    lists = [list(_types(tensor)) for tensor in tensors]
+    lists = [_columns(tensor) for tensor in tensors]
     for tensor, own in zip(tensors, lists, strict=True):
         if len(own) != len(lists[0]):
             has = f"{tensor['name'].raw} has {counted(len(own), 'column')}"

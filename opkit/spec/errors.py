@@ -31,3 +31,8 @@ class KernelError(OpkitError):
 
 class UnsupportedError(OpkitError):
     """Something valid that opkit cannot run."""
+
+
+def out_of_memory(error: MemoryError) -> UnsupportedError:
+    detail = f" ({error})" if str(error) else ""
+    return UnsupportedError(f"out of memory{detail}; try a smaller input, and see `ulimit -v`")

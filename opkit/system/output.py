@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
@@ -16,10 +17,12 @@ from typing import NamedTuple
 
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
-from opkit.system.files import replacing
+from opkit.system.files import MAX_DATA_BYTES, read_data, replacing, require_format
 
 RECORDS = ".opkit-output"
+FORMAT = 1
 _SUFFIX = ".sha256"
+_HEADING = re.compile(r"^# format (\d{1,9})\b", re.MULTILINE)
 
 
 class State(Enum):
@@ -68,10 +71,12 @@ class Output:
         return all(state is State.CURRENT for state in self.states.values())
 
     def _read_record(self) -> set[tuple[str, str]]:
-        if not self._record.is_file():
+        """One that is lost or damaged vouches for nothing, so no file is overwritten for it."""
+        data = read_data(self._record) if self._record.is_file() else b""
+        if not (heading := _HEADING.search(text := data.decode("utf-8-sig", "replace"))):
             return set()
-        lines = self._record.read_text("utf-8", "replace").splitlines()
-        entries = (line.partition("  ") for line in lines)
+        require_format(self._record, int(heading[1]), FORMAT)
+        entries = (line.partition("  ") for line in text.splitlines())
         return {(path, digest) for digest, _, path in entries if self._is_inside(path)}
 
     def _is_inside(self, path: str) -> bool:
@@ -89,6 +94,8 @@ class Output:
         if not os.path.lexists(file):
             return State.MISSING if path in self._files else None
         if file.is_symlink() or not file.is_file():
+            return State.EDITED
+        if file.stat().st_size > MAX_DATA_BYTES + len(self._files.get(path, b"")):
             return State.EDITED
         if (found := (path, _digest(file.read_bytes()))) in self._wanted:
             return State.CURRENT
@@ -111,6 +118,7 @@ class Output:
 
     def _write_record(self, entries: Iterable[tuple[str, str]]) -> None:
         with replacing(self._record) as file:
+            file.write(f"# format {FORMAT}\n".encode())
             file.write("".join(f"{digest}  {path}\n" for path, digest in sorted(entries)).encode())
 
     def _remove(self, path: str) -> None:

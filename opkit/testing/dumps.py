@@ -44,6 +44,8 @@ def compare_dumps(
             raise InputError(f"{shown(path)} does not exist")
     if expected.is_dir():
         cases = list(find_saved(expected))
+        if not any(saved.outputs for saved in cases):
+            raise InputError(f"{shown(expected)} lists no output to compare")
         if actual.is_file() and sum(len(saved.outputs) for saved in cases) > 1:
             raise InputError(
                 f"{shown(expected)} has several outputs, so name a folder to compare with"

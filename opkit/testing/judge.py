@@ -10,7 +10,7 @@ from opkit.device.journal import Observer
 from opkit.runtime.calls import require_runnable
 from opkit.runtime.execution import Run, execute, output_shapes
 from opkit.runtime.protocol import Call, by_label
-from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.spec.errors import InputError, KernelError, UnsupportedError, out_of_memory
 from opkit.spec.findings import Finding, Related, errors
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
@@ -52,6 +52,8 @@ def judge(suite: Suite, trial: Trial, observer: Observer | None = None) -> Resul
             observer.raised(error)
     except UnsupportedError as error:
         result.status, result.reason = Status.UNSUPPORTED, str(error)
+    except MemoryError as error:
+        result.status, result.reason = Status.UNSUPPORTED, str(out_of_memory(error))
     result.findings = [replace(finding, op=result.op) for finding in result.findings]
     if faults := errors(result.findings):
         result.status, result.reason = Status.FAILED, faults[0].message

@@ -9,6 +9,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -27,6 +28,7 @@ from opkit.spec.findings import Location, shown
 from opkit.spec.layouts import LAYOUTS, Layout, Storage, storage_of
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import dimensions
+from opkit.system.files import read_data, require_format
 from opkit.testing.cases import Case
 from opkit.testing.reference import Expected
 
@@ -164,10 +166,11 @@ def find_saved(root: Path) -> Iterator[Saved]:
 
 def read_saved(folder: Path) -> Saved:
     file = folder / MANIFEST
-    try:
-        manifest = json.loads(file.read_text(encoding="utf-8-sig"))
-        if manifest["format"] != FORMAT:
-            raise ValueError(f"it has format {manifest['format']!r}, and opkit reads {FORMAT}")
+    data = read_data(file)
+    with _blaming(file):
+        version = (manifest := json.loads(data))["format"]
+    require_format(file, version, FORMAT)
+    with _blaming(file):
         case = Case(manifest["case"], **manifest["attributes"]).only(**manifest["signature"])
         if manifest["cores"] is not None:
             case = case.on_cores(manifest["cores"])
@@ -178,11 +181,15 @@ def read_saved(folder: Path) -> Saved:
         c0 = {label: tensor.c0 for label, tensor in (inputs | outputs).items() if tensor.c0}
         case = case.changed(location=Location(file), saved=folder, c0=c0)
         return Saved(folder, str(manifest["op"]), case, inputs, outputs)
-    except OSError as error:
-        raise InputError(f"cannot read {shown(file)}: {error.strerror}") from None
+
+
+@contextmanager
+def _blaming(file: Path) -> Iterator[None]:
+    try:
+        yield
     except KeyError as error:
         raise InputError(f"{shown(file)} is not a manifest of opkit's: it has no {error}") from None
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise InputError(f"cannot use {shown(file)}: {error}") from None
 
 
@@ -193,6 +200,8 @@ def _tensor(label: str, entry: Mapping[str, Any]) -> Tensor:
     *_, c0 = [None] if layout.is_plain else map(int, entry["stored_shape"])
     if c0 is not None and c0 < 1:
         raise ValueError(f"{label} cannot have a C0 of {c0}")
+    if tolerance is not None and not 0 <= tolerance < 1:
+        raise ValueError(f"a tolerance is a relative error from 0 to below 1, not {tolerance}")
     return Tensor(
         DTYPES.parse(entry["dtype"]),
         tuple(map(int, entry["shape"])),

@@ -192,3 +192,26 @@ def test_a_record_or_a_link_does_not_lead_outside_the_output():
     Path("out/op/sub").symlink_to(Path.cwd())
     with pytest.raises(InputError, match="is a link"):
         states(**{"sub/mine": "2"})
+
+
+@pytest.mark.parametrize(
+    ("resaved", "state"),
+    [
+        (lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"), State.OUTDATED),
+        (lambda data: data[:20], State.EDITED),
+        (lambda data: data.partition(b"\n")[2], State.EDITED),
+    ],
+)
+def test_a_damaged_record_lets_nothing_be_overwritten(resaved, state):
+    states(a="1").write()
+    record = Path("out/.opkit-output/op.t.sha256")
+    record.write_bytes(resaved(record.read_bytes()))
+    assert states(a="2").states == {"op/a": state}
+
+
+def test_a_report_goes_into_a_stream_and_never_over_a_source(cli):
+    test = "test", "add3", "-k", "by_hand", "--dtype", "f16", "--format", "json", "--output"
+    with Path("log").open("w") as log:
+        assert cli(*test, f"/dev/fd/{log.fileno()}").code == 0
+    assert '"passed"' in Path("log").read_text()
+    assert "in place of a .cpp file" in cli(*test, "add3.cpp").err

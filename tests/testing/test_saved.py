@@ -59,8 +59,9 @@ def test_data_in_format_1_still_replays(new, cli):
 @pytest.mark.parametrize(
     ("damage", "says"),
     [
-        (lambda: edit(CASE / "manifest.json", '"format": 1', '"format": 2'), "it has format 2"),
+        (lambda: edit(CASE / "manifest.json", '"format": 1', '"format": 2'), "has format 2"),
         (lambda: (CASE / "manifest.json").write_text("{"), "cannot use"),
+        (lambda: edit(CASE / "manifest.json", '"tolerance": null', '"tolerance": 1'), "below 1"),
         (lambda: (CASE / "x.npy").unlink(), "No such file"),
         (lambda: np.save(CASE / "y.npy", np.ones(3)), "should hold bf16 5×19"),
         (lambda: edit(CASE / "manifest.json", '"y": {', '"../y": {'), "cannot name a tensor"),
@@ -118,3 +119,9 @@ def test_bare_files_are_compared_by_what_they_or_the_options_say(cli):
     ) == (0, 1)
     assert "give --dtype" in cli("compare", "b.bin", "b.bin").err
     assert cli("compare", "b.bin", "b.bin", "--dtype", "half", "--shape", "2x2").code == 0
+
+
+def test_comparing_no_output_is_no_pass(saved, cli):
+    edit(CASE / "manifest.json", '"outputs": {', '"outputs": {}, "other": {')
+    done = cli("compare", CASE, CASE)
+    assert (done.code, "lists no output" in done.err) == (2, True)

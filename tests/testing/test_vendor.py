@@ -308,3 +308,17 @@ def f(x, input_ranges, **_):
     write(Path("assets"), {"golden.py": GOLDENS["dict"], "input.py": inputs})
     done = cli("test", "-k", "special", "--golden", "assets/golden.py")
     assert done.code == 0, done.out
+
+
+def test_a_misspelt_column_is_refused_and_an_unknown_one_is_not():
+    Path("t.csv").write_text('input_shapes,input_ori_dtypes,atributes\n"((1,),)",,\n')
+    with pytest.raises(InputError, match="a column atributes; did you mean attributes"):
+        read_table(Path("t.csv"))
+    edit(Path("t.csv"), "atributes", "remark")
+    assert len(read_table(Path("t.csv"))) == 1
+
+
+def test_a_row_finds_its_operator_by_type_in_snake_case(new, cli):
+    edit(new() / "op.toml", '"MyOp"', '"OldName"')
+    Path("t.csv").write_text('op_name,input_shapes,input_dtypes\nold_name,"((4,),(4,))",float16\n')
+    assert cli("test", "--cases", "t.csv", "--format", "json").json["cases"][0]["id"] == "row2-f16"

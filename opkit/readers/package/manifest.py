@@ -25,6 +25,8 @@ MANIFEST = "op.toml"
 FORMULA = "compute.py"
 FORMAT = 1
 MAX_SIGNATURES = 10_000
+MAX_LISTED = 256
+"""Of inputs, of outputs and of attributes."""
 OPERATOR_NAME = re.compile(r"[a-z][a-z0-9_]{0,99}")
 
 _EXTRAS = ("mindspore",)
@@ -57,6 +59,13 @@ def type_name(name: str) -> str:
     return "".join(part.capitalize() for part in name.split("_"))
 
 
+def listed(value: Value) -> list[Value]:
+    """The inputs, the outputs or the attributes."""
+    if len(items := value.items()) > MAX_LISTED:
+        value.fail(f"{value.label} has {len(items):,} entries, but the limit is {MAX_LISTED}")
+    return items
+
+
 def _has_formula(root: Value, folder: Path) -> bool:
     """A package has compute.py or its own kernels. With both, an edit to one would do nothing."""
     if not (folder / FORMULA).is_file():
@@ -86,11 +95,11 @@ def _spec(root: Value, is_formula: bool) -> OpSpec:
     if not OPERATOR_NAME.fullmatch(name := root["name"].of(str)):
         root["name"].fail(f"{name!r} cannot name an operator", "use snake_case, such as my_op")
     socs = _socs(root["socs"])
-    inputs = tuple(_port(entry, is_input=True) for entry in root["inputs"].items())
-    outputs = tuple(_port(entry, is_input=False) for entry in root["outputs"].items())
+    inputs = tuple(_port(entry, is_input=True) for entry in listed(root["inputs"]))
+    outputs = tuple(_port(entry, is_input=False) for entry in listed(root["outputs"]))
     if not outputs:
         root["outputs"].fail("an operator needs an output")
-    attributes = tuple(map(_attribute, root.get("attrs", []).items()))
+    attributes = tuple(map(_attribute, listed(root.get("attrs", []))))
     _require_distinct((*inputs, *outputs, *attributes))
     signatures: list[Signature] = []
     for entry in root["signatures"].one_or_more():

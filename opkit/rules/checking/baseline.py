@@ -17,7 +17,7 @@ from opkit.rules.duplicates import DUPLICATE_OPERATOR
 from opkit.rules.verdict import Checked, Verdict
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Location, shown
-from opkit.system.files import replacing
+from opkit.system.files import read_data, replacing, require_format
 
 FORMAT = 1
 _MARK = "opkit_baseline"
@@ -124,20 +124,16 @@ def _is_empty(file: Path) -> bool:
 
 def _load(file: Path) -> Counter[Entry]:
     name, advice = shown(file), "mend it, or delete it and run with --update-baseline"
+    data = read_data(file) if file.is_file() else b"null"
     try:
-        document = json.loads(file.read_bytes()) if file.is_file() else None
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
+        document = json.loads(data)
     except (ValueError, RecursionError) as error:
         place = Location(file, getattr(error, "lineno", 1))
         reason = getattr(error, "msg", error)
         raise InputError(f"{name} is not valid JSON ({reason}); {advice}", place) from None
     if not isinstance(document, dict) or _MARK not in document:
         raise InputError(f"{name} is not a baseline; name a new file, with --update-baseline")
-    if document[_MARK] != FORMAT:
-        raise InputError(
-            f"{name} has format {document[_MARK]!r:.20}, but this opkit reads {FORMAT}"
-        )
+    require_format(file, document[_MARK], FORMAT)
     if not isinstance(items := document.get("findings"), list):
         raise InputError(f"{name} has no list of findings; {advice}")
     entries: Counter[Entry] = Counter()
