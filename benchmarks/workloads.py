@@ -151,6 +151,7 @@ def awkward() -> Iterator[Workload]:
     yield reverse("i8", 11, 100_003, seq_dim=1, batch_dim=0)
     yield reverse("f32", 17, 211, 301, seq_dim=1, batch_dim=0)
     yield reverse("f16", 1001, 1021, seq_dim=0, batch_dim=1)
+    yield reverse("f16", 4001, 257, seq_dim=0, batch_dim=1)
     yield reverse("f32", 503, 131, 17, seq_dim=0, batch_dim=1)
     yield gather("f16", 5003, 771, picks=2003)
     yield gather("f32", 1009, 1013, picks=997, axis=1)

@@ -97,7 +97,7 @@ def mmad(core: AiCore, dst: View, a: View, b: View, bias: View | None, fields: M
     if bias is not None or fields.accumulate:
         start = (dst, whole) if bias is None else (bias, footprints.run(strips * _STRIP))
         old, old_undefined = core.read(*start)
-        result = result + old.view(dst.dtype.numpy).reshape(strips, -1, ROWS)
+        result += old.view(dst.dtype.numpy).reshape(strips, -1, ROWS)
         if lanes := by_lane((old_undefined, 4)):
             taints.append((lanes.flags.reshape(strips, -1, ROWS), lanes.origin))
     if m < height or n % ROWS:

@@ -22,18 +22,19 @@ from .tiling import LanesTiling, PlanesTiling
 def scale_planes(
     core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: PlanesTiling
 ) -> None:
-    source = core.input_queue(x.dtype, t.tile)
-    result = core.output_queue(y.dtype, t.tile)
-    per_plane = ceil_div(t.plane, t.tile)
-    for item in core.share(t.planes * per_plane):
-        plane, part = divmod(item, per_plane)
-        start = plane * t.plane + part * t.tile
-        n = min(t.tile, t.plane - part * t.tile)
+    source = core.input_queue(x.dtype, t.tiles.length)
+    result = core.output_queue(y.dtype, t.tiles.length)
+    for item in core.share(t.tiles.count):
+        start, n = tile_at(t.tiles, item)
         values = source.load(x, start, n)
         out = result.alloc()
-        vec.muls(out, values, scale.get(plane % t.channels), n)
-        if bias is not None:
-            vec.adds(out, out, bias.get(plane % t.channels), n)
+        for plane in range(start // t.plane, ceil_div(start + n, t.plane)):
+            first = max(plane * t.plane - start, 0)
+            count = min((plane + 1) * t.plane - start, n) - first
+            part = out[first:]
+            vec.muls(part, values[first:], scale.get(plane % t.channels), count)
+            if bias is not None:
+                vec.adds(part, part, bias.get(plane % t.channels), count)
         result.store(y, start, out, n)
         source.free(values)
 

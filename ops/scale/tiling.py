@@ -4,6 +4,7 @@ In NC1HWC0 a plane is a block of C0 channels, which take turns along it.
 """
 
 from opkit.lang import (
+    BLOCK,
     NC1HWC0,
     AxisTiles,
     Decline,
@@ -12,6 +13,7 @@ from opkit.lang import (
     Plan,
     Shape,
     Tensor,
+    align_up,
     ceil_div,
     cores_for,
     product,
@@ -27,10 +29,9 @@ LARGE_PLANE = 2048  # elements
 
 @struct
 class PlanesTiling:
-    planes: int
+    tiles: AxisTiles
     plane: int
     channels: int
-    tile: int
 
 
 @struct
@@ -53,16 +54,19 @@ def infer(x: Tensor, scale: Tensor, bias: Tensor | None) -> Shape:
 
 @strategy
 def planes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan | Decline:
-    """Each tile lies within one plane, so its scale and bias are scalars."""
+    """A tile holds parts of a few planes, and the scale and bias of each part are scalars."""
     if x.layout == NC1HWC0:
         return Decline("a plane of NC1HWC0 has several channels")
     plane = product(x.shape[2:])
     if plane < LARGE_PLANE:
         return Decline(f"a plane of {plane} elements would leave most of a tile empty")
-    count = x.shape[0] * x.shape[1]
-    tile = min(plane, tile_length(host, 2 * 2 * x.dtype.size))
-    cores = cores_for(host, count * ceil_div(plane, tile))
-    return Plan(PlanesTiling(count, plane, x.shape[1], tile), cores, Key(mode="planes"))
+    # A tile can go on into the next plane only if that starts on a block.
+    span = max(x.size, plane) if plane * x.dtype.size % BLOCK == 0 else plane
+    share = align_up(max(ceil_div(x.size, host.cores), LARGE_PLANE), BLOCK)
+    length = min(span, share, tile_length(host, 2 * 2 * x.dtype.size))
+    count, indexes = x.size // span * ceil_div(span, length), ceil_div(length, plane) + 1
+    tiling = PlanesTiling(AxisTiles(count, length, span, indexes), plane, x.shape[1])
+    return Plan(tiling, cores_for(host, count), Key(mode="planes"))
 
 
 @strategy

@@ -5,6 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from opkit.ascendc.child import Child, Crash
@@ -104,3 +105,14 @@ def test_a_child_keeps_its_state_until_it_dies(capsys):
         assert child.call("count", 5) == 1
     assert (calls, refusal.value.location) == ([], HERE)
     assert capsys.readouterr().out == "printed\n" * 3
+
+
+def test_large_and_small_arrays_come_back_whole_and_writable():
+    def serve(sizes):
+        return [np.arange(size, dtype=np.int32) for size in sizes]
+
+    with Child(serve, "the kernel", HERE) as child:
+        for sizes in ([1_000_003, 0, 5, 16_384], [16_383]):
+            for array, expected in zip(child.call(sizes, 5), serve(sizes), strict=True):
+                assert array.flags.writeable
+                assert np.array_equal(array, expected)

@@ -151,3 +151,19 @@ def test_huge_tensors_get_64_bit_addresses(shape, mode):
             "width": 2,
             "address": address,
         }
+
+
+@pytest.mark.parametrize("soc", SOCS)
+@pytest.mark.parametrize(
+    ("shape", "seq_dim", "most"), [((51, 50, 520), 1, 1000), ((1001, 65), 0, 700)]
+)
+def test_wide_rows_and_long_columns_reverse_in_few_instructions(soc, shape, seq_dim, most):
+    """The wide rows have every length, and so every way to end within a block."""
+    x = np.random.default_rng(0).integers(0, 30_000, shape, np.int16)
+    lengths = np.linspace(0, shape[seq_dim], shape[1 - seq_dim]).astype(np.int32)
+    run = LOADED["reverse_sequence", soc].run(x, lengths, seq_dim=seq_dim, batch_dim=1 - seq_dim)
+    assert run.findings == []
+    given, y = (np.moveaxis(array, seq_dim, 1) for array in (x, run.outputs["y"]))
+    for before, after, n in zip(given, y, lengths, strict=True):
+        assert np.array_equal(after, np.concatenate([before[:n][::-1], before[n:]]))
+    assert sum(sum(core.ordering.issued) for core in run.device.finished) < most
