@@ -1,11 +1,9 @@
 """Many small Ascend C kernels in one build, launched with no operator around them."""
 
 import textwrap
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-import pytest
 
 from opkit.ascendc.launching import Kernel
 from opkit.device.launch import Launch
@@ -15,6 +13,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Port, Reference, TensorType
 from opkit.spec.socs import SOCS, SYSTEM_WORKSPACE, CoreKind
+from tests.sharing import shared_cache
 
 PRELUDE = """\
 #include "kernel_operator.h"
@@ -48,14 +47,6 @@ struct Choice {
     int32_t body, option;
 };
 """
-
-
-@contextmanager
-def shared_cache(folder):
-    """One for all of pytest's folders, so that the headers and the bridge are compiled once."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OPKIT_CACHE_DIR", str(folder.parent / "cpp-cache"))
-        yield
 
 
 class Launched(NamedTuple):

@@ -5,12 +5,11 @@ if there is one. Its attribute `fault` plants one, so that a single build serves
 `scale_each` is a project as msopgen writes one, with the field macros and plain keys.
 """
 
-import os
 from enum import IntEnum
 
 import pytest
 
-from tests.editing import write
+from tests.sharing import share_the_cache, written_once
 
 
 class Fault(IntEnum):
@@ -257,16 +256,6 @@ extern "C" __global__ __aicore__ void scale_each(
 }
 """,
 }
-
-
-def share_the_cache(tmp_path_factory, monkeypatch):
-    """What was compiled for one test serves the whole session."""
-    monkeypatch.setenv("OPKIT_CACHE_DIR", os.fspath(tmp_path_factory.getbasetemp()))
-
-
-def written_once(tmp_path_factory, name, files):
-    root = tmp_path_factory.getbasetemp() / f"{name} sources"
-    return root if root.exists() else write(root, files)
 
 
 @pytest.fixture

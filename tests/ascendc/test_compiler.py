@@ -12,8 +12,8 @@ from opkit.ascendc.child import Child, Crash
 from opkit.ascendc.compiler import Toolkit, build
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Location
-from tests.cpp_operators import share_the_cache
 from tests.editing import write
+from tests.sharing import share_the_cache
 
 HERE = Location(Path("op.cpp"))
 

@@ -1,7 +1,8 @@
 """Generation for an Ascend C operator whose tiling structs need arguments of unlike forms."""
 
-from tests.cpp_operators import SHIFT, share_the_cache
+from tests.cpp_operators import SHIFT
 from tests.editing import edit, write
+from tests.sharing import share_the_cache
 
 TALL = """\
     auto* bias = context->GetOptionalInputShape(1);

@@ -14,7 +14,7 @@ from opkit.spec.findings import Location
 from opkit.spec.keys import Axis, KeySpace, Selection
 from opkit.spec.operator import OpSpec, Port, Reference, TensorType
 from opkit.spec.socs import ASCEND910B
-from tests.cpp_kernels import shared_cache
+from tests.sharing import shared_cache
 
 SOURCE = """\
 #include "kernel_operator.h"

@@ -9,7 +9,7 @@ import opkit
 from opkit.ascendc.compiler import INCLUDE
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.socs import REPEAT
-from tests.cpp_operators import share_the_cache, written_once
+from tests.sharing import share_the_cache, written_once
 
 CALLS = ("Power", "ReduceMax", "ReduceSum", "BroadCast", "CumSum")
 FILES = {

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 import tomli
 
-from tests.cpp_operators import share_the_cache
+from tests.sharing import share_the_cache
 
 pytest.register_assert_rewrite("tests.round_trips")
 
