@@ -246,7 +246,6 @@ class AiCore:
                 f"{self.instruction.name} uses a buffer that was {action}",
                 help="use a buffer only after alloc or dequeue, and before enqueue or free",
                 related=[(site, f"{action} here")],
-                severity=self.breach,
                 byte_range=(start, start + footprint.extent),
             )
         if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):

@@ -48,6 +48,8 @@ class Launch:
         self.entry = entry
         self.journal = Journal(observer)
         self.traffic: dict[Region, Traffic] = {}
+        self.optional: set[Region] = set()
+        """The outputs that a kernel may leave wholly unwritten."""
         self.finished: list[AiCore] = []
         self.running: int | None = None
         self.polls = False
@@ -150,6 +152,12 @@ class Launch:
         for traffic in () if self.polls else self.traffic.values():
             traffic.settle(self.journal)
 
+    def is_absent(self, output: Region) -> bool:
+        """Whether it is optional, began with no values, and was given none."""
+        if output not in self.optional or output.defined or not len(output.data):
+            return False
+        return not self.traffic[output].written().any()
+
     def _check_output(self, traffic: Traffic) -> None:
         region, size = traffic.region, len(traffic.region.data)
         if region.defined == size:
@@ -162,19 +170,13 @@ class Launch:
         if missing := int(np.count_nonzero(undefined & ~written)):
             first = _first_run(undefined & ~written)
             before = traffic.writer(first[0] - 1)
-            # Ascend C operators have outputs that only some of their modes fill.
-            is_spare = missing == size and any(
-                other.region.role is Role.OUTPUT and other.accesses
-                for other in self.traffic.values()
-                if other.region.name.partition("[")[0] != region.name.partition("[")[0]
-            )
             self.journal.add(
                 "output-unwritten",
                 before.site if before else self.entry,
                 f"no core writes {counted(missing, 'byte')} of {region.name} ({size:,} B), "
                 f"starting with {span(first)}",
                 help="check that the cores' shares cover the output, and that tails round up",
-                severity=self.finished[0].breach if is_spare else Severity.ERROR,
+                severity=self.finished[0].breach if self.is_absent(region) else Severity.ERROR,
                 core=before.core if before else None,
                 byte_range=first,
             )

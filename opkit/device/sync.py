@@ -10,7 +10,6 @@ from opkit.device.core import AiCore
 from opkit.device.memory import Origin, Region, Site, View
 from opkit.device.ordering import Clock
 from opkit.device.pipes import Pipe
-from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 
@@ -26,7 +25,6 @@ def set_flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> None:
             f"{_flag_name(flag)} is set again before anything waited for it",
             help="wait for it first, or use another event id",
             related=[(core.flags[flag][0][1], "first set here")],
-            severity=core.breach,
         )
     core.flags.setdefault(flag, []).append((core.ordering.signal(source), core.site))
 
@@ -190,12 +188,8 @@ class BufferQueue:
                 break
         else:
             related = [(region.site, "it comes from here")]
-            core.report(
-                "queue-misuse",
-                f"{call} of a buffer from outside this queue",
-                related=related,
-                severity=core.breach if call == "free" else Severity.ERROR,
-            )
+            message = f"{call} of a buffer from outside this queue"
+            core.report("queue-misuse", message, related=related)
             return None
         if view.lease != region.lease:
             site, earlier = core.handed_over[region]
@@ -212,8 +206,7 @@ class BufferQueue:
                 self.core.site = slot.allocated
                 end = "dequeued" if slot.state is _QUEUED else "freed"
                 message = f"the buffer allocated here is never {end}"
-                advice, severity = "give it back with free()", self.core.breach
-                self.core.report("queue-misuse", message, help=advice, severity=severity)
+                self.core.report("queue-misuse", message, help="give it back with free()")
 
 
 def release(core: AiCore, queues: Iterable[BufferQueue], buffers: Collection[Region]) -> None:

@@ -145,7 +145,8 @@ explain(
     "run",
     """No core writes some bytes of an output.
 
-    The finding is at the line that wrote the byte before the gap.
+    The finding is at the line that wrote the byte before the gap. In Ascend C, an optional output
+    that nothing writes at all is a warning, and the launch gives it as absent.
 
     ```diff
     # kernel.py

@@ -16,6 +16,7 @@ from opkit.runtime.storing import stray_padding, to_logical, to_stored
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding, Location, errors
 from opkit.spec.layouts import Storage
+from opkit.spec.operator import Presence
 from opkit.spec.words import counted
 
 MAX_BYTES = 8 << 30
@@ -28,7 +29,7 @@ class Run:
     tiling: Tiling | None = None
     device: Launch | None = None
     outputs: dict[str, Slot[Array]] | None = None
-    """Logical arrays. None unless the kernel ran to its end."""
+    """Logical arrays, or None for an absent one. None unless the kernel ran to its end."""
 
     def writer(self, tensor: str, byte: int) -> tuple[int, Location] | None:
         """The core and the line that last wrote a byte of an output."""
@@ -128,8 +129,14 @@ def _launch(
         *(labelled(place_input, name, slot) for name, slot in call.inputs.items()),
         *(labelled(place_output, name, slot) for name, slot in shapes.items()),
     ]
+    optional = (port.name for port in operator.spec.outputs if port.presence is Presence.OPTIONAL)
+    device.optional = {regions[name] for name in optional if name in regions}
     if operator.launch(call, tiling, device, tensors):
-        run.outputs = {name: labelled(read_output, name, slot) for name, slot in shapes.items()}
+        absent = {region.name for region in device.optional if device.is_absent(region)}
+        run.outputs = {
+            name: None if name in absent else labelled(read_output, name, slot)
+            for name, slot in shapes.items()
+        }
 
 
 def _check_padding(device: Launch, region: Region, stored: Array, storage: Storage) -> None:

@@ -174,6 +174,9 @@ class _Hearing:
         stated = {} if self.suite.is_ascendc else self.case.output_shapes
         golden = {label: array.shape for label, array in expected.values.items()}
         result.matched = False
+        if lacking := [name for name in golden if run.outputs.get(name, ()) is None]:
+            message = f"the golden gives {listing(lacking)}, but the operator does not"
+            raise KernelError(Finding("mismatch", expected.location, message))
         for who, shapes, place in (
             ("golden", golden, expected.location),
             ("table", {**inferred, **stated}, self.case.location),

@@ -222,8 +222,8 @@ FAULTS = {
     ),
 }
 
-# What the vendor's documents forbid and its operators do. The output comes out right all the same.
-BREACHES = {
+# Errors after which the launch goes on, and the output comes out right.
+SURVIVED = {
     "set twice": (
         "flag-misuse",
         """auto a = Ub(64);
@@ -241,6 +241,9 @@ BREACHES = {
         QUEUE + "TQue<TPosition::VECIN, 1> other; pipe.InitBuffer(other, 1, 32);"
         "for (int i : {0, 1}) other.FreeTensor(queue.AllocTensor<float>());" + COPY,
     ),
+}
+# What the vendor's documents forbid and its operators do. The output comes out right all the same.
+BREACHES = {
     "a neighbour read": (
         "ub-out-of-bounds",
         "auto a = In(x, 64), b = Ub(128); Abs(b, a, 128); Out(y, b, 64);",
@@ -273,7 +276,7 @@ SPILL = """
 def kernels(tmp_path_factory):
     bodies = {name: body for name, (_, _, body) in FAULTS.items()}
     bodies["spill"] = SPILL
-    bodies |= {name: body for name, (_, body) in BREACHES.items()}
+    bodies |= {name: body for name, (_, body) in (SURVIVED | BREACHES).items()}
     return CppKernels(tmp_path_factory.mktemp("cpp"), bodies, prelude="#include <initializer_list>")
 
 
@@ -291,6 +294,14 @@ def test_a_planted_fault_is_found_at_its_line_and_its_near_miss_is_quiet(kernels
     assert finding.rule == rule
     assert words in f"{finding.message} {finding.help}"
     assert kernels.line(finding.location).endswith("// here")
+
+
+@pytest.mark.parametrize("name", SURVIVED)
+def test_a_misused_flag_or_queue_is_an_error_and_the_launch_goes_on(kernels, name):
+    launched = kernels.launch(name, X, y=X)
+    found = {(each.rule, each.severity) for each in launched.findings}
+    assert found == {(SURVIVED[name][0], Severity.ERROR)}
+    assert np.array_equal(launched.y, X)
 
 
 @pytest.mark.parametrize("name", BREACHES)
@@ -353,11 +364,12 @@ def test_no_finding_of_the_model_names_the_python_api_once_it_is_reworded():
 
 @pytest.mark.parametrize(
     ("written", "severities"),
-    [((32, 0), ["warning"]), ((32, 16), ["error"]), ((0, 0), ["error"])],
+    [((32, 0), ["warning"]), ((32, 16), ["error"]), ((0, 32), ["error"]), ((32, 32), [])],
 )
-def test_only_an_untouched_output_beside_a_written_one_is_a_warning(written, severities):
+def test_only_an_optional_output_that_is_untouched_is_a_warning(written, severities):
     device = Launch(ASCEND910B, 1, True, ("kernel.cpp", 1))
-    outputs = [device.tensor(name, Role.OUTPUT, 32) for name in ("y1", "y2")]
+    outputs = [device.tensor(name, Role.OUTPUT, 32) for name in ("required", "optional")]
+    device.optional = {outputs[1]}
 
     def kernel(core):
         core.breach = Severity.WARNING

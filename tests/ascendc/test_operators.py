@@ -235,6 +235,33 @@ def test_with_no_inference_a_lone_output_is_assumed_like_its_input(shift, tmp_pa
     assert function.with_shapes(y=(100,))(X).shape == (100,)
 
 
+def test_an_output_that_nothing_writes_is_an_error_or_if_optional_absent(cli, tmp_path):
+    write(tmp_path / "lazy", SCALE_EACH)
+    host, kernel = (tmp_path / f"lazy/op_{side}/scale_each.cpp" for side in ("host", "kernel"))
+    edit(kernel, "((__gm__ int32_t*)seen)[0] += t.extent.tensors;", "")
+    x, factor = np.int32([1, 2, 3]), np.int32([2])
+
+    def launch():
+        run = opkit.load("./lazy").with_shapes(ys=[(3,)], seen=(1,)).run([x], factor)
+        return run.outputs["seen"], [(each.rule, each.severity.value) for each in run.findings]
+
+    edit(host, ".InitValue(5)", "")
+    assert launch()[1] == [("output-unwritten", "error")]
+    edit(host, '"seen").ParamType(REQUIRED)', '"seen").ParamType(OPTIONAL)')
+    assert launch() == (None, [("output-unwritten", "warning")])
+
+    rows = 'input_shapes,output_shapes\n"(((4,),),(1,))","(((4,),),(1,))"\n'
+    golden = "def golden(xs, factor, **kwargs):\n    return xs[0] * factor, factor\n"
+    write(tmp_path, {"golden.py": golden, "cases.csv": rows})
+    done = cli(
+        "test", "./lazy", "--cases", "cases.csv", "--golden", "golden.py:golden", "--format", "json"
+    )
+    assert done.json["cases"][0]["reason"] == "the golden gives seen, but the operator does not"
+
+    edit(host, "ParamType(OPTIONAL)", "InitValue(5).ParamType(OPTIONAL)")
+    assert launch() == ([5], [])
+
+
 def test_an_operator_with_no_outputs_gives_back_its_inputs(scale_each, tmp_path):
     write(tmp_path / "in_place", SCALE_EACH)
     host, kernel = (tmp_path / f"in_place/op_{side}/scale_each.cpp" for side in ("host", "kernel"))
