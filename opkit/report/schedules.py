@@ -22,7 +22,7 @@ def document(schedules: Sequence[tuple[str, Schedule]]) -> dict[str, Any]:
 
 
 def show(console: Console, schedules: Sequence[tuple[str, Schedule]]) -> None:
-    """Lines are never wrapped, so that what is copied still works."""
+    """What is copied must still work, so no line is wrapped and no character is lost."""
     for _, schedule in schedules:
         for file, text in _files(schedule).items():
             path = shown(schedule.location.file.with_name(file))
@@ -30,4 +30,5 @@ def show(console: Console, schedules: Sequence[tuple[str, Schedule]]) -> None:
             title = f"# ── {path}{', before [[signatures]]' * is_toml} ──"
             syntax = Syntax("", "toml" if is_toml else "python", theme="ansi_dark")
             console.print(plain(title, "bold"), soft_wrap=True)
-            console.print(syntax.highlight(plain(text).plain), soft_wrap=True)
+            code = text.encode(console.encoding, "backslashreplace").decode(console.encoding)
+            console.print(syntax.highlight(plain(code).plain), soft_wrap=True)

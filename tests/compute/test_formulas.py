@@ -1,5 +1,6 @@
 """What a formula may say, what is refused, and what the scheduler makes of it."""
 
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from opkit.runtime.calls import make_call
 from opkit.runtime.execution import execute
 from opkit.runtime.fused import Fused
 from opkit.spec.socs import ASCEND910B
+from tests.conftest import ROOT
 from tests.editing import edit, write
 from tests.formulas import FIRST_LINE, package
 
@@ -320,3 +322,10 @@ def test_formulas_fuse_in_memory():
     np.testing.assert_allclose(ran.outputs["y"], np.exp(X) * X[0] / 2, 1e-6)
     with pytest.raises(Unschedulable, match=re.escape("scale is 0.5, but")):
         multiply.apply(x1=Tensor.input("c", i32), x2=Tensor.input("d", i32), scale=0.5)
+
+
+def test_a_kernel_that_is_shown_in_ascii_keeps_its_strings():
+    package('require(n > 0, "和")\nreturn x', n="int")
+    command = [sys.executable, "-m", "opkit", "build", "--show-kernel"]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPATH": str(ROOT)}
+    assert rb'"\u548c"' in subprocess.check_output(command, env=environment)
