@@ -31,6 +31,9 @@ from opkit.system.files import cache_folder, replacing
 
 MAX_MIB = 2048
 _LOCKS = "locks"
+_TALLY_BYTE = 1 << 62
+_SMALL_FILES = 32 << 10
+"""About what the records and generated headers of one compiled file take."""
 _DIGEST = re.compile(r"[0-9a-f]{32}")
 _SETTLED_NS = 2_000_000_000
 """A file younger than this could change again and keep its time stamp."""
@@ -72,8 +75,6 @@ class Cache:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._limit = _limit()
-        self._room = 0
-        """What this run may add before it looks at the size again."""
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
         self._uses = os.open(folder / _LOCKS, os.O_RDWR | os.O_CREAT, 0o666)
@@ -107,10 +108,13 @@ class Cache:
     def seal(self, file: Path) -> None:
         """Note that a new file is whole, and make room for it."""
         save(_seal_of(file), state(file))
-        self._room -= file.stat().st_size
-        if self._room < 0:
-            self._room = self._limit // 10
-            self._shrink_to(self._limit - self._room)
+        # Measuring a full cache takes a second, so it waits until a tenth has been added.
+        with self._alone(_TALLY_BYTE):
+            limit, room = load(tally := self.folder / "room") or (None, 0)
+            room -= file.stat().st_size + _SMALL_FILES
+            if room < 0 or limit != self._limit:
+                self._shrink_to(self._limit - (room := self._limit // 10))
+            save(tally, [self._limit, room])
 
     def written(self, texts: Mapping[str, str], variant: Iterable[object] = ()) -> Path:
         """A folder with these files in it."""

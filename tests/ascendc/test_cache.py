@@ -115,3 +115,14 @@ def test_the_longest_unused_go_first_but_never_from_under_a_live_run(monkeypatch
         assert left_by("ef01") == "01cef"
         live.kill()  # while it has the entry to itself
     assert left_by("c2") == "12c"
+
+
+def test_the_size_is_measured_only_now_and_then(monkeypatch):
+    measured = []
+    monkeypatch.setenv("OPKIT_CACHE_MIB", "35")
+    monkeypatch.setattr(cache.Cache, "_shrink_to", lambda *_: measured.append(number))
+    for number in range(9):
+        kept = cache.Cache(Path("kept"))  # as another run would
+        (file := kept.folder / f"{number:032}.o").write_bytes(bytes(1 << 20))
+        kept.seal(file)
+    assert measured == [0, 4, 8]
