@@ -145,6 +145,7 @@ def _moved(
 ) -> tuple[Array, Undefined | None]:
     bits = UNSIGNED[values.itemsize]
     if undefined:
-        moved = undefined.bits.view(bits).take(index)
-        undefined = Undefined(moved.view(np.uint8), undefined.origin) if moved.any() else None
+        index = index.astype(np.intp, copy=False)  # or each take would
+        moved = undefined.bits.view(bits).take(index).view(np.uint8)
+        undefined = Undefined(moved, undefined.origin) if np.count_nonzero(moved) else None
     return values.view(bits).take(index), undefined
