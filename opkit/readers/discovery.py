@@ -13,6 +13,7 @@ from opkit.readers.cann.tree import Tree
 from opkit.readers.mindspore import read_mindspore, registered_in
 from opkit.readers.model import Reading
 from opkit.readers.package import MANIFEST, read_package
+from opkit.readers.package.manifest import read_name
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import letters_of, listing, suggest
@@ -44,6 +45,8 @@ class Source(NamedTuple):
         return layout.repository_root(self.path) if self.kind == "cann" else self.path.parent
 
     def read_name(self) -> str:
+        if self.kind == "package":
+            return read_name(self.path / MANIFEST)
         return self.name or self.read(code=False).name
 
     def read(self, code: bool = True, tree: Tree | None = None) -> Reading:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -41,10 +42,7 @@ def read_manifest(file: Path) -> tuple[str, OpSpec | None, tuple[Finding, ...]]:
     name = file.parent.name
     try:
         root = Value.load(file)
-        if isinstance(stated := root.get("name", None).raw, str) and OPERATOR_NAME.fullmatch(
-            stated
-        ):
-            name = stated
+        name = _stated_name(root) or name
         if not _has_formula(root, file.parent):
             return name, _spec(root, is_formula=False), ()
         from opkit.readers.package.formula import read_formula
@@ -52,6 +50,18 @@ def read_manifest(file: Path) -> tuple[str, OpSpec | None, tuple[Finding, ...]]:
         return name, read_formula(file.parent, _spec(root, is_formula=True)), ()
     except KernelError as error:
         return name, None, error.findings
+
+
+def read_name(file: Path) -> str:
+    """The name that `read_manifest` gives, for a small part of its cost."""
+    with suppress(KernelError):
+        return _stated_name(Value.load(file)) or file.parent.name
+    return file.parent.name
+
+
+def _stated_name(root: Value) -> str | None:
+    stated = root.get("name", None).raw
+    return stated if isinstance(stated, str) and OPERATOR_NAME.fullmatch(stated) else None
 
 
 def type_name(name: str) -> str:
