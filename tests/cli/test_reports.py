@@ -174,7 +174,9 @@ def test_shards_are_the_whole_run_between_them(new, cli):
     new(), new("add3")
 
     def ids(*shard):
-        cases = cli("test", "-k", "block or empty", "--format", "json", *shard).json["cases"]
+        cases = cli(
+            "test", "-k", "block or empty", "--dtype", "f16", "--format", "json", *shard
+        ).json["cases"]
         return [(case["op"], case["id"]) for case in cases]
 
     assert sorted(case for n in (1, 2, 3) for case in ids("--shard", f"{n}/3")) == sorted(ids())

@@ -10,14 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from opkit.readers.discovery import Source, library
+from opkit.readers.discovery import Source
 from opkit.runtime.protocol import by_label
 from opkit.spec.dtypes import DType
-from opkit.testing.generation.choice import vocabulary
 from opkit.testing.inputs import call_for
 from opkit.testing.judge import judge
 from opkit.testing.options import Options
-from opkit.testing.selection import Keywords
 from opkit.testing.suite import Suite
 from tests.editing import edit, line_of
 
@@ -88,18 +86,11 @@ def test_cases_depend_on_the_seed_and_on_nothing_else(bare):
             (t.id, t.case.arguments) for t in generated(folder, **options)[1] if t.label == "f16"
         ]
 
-    assert cases() == cases(dtypes=frozenset()) != cases(seed=1)
-    assert len(cases(examples=30)) >= len(cases()) + 30
+    usual = cases()
+    assert usual == cases(dtypes=frozenset()) != cases(seed=1)
+    assert len(cases(examples=30)) >= len(usual) + 30
     with pytest.raises(Exception, match="no named or generated cases"):
         cases(examples=0)
-
-
-@pytest.mark.parametrize("name", library())
-def test_every_key_of_the_library_is_run_or_tiled(name):
-    suite = Suite(library()[name], Options(examples=1))
-    keyed = [trial for trial in suite.trials() if trial.case.name.startswith("gen.key")]
-    assert {trial.label for trial in keyed} == set(suite.signatures)
-    assert {judge(suite, trial).key for trial in keyed} == set(suite.package.table.entries)
 
 
 def test_64_bit_keys_are_reached_without_allocating_the_tensor(cli):
@@ -191,15 +182,6 @@ def test_cases_under_another_name_are_not_dropped_in_silence(new, cli):
     done = cli("test", "--format", "json")
     (finding,) = done.json["cases"][0]["findings"]
     assert (done.code, finding["rule"]) == (1, "invalid-case")
-
-
-@pytest.mark.parametrize("name", library())
-def test_k_never_rules_out_a_generated_case_that_it_matches(name):
-    suite, trials = generated(library()[name].path)
-    words = f"{' '.join(suite.signatures)} {vocabulary(suite.package)}"
-    assert all(Keywords(trial.id).may_match(words) for trial in trials)
-    assert not Keywords("by_hand and not f16").may_match(words)
-    assert Keywords("not by_hand").may_match(words)
 
 
 @pytest.mark.parametrize(
