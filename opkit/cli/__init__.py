@@ -49,5 +49,8 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has ✓ and ┌
+    # Typer works out the options of every command that it has, and only one can be wanted.
+    named = [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]
+    app.registered_commands = named or app.registered_commands
     with garbage.rarely_collected():
         app(prog_name="opkit")

@@ -119,7 +119,8 @@ class Specialiser:
                     return owner.dtype if name == "dtype" else VARIES
                 if isinstance(owner, DType):
                     return getattr(owner, name) if name in DTYPE_MEMBERS else VARIES
-                return self._constant(module, node)
+                is_local = isinstance(base, ast.Name) and base.id in scope
+                return VARIES if is_local else self._constant(module, node)
             case ast.Subscript(base):
                 owner = self.value(module, base, scope)
                 return owner if isinstance(owner, Holding) else VARIES
@@ -290,6 +291,8 @@ def _merged(values: list[Any]) -> Any:
 
 
 def _apply(kind: ast.AST, *operands: Any) -> Any:
+    if VARIES in operands:  # as most are
+        return VARIES
     flat = [item for each in operands for item in (each if type(each) is tuple else (each,))]
     if type(kind) not in _OPERATORS or VARIES in flat:
         return VARIES
