@@ -128,3 +128,20 @@ def test_html_tables_are_read_with_their_spans(tmp_path):
         ("b", ("input",), None, 4),
         ("c", ("output",), {DType.i8, DType.bool}, 6),
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "applies"),
+    [
+        ("add_kernel_sources(OPTIONS {})", True),
+        ("add_ops_compile_options(ALL OPTIONS {})", True),
+        ("add_ops_compile_options(SoftCap COMPUTE_UNIT Ascend910B1 OPTIONS {})", True),
+        ("npu_op_kernel_options(kernels SoftCap OPTIONS {})", True),
+        ("add_ops_compile_options(HardCap OPTIONS {})", False),
+        ("npu_op_kernel_options(kernels ALL COMPUTE_UNIT ascend310p OPTIONS {})", False),
+    ],
+)
+def test_compile_options_can_define_macros_and_turn_auto_sync_off(operator, command, applies):
+    write(operator, {"op_kernel/CMakeLists.txt": command.format("-DFAST --cce-auto-sync=off")})
+    (target,) = read(operator).registration.targets.values()
+    assert ("-DFAST" in target.options, not target.auto_sync) == (applies, applies)

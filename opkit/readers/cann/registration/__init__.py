@@ -113,7 +113,7 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
     return Registration(
         spec.location.file,
         {
-            t.soc: settings.with_settings(t, commands, entries, own_sections)
+            t.soc: settings.with_settings(t, spec.type, commands, entries, own_sections)
             for t in resolved.targets
         },
         tuple(dict.fromkeys(resolved.faults)),

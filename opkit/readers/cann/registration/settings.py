@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
 _ALL = "ASCEND_ALL_COMPUTE_UNIT"
+_NO_AUTO_SYNC = "--cce-auto-sync=off"
+_TYPE_POSITIONS = {"add_ops_compile_options": 0, "npu_op_kernel_options": 1}
 _SOC_LIST = re.compile(r"^[ \t]*SUPPORT_COMPUTE_UNIT\w*=\(([\w\s\"']*)\)", re.MULTILINE)
 
 
@@ -53,6 +55,7 @@ def literal(words: Iterable[Reference]) -> tuple[Reference, ...]:
 
 def with_settings(
     target: Target,
+    op_type: str,
     commands: Sequence[Command],
     entries: Sequence[BuildEntry],
     sections: Sequence[KeySection],
@@ -75,7 +78,21 @@ def with_settings(
     for command in sorted(kernels, key=lambda command: bool(command.after("COMPUTE_UNITS"))):
         if soc in ([unit.name for unit in command.after("COMPUTE_UNITS")] or [soc]):
             target = _with_kernel_settings(target, command)
-    return target
+    options = (*target.options, *_project_options(soc, op_type, commands))
+    is_off = any(_NO_AUTO_SYNC in option.split() for option in options)
+    return replace(target, options=options, auto_sync=target.auto_sync and not is_off)
+
+
+def _project_options(soc: str, op_type: str, commands: Sequence[Command]) -> Iterator[str]:
+    """An msopgen project adds options for one operator or for ALL, and for some SoCs or all."""
+    for command in commands:
+        if (position := _TYPE_POSITIONS.get(command.name)) is not None:
+            named = {word.name for word in command.words[position : position + 1]}
+            units = [unit.name.lower() for unit in command.after("COMPUTE_UNIT")]
+            # A unit may be a part, such as Ascend910B1.
+            is_for_soc = not units or any(u.startswith(soc) for u in units)
+            if named & {"ALL", op_type} and is_for_soc:
+                yield from (option.name for option in literal(command.after("OPTIONS")))
 
 
 def _for(soc: str, entry: BuildEntry, key: str) -> object:
