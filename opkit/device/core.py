@@ -55,7 +55,9 @@ class AiCore:
         self.soc = soc
         self.journal = journal
         self.traffic = traffic
-        self.ordering = Ordering(auto_sync and kind is CoreKind.VECTOR, max(self.pipes) + 1)
+        self.ordering = Ordering(
+            auto_sync and kind is CoreKind.VECTOR, max(self.pipes) + 1, soc.orders_vector
+        )
         self.site = site
         """The line of the kernel that is running. The front end sets it before each call."""
         self.instruction: Instruction

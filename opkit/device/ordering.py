@@ -66,9 +66,12 @@ class _Trail:
 
 
 class Ordering:
-    def __init__(self, auto_sync: bool, pipes: int = len(Pipe)) -> None:
+    def __init__(
+        self, auto_sync: bool, pipes: int = len(Pipe), orders_vector: bool = False
+    ) -> None:
         """Keeps clocks for the first `pipes` pipes."""
         self.auto_sync = auto_sync
+        self._orders_vector = orders_vector or auto_sync
         self.issued = [0] * len(Pipe)
         self._numbers = tuple(range(pipes))
         self._known: list[Clock] = [[0] * pipes for _ in range(pipes)]
@@ -76,8 +79,7 @@ class Ordering:
 
     def issue(self, pipe: Pipe) -> None:
         number = self.issued[pipe] = self.issued[pipe] + 1
-        # Hardware keeps only the scalar pipe in order. Auto-sync does it for the vector pipe.
-        if pipe is _S or (pipe is _V and self.auto_sync):
+        if pipe is _S or (pipe is _V and self._orders_vector):
             self._known[pipe][pipe] = number
 
     def signal(self, pipe: Pipe) -> Clock:

@@ -86,6 +86,8 @@ class Soc:
     """Whether `reduce_max` and `reduce_min` use their work buffer."""
     empty_is_noop: bool
     """Whether a vector instruction on zero elements is promised to do nothing."""
+    orders_vector: bool
+    """Whether the vector pipe runs its instructions in order, with no barrier."""
     a_is_nz: bool
     """Whether L0A holds matrices in Nz, and not in Zz."""
     lacks: frozenset[DType]
@@ -137,6 +139,7 @@ ASCEND910B = Soc(
     sums_as_tree=False,
     extremes_need_work=True,
     empty_is_noop=True,
+    orders_vector=False,
     a_is_nz=False,
     lacks=frozenset(
         {DType.hif8, DType.f8e5m2, DType.f8e4m3, DType.f8e8m0, DType.f4e2m1, DType.f4e1m2}
@@ -164,6 +167,7 @@ ASCEND950 = Soc(
     sums_as_tree=True,
     extremes_need_work=False,
     empty_is_noop=False,
+    orders_vector=True,
     a_is_nz=True,
     lacks=frozenset(),
 )

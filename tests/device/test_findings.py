@@ -731,3 +731,13 @@ def test_a_vector_write_may_follow_a_scalar_read_but_not_a_scalar_write(writes, 
         vec.fill(buffer, 3, 8)
 
     assert launch(kernel, auto_sync=False).rules == rules
+
+
+@pytest.mark.parametrize(("soc", "rules"), [("ascend910b", ["missing-sync"]), ("ascend950", [])])
+def test_only_ascend910b_needs_a_barrier_between_vector_instructions(soc, rules):
+    def kernel(core, y):
+        buffer = core.buffer(f32, 8)
+        vec.fill(buffer, 1, 8)
+        vec.abs(buffer, buffer, 8)
+
+    assert launch(kernel, auto_sync=False, soc=soc).rules == rules
