@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from os.path import normpath
 from pathlib import Path
@@ -31,7 +31,8 @@ _UNDECLARED = re.compile(
 _OVERLOAD = re.compile(
     r"(?:no matching (?:member )?function for call to|call of overloaded) '(?:[^(]*?::)?(\w+)[<(']"
 )
-_SUGGESTION = re.compile(r"did you mean '(\w+)'")
+_SUGGESTION = re.compile(r"; did you mean '([\w:]+)'\?")
+_CAMEL = re.compile(r"[A-Z][a-z]\w+")
 _WAY_OUT = "docs/ascend-c-api.md lists what it does model"
 
 
@@ -60,6 +61,13 @@ def diagnose(output: str, own: Sequence[Path], fallback: Location) -> OpkitError
             f"{place}: the C++ library nlohmann/json is not installed; "
             "Debian has it as nlohmann-json3-dev"
         )
+    if "'OpkitDefaultTiling'" in message:
+        said = "GET_TILING_DATA has no struct to fill"
+        advice = "name one with REGISTER_TILING_DEFAULT, or REGISTER_TILING_DATA_CLASS in the host"
+        return KernelError(Finding("compile-error", place, said, help=advice))
+    if meant := _misspelt(message, own[0]):
+        said = f"{_SUGGESTION.sub('', _short(message))}; did you mean '{meant}'?"
+        return KernelError(Finding("compile-error", place, said))
     if lack := _lack(message, place, own[0]):
         return UnsupportedError(f"{place}: opkit does not model {lack}; {_WAY_OUT}")
     if at.file.is_relative_to(own[0]):
@@ -68,6 +76,29 @@ def diagnose(output: str, own: Sequence[Path], fallback: Location) -> OpkitError
             f"{place}: opkit does not model this use of the API ({_short(said)}); {_WAY_OUT}"
         )
     return KernelError(Finding("compile-error", place, _short(message)))
+
+
+def _misspelt(message: str, headers: Path) -> str | None:
+    """The modelled name that an unknown one stands for, where no API would be named so."""
+    member = next(filter(None, (re.search(pattern, message) for pattern in _MEMBERS)), None)
+    undeclared = _UNDECLARED.search(message)
+    word = member["name"] if member else undeclared and (undeclared[1] or undeclared[2])
+    if not word or word in _words(headers) or not _CAMEL.fullmatch(word):
+        return None
+    names = sorted(filter(_CAMEL.fullmatch, _words(headers)))
+    alike = (name for name in names if name.lower() == word.lower() or word in _slips(name))
+    return next(alike, None)
+
+
+def _slips(name: str) -> Iterator[str]:
+    """With a letter doubled, swapped or lost. Short names, as Mul and Mull, are too alike."""
+    for i in range(1, len(name) if len(name) > 3 else 0):
+        if name[i].islower():
+            yield name[: i + 1] + name[i:]
+        if name[i : i + 2].islower() and i + 1 < len(name):
+            yield name[:i] + name[i + 1] + name[i] + name[i + 2 :]
+        if name[i].islower() and len(name) > 6 and i + 1 < len(name):
+            yield name[:i] + name[i + 1 :]
 
 
 def _lack(message: str, place: Location, headers: Path) -> str | None:
@@ -92,7 +123,7 @@ def _lack(message: str, place: Location, headers: Path) -> str | None:
                 return None
         is_called = word.islower() and re.search(rf"\b{word}\s*[(<]", text)
         if is_called or re.fullmatch(r"[A-Z]\w+|__\w+|\w+_t", word):
-            return word
+            return f"{word}, and the operator does not declare it"
     return None
 
 
@@ -102,7 +133,8 @@ def _text(file: Path) -> str:
 
 @cache
 def _words(headers: Path) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", " ".join(map(_text, headers.rglob("*.h")))))
+    code = re.sub(r"//.*", "", " ".join(map(_text, headers.rglob("*.h"))))
+    return frozenset(re.findall(r"\w+", code))
 
 
 def _short(message: str) -> str:
