@@ -26,6 +26,8 @@ class Fault(IntEnum):
     WRONG = 10
     SLIGHTLY_WRONG = 11
     UNDEFINED = 12
+    NO_SIZE = 13
+    SHORT_SIZE = 14
 
 
 _FAULTS = ", ".join(f"{fault.name}_FAULT" for fault in Fault)
@@ -33,7 +35,7 @@ _FAULTS = ", ".join(f"{fault.name}_FAULT" for fault in Fault)
 SHIFT = {
     "build.sh": "",
     "common/inc/op_host/rounding.h": "long RoundedUp(long value, long divisor);\n",
-    "common/src/op_host/rounding.cpp": """\
+    "common/src/numbers/rounding.cpp": """\
 #include "op_host/rounding.h"
 long RoundedUp(long value, long divisor) { return Ops::Base::CeilDiv(value, divisor); }
 """,
@@ -57,7 +59,9 @@ OP_ADD(Shift);
 }
 """,
     "math/shift/op_host/shift_tiling.cpp": """\
+#include "atvoss/broadcast/broadcast_tiling.h"
 #include "log/log.h"
+#include "tiling/math/erf_tiling.h"
 #include "op_host/rounding.h"
 #include "register/op_impl_registry.h"
 #include "tiling/platform/platform_ascendc.h"
@@ -96,10 +100,12 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
         case UNDEFINED_FAULT: NeverWritten();
     }
     auto* data = context->GetTilingData<ShiftTiling>();
-    data->total = shape.GetShapeSize();
+    data->total = Ops::Base::EnsureNotScalar(shape).GetShapeSize();
     data->share = RoundedUp(data->total, context->GetCompileInfo<Chip>()->cores);
     data->amount = *context->GetAttrs()->GetFloat(0);
     data->fault = fault;
+    if (fault == NO_SIZE_FAULT) raw->SetDataSize(0);
+    if (fault == SHORT_SIZE_FAULT) raw->SetDataSize(13);
     context->SetBlockDim(fault == NO_CORES_FAULT ? 0 : RoundedUp(data->total, data->share));
     uint64_t mode = context->GetOptionalInputShape(1) ? 20 : 10;
     mode = fault == UNDECLARED_KEY_FAULT ? 11 : fault == UNSELECTED_KEY_FAULT ? 40 : mode;
@@ -131,6 +137,9 @@ ASCENDC_TPL_SEL(ASCENDC_TPL_ARGS_SEL(ASCENDC_TPL_UINT_SEL(MODE, ASCENDC_TPL_UI_L
 """,
     "math/shift/op_kernel/shift.cpp": """\
 #include "kernel_operator.h"
+#include "adv_api/math/erf.h"
+#include "op_kernel/math_util.h"
+#include "op_kernel/platform_util.h"
 #include "shift_tiling.h"
 #include "../widths/widths.h"
 using namespace AscendC;
@@ -147,7 +156,8 @@ __global__ __aicore__ void shift(GM_ADDR x, GM_ADDR bias, GM_ADDR y, GM_ADDR wor
     gm[2].SetGlobalBuffer((__gm__ float*)y + start);
     TPipe pipe;
     TBuf<TPosition::VECCALC> buffer;
-    pipe.InitBuffer(buffer, (bytes / BLOCK_BYTES + 1) * BLOCK_BYTES);
+    pipe.InitBuffer(buffer, Ops::Base::CeilAlign<uint32_t>(bytes, BLOCK_BYTES));
+    static_assert(Ops::Base::GetUbBlockSize() == BLOCK_BYTES);
     LocalTensor<float> a = buffer.Get<float>();
     DataCopyPad(a, gm[0], {1, bytes, 0, 0, 0}, {});
     PipeBarrier<PIPE_ALL>();
@@ -193,6 +203,7 @@ REGISTER_TILING_DATA_CLASS(ScaleEach, ScaleEachTiling)
     "op_host/scale_each.cpp": """\
 #include "scale_each_tiling.h"
 #include "register/op_def_registry.h"
+#include "util/const_util.h"
 namespace optiling {
 static ge::graphStatus Tile(gert::TilingContext* context) {
     ScaleEachTiling tiling;
@@ -204,7 +215,8 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
     tiling.extent.set_tensors(count);
     tiling.extent.set_lengths(lengths);
     auto* terms = context->GetAttrs()->GetListInt(1);
-    int32_t factor = *context->GetInputTensor(count)->GetData<int32_t>();
+    int32_t factor = 0;
+    if (!Ops::Base::GetConstInt(context, count, factor)) return ge::GRAPH_FAILED;
     for (size_t i = 0; i < terms->GetSize(); ++i) factor += terms->GetData()[i];
     tiling.set_factor(factor);
     tiling.set_negate(std::string(context->GetAttrs()->GetStr(0)) == "minus");

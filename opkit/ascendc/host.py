@@ -28,6 +28,7 @@ from opkit.spec.socs import Soc
 
 UNLIMITED = 2 << 20
 """The capacity where none is known: what the vendor gives tiling when it compiles static shapes."""
+_SENT_IN = 8
 _CODES = {"int": "q", "float": "f", "bool": "?"}
 Answer = dict[str, Any]
 
@@ -159,6 +160,12 @@ class Host:
             name, size, where = wanted["largest"]
             raise TooLargeError(Written(_struct_name(name), size, _place(where, place)))
         _raise_failure(answer, "tiling", place)
+        data, size = answer["data"], answer["size"]
+        if not size and ("largest" in answer or any(data)):
+            written = _place(answer["largest"][2], place) if "largest" in answer else place
+            message = "the host writes tiling data but leaves its size 0, so the kernel gets none"
+            advice = "call GetRawTilingData()->SetDataSize with the bytes that were written"
+            raise KernelError(Finding("tiling-failed", written, message, help=advice))
         return Plan(
             answer["key"],
             _place(answer.get("key_place"), place),
@@ -166,7 +173,8 @@ class Host:
             _place(answer.get("cores_place"), place),
             answer["workspace"],
             bool(answer["needs_atomic"]),
-            answer["data"],
+            # The runtime sends only as much as the host says it used.
+            data[: size + -size % _SENT_IN].ljust(len(data), b"\xff"),
             _struct_name(answer.get("struct", "")),
         )
 
@@ -225,7 +233,6 @@ class _Bridge:
             case "tile", request, capacity:
                 self._set(request)
                 answer = _parsed(library.opkit_tile(ctypes.c_size_t(capacity)))
-                # The kernel is handed the whole buffer, whatever size the host says it used.
                 size = capacity if capacity < UNLIMITED else answer.get("size", 0)
                 return answer | {"data": ctypes.string_at(library.opkit_tiling_data(), size)}
         return _parsed(self._description)

@@ -28,15 +28,14 @@ _PATHS = (
     ("platform tiling/platform utils/tiling/platform", "platform_ascendc", ""),
     ("ascendc/host_api/tiling tiling", "template_argument", ""),
     ("tiling", "tiling_api", "library/all"),
-    ("adv_api/math tiling/math", "log_tiling power_tiling", "library/all"),
-    ("tiling/math", "log_tiling", "library/all"),
     ("kernel_tiling", "kernel_tiling", ""),
     ("log op_common/log", "log error_code", ""),
     ("util op_host/util op_common/op_host/util", "math_util platform_util shape_util fp16", ""),
+    ("util op_host/util op_common/op_host/util", "const_util", "values"),
     (". op_host op_common/op_host", "infershape_elewise_util infershape_broadcast_util", ""),
     ("op_host op_common/op_host", "tiling_base_util", "tiling_helpers"),
     # The vendor's tiling templates are not modelled, but hosts include them that use none here.
-    ("atvoss/broadcast op_common/atvoss/broadcast", "broadcast_tiling", ""),
+    ("atvoss/broadcast op_common/atvoss/broadcast", "broadcast_tiling", "scalar_shapes"),
     ("atvoss/elewise op_common/atvoss/elewise", "elewise_tiling elewise_base_struct", ""),
 )
 

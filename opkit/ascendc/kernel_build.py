@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 
 from opkit.ascendc.compiler import INCLUDE, Toolkit
-from opkit.device.table import functions
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.readers.model import KernelSource
 from opkit.spec.dtypes import DType
@@ -42,7 +41,6 @@ _FLAGS = (
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
     *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
 )
-_FUNCTIONS = functions.ROWS + functions.MORE_ROWS
 _HEADERS = dict.fromkeys(
     (
         "kernel_operator.h",
@@ -61,14 +59,14 @@ _HEADERS = dict.fromkeys(
         "acl/acl.h",
         "ascendc/host_api/tiling/template_argument.h",
         "impl/dav_c220/kernel_operator_reg_others_impl.h",
-        "adv_api/math/power.h",
-        "adv_api/reduce/reduce.h",
-        "adv_api/sort/sort.h",
-        "lib/sigmoid/kernel_operator_sigmoid_intf.h",
-        *(f"lib/math/kernel_operator_{row.spelling.lower()}_intf.h" for row in _FUNCTIONS),
+        "graph/c_types.h",
     ),
     "",
-)
+) | {
+    f"{folder}op_kernel/{name}_util.h": f"kernel/base/{name}.h"
+    for folder in ("", "op_common/")
+    for name in ("math", "platform")
+}
 """Each of the vendor's include paths, and the header of ours that it means, if not the prelude."""
 _LAUNCH = re.compile(r"\b\w+\s*(?:<[^;<>]*>\s*)?<<<[^;<>]+>>>(?=\s*\()")
 _FAMILIES = {2201: "C220", 3510: "C310"}
@@ -111,7 +109,7 @@ def generated(
     bound = (v.struct.name for v in spec.variants if v.struct and axes and axes in v.when)
     default = source.default_struct and source.default_struct.name
     struct = next(bound, registered or default)
-    if struct in (None, default) and struct != registered:
+    if struct is None or (struct == default and struct != registered):
         struct = "OpkitDefaultTiling"  # the reader's name for it has lost its namespace
     template = ""
     if axes and source.template_parameters:

@@ -19,7 +19,13 @@ from opkit.readers.cann.tree import Tree
 from opkit.spec.errors import KernelError
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+\.h\w*)>')
+_API_HEADER = re.compile(
+    r"(?:adv_api|basic_api|lib|tiling/(?!platform/)\w+)/(?:\w+/)*\w+\.h"
+    r"|kernel_(?:operator|struct)_\w+\.h"
+)
+"""The toolkit has a header for each call. Ours has all that it models, so any of them will do."""
 _INFERS = "IMPL_OP(?:_INFERSHAPE)?"
+_NOT_HOST = frozenset({"op_kernel", "op_api", "framework", "stub", "tests"})
 _DEEP = "/".join("_" * 8)
 """An include that starts with `../` climbs out of this."""
 
@@ -44,6 +50,9 @@ class Sources:
                     is_beside = is_quoted and (file.parent / name).is_file()
                     if not is_beside and not place.startswith(".."):
                         forwards[place] = f'#include "{found}"\n'
+                elif _API_HEADER.fullmatch(name):
+                    is_host = "tiling" in name and "op_kernel" not in source.parts
+                    forwards[f"{_DEEP}/{name}"] = "#include <host/library/all.h>\n" * is_host
         self.seen |= dict.fromkeys(files)
         return cache.current().written(forwards) / _DEEP
 
@@ -83,6 +92,16 @@ class Sources:
         for home in dict.fromkeys([self._folder, *self._dependencies, *(h.parent for h in hosts)]):
             yield from sources_in(self._tree, home)
 
+    def _shared(self) -> Iterator[Path]:
+        """The sources in each `common` folder above the operator, and beside its headers."""
+        above = (each for each in self._folder.parents if each.is_relative_to(self._tree.root))
+        files = [file for each in above for file in self._tree.walk(each / "common")]
+        files += filter(self._tree.is_file, (header.with_suffix(".cpp") for header in self.seen))
+        for file in dict.fromkeys(files):
+            parts = file.relative_to(self._tree.root).parts
+            if file.suffix in (".cpp", ".cc") and _NOT_HOST.isdisjoint(parts):
+                yield file
+
     def _serves(self, file: Path) -> bool:
         return serves(
             file.as_posix().rpartition("/op_host/")[2].rpartition("/op_graph/")[2], self._arch
@@ -116,9 +135,8 @@ class Sources:
             if symbol.startswith(("vtable", "typeinfo"))
             else rf"[\w>&*:]\s*\b{name}\s*(?:\([^;{{}}]*\)\s*(?:const\s*)?[{{:]|=[^=])"
         )
-        shared = (
-            f for f in self._tree.walk(self._tree.root / "common/src/op_host") if f.suffix == ".cpp"
-        )
-        found = [f for f in (*self._neighbours(), *shared) if definition.search(self.text(f))]
+        found = [
+            f for f in (*self._neighbours(), *self._shared()) if definition.search(self.text(f))
+        ]
         owned = "::".join(words[-2:])
         return sorted(found, key=lambda f: (owned not in self.text(f), not self._serves(f)))

@@ -76,12 +76,13 @@ def spread(core: AiCore, dst: View, src: View, times: int, stride: int = 8, bloc
         _shuffle(core, dst, target, src, run(count * width), index)
 
 
-def move(core: AiCore, dst: View, src: View, count: Masked) -> None:
+def move(core: AiCore, dst: View, src: View, count: int | Masked) -> None:
     """Copy: from UB to UB, with the mask and the strides of a vector instruction."""
     core.issue(INSTRUCTIONS["move"], src.dtype)
-    if has_work(core, operands.checked(core, count, src.dtype.size, 1).total):
+    lanes, total = operands.extent(core, count, src.dtype.size, 1)
+    if has_work(core, total):
         target, source = footprint_of(dst, count, 0), footprint_of(src, count, 1)
-        size = count.lanes * src.dtype.size
+        size = lanes * src.dtype.size
         require_apart(core, dst, target, src, source, size, size)
         values, undefined = load(core, src, source)
         store(core, dst, target, values, undefined)

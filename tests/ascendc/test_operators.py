@@ -60,11 +60,12 @@ def test_nothing_is_tiled_if_every_output_is_empty(shift):
             "<WideTiling>",
             "WideTiling (256 B), but the tiling buffer holds 32 B",
         ),
-        (Fault.LARGE_COPY, "tiling-data-overflow", "SetDataSize", "256 B, but"),
+        (Fault.LARGE_COPY, "tiling-data-overflow", "SetDataSize(sizeof", "256 B, but"),
         (Fault.NULL, "crash", "*nothing;", "null"),
         (Fault.LOOP, "timeout", "while (", "still running"),
         (Fault.THROW, "crash", "IMPL_OP_OPTILING", "throws"),
         (Fault.NO_CORES, "tiling-failed", "SetBlockDim", "0 cores"),
+        (Fault.NO_SIZE, "tiling-failed", "<ShiftTiling>", "leaves its size 0"),
         (Fault.UNDECLARED_KEY, "key-unhandled", "SetTilingKey", "not declared"),
         (Fault.UNSELECTED_KEY, "key-unhandled", "SetTilingKey", "key 3 (MODE=40)"),
     ],
@@ -78,6 +79,12 @@ def test_a_fault_of_the_host_is_a_finding_at_its_line(shift, fault, rule, line, 
     assert words in finding.message
     call = function.run(X[:0])  # and the host serves the next call
     assert not call.findings
+
+
+def test_the_kernel_gets_only_the_tiling_data_that_the_host_says_it_used(shift):
+    run = opkit.load(shift).run(X, fault=Fault.SHORT_SIZE.value)
+    assert (run.tiling.fields["share"], run.tiling.fields["fault"]) == (3, -1)
+    assert np.isnan(run.outputs["y"]).all()
 
 
 def test_a_function_that_no_source_defines_is_unsupported_only_when_called(shift):

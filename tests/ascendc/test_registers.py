@@ -86,6 +86,7 @@ def first_three(values, rest):
 STORE = "StoreAlign(d, r, all);"
 LOW_BYTES = X[:64].view(np.uint8)[::2]
 RIGHT = {
+    "copy_by_count": (around("Copy(result, first, 70);"), placed((S[:70], X[:70]))),
     "add": (scope(f"Add(r, p, q, all); {STORE}"), placed((S[:64], (X + Z)[:64]))),
     "zeroing": (scope(f"Sub(r, p, q, few); {STORE}"), first_three(X - Z, 0)),
     "merging": (

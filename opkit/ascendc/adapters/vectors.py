@@ -158,6 +158,11 @@ def move(run: Running, lanes: Lanes, dst: View, src: View) -> None:
 
 
 @adapter
+def move_count(run: Running, dst: View, src: View, count: int) -> None:
+    shuffles.move(run.core, dst, src, run.lanes(count, dst.dtype.size))
+
+
+@adapter
 def spread(run: Running, dst: View, src: View, times: int, stride: int, block: int) -> None:
     shuffles.spread(run.core, dst, src, times, stride, block)
 

@@ -17,6 +17,13 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, opkit::Mask mask
                 dst, src);
 }
 
+#if __NPU_ARCH__ == 3510
+template <typename T, bool = true>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+    opkit::Call("move_count", dst, src, count);
+}
+#endif
+
 struct BrcbRepeatParams {
     uint16_t dstBlkStride = 1, dstRepStride = 8;
 };
