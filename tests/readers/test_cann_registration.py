@@ -44,11 +44,11 @@ def test_cmake_settings_are_by_soc_and_win_over_the_build_config(operator, tmp_p
         },
     )
     assert [
-        (t.kernel_source.name, t.entry.name, t.tiling_dir, t.auto_sync, t.key_mode, t.options)
+        (t.kernel_source.name, t.entry.name, t.auto_sync, t.key_mode, t.options)
         for t in read(operator).registration.targets.values()
     ] == [
-        ("soft_cap", "soft_cap", "arch22", False, "0", ()),
-        ("arch35/new", "soft_cap", "arch35", False, "None", ("-DFAST",)),
+        ("soft_cap", "soft_cap", False, "0", ()),
+        ("arch35/new", "soft_cap", False, "None", ("-DFAST",)),
     ]
 
 

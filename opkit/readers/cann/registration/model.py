@@ -33,8 +33,6 @@ class Target:
     checks_support: bool = False
     """Whether a function may hand some columns to another implementation."""
     auto_sync: bool = True
-    tiling_dir: str | None = None
-    """The one subfolder of op_host whose tiling is compiled, if the build names one."""
     options: tuple[str, ...] = ()
     """For the kernel's compiler."""
     key_mode: str = "0"

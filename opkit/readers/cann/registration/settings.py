@@ -70,10 +70,6 @@ def with_settings(
             auto_sync, options = (_for(soc, entry, key) for key in ("auto_sync", "compile_options"))
             listed = tuple(map(str, options)) if isinstance(options, list) else ()
             target = replace(target, auto_sync=auto_sync is not False, options=listed)
-    for command in commands:
-        folders = zip(command.after("COMPUTE_UNIT"), command.after("TILING_DIR"), strict=False)
-        if named := literal(folder for unit, folder in folders if unit.name == soc):
-            target = replace(target, tiling_dir=named[0].name)
     kernels = [command for command in commands if command.name == "add_kernel_sources"]
     for command in sorted(kernels, key=lambda command: bool(command.after("COMPUTE_UNITS"))):
         if soc in ([unit.name for unit in command.after("COMPUTE_UNITS")] or [soc]):
