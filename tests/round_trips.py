@@ -74,7 +74,8 @@ class Twins:
         if their_tiling is None:
             return None
         assert (their_tiling.entry.key, their_tiling.cores) == (tiling.entry.key, tiling.cores)
-        assert their_tiling.data == tiling.data.ljust(len(their_tiling.data), b"\0")  # its buffer
+        size = their_tiling.struct.size  # the rest of its buffer is not sent
+        assert their_tiling.data[:size] == tiling.data
         assert their_tiling.workspace >= tiling.workspace
         return tiling
 

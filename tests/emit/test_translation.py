@@ -7,6 +7,7 @@ import pytest
 
 from opkit.emit.ascendc.kernel_library import KernelLibrary
 from opkit.lang import Core, Global, Local, Queue, cube, dma, vec
+from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, KernelError
 from tests.emit import programs
 from tests.round_trips import Twins, write_export
@@ -88,3 +89,29 @@ def test_names_that_cpp_has_a_use_for_work(twins, cli, tmp_path):
     call = pair.call(np.arange(3, dtype=np.int32), np.ones(1, np.int32), default=1)
     assert pair.same_outputs(call)["register"].tolist() == [673, 674, 675]
     assert cli("check", tmp_path / "export" / "xor", "--strict").code == 0
+
+
+def test_a_formula_that_reduces_and_selects_does_the_same(package, tmp_path):
+    manifest = """
+        inputs = [{ name = "x" }, { name = "gamma" }]
+        outputs = [{ name = "y" }]
+        attrs = [{ name = "epsilon", type = "float" }]
+        signatures = [{ x = "bf16", gamma = "f32", y = "f32" }]
+    """
+    folder = package(manifest, "", "")
+    for name in ("tiling.py", "kernel.py"):
+        (folder / name).unlink()
+    (folder / "compute.py").write_text(
+        "from opkit.compute import Tensor, max, mean, rsqrt, tanh, where\n\n"
+        "def compute(x: Tensor, gamma: Tensor, epsilon: float) -> Tensor:\n"
+        "    scaled = x * rsqrt(mean(x * x, keepdims=True) + epsilon / 3) * gamma\n"
+        "    return where(x > 0, tanh(scaled), max(x, keepdims=True))\n"
+    )
+    pair = Twins(folder, write_export(folder, tmp_path / "export" / "probe"), "ascend950")
+    rng, kernels = np.random.default_rng(0), set()
+    for rows, columns in ((70, 13), (2, 20011)):
+        x = rng.normal(size=(rows, columns)).astype(DType.bf16.numpy)
+        call = pair.call(x, rng.normal(size=columns).astype(np.float32), epsilon=0.1)
+        kernels.add(pair.same_plan(call).entry.kernel)
+        pair.same_outputs(call)
+    assert len(kernels) == 2
