@@ -175,10 +175,13 @@ class CannOperator:
             given = [next(shapes) for _ in each(blank)]
             if port.name in call.outputs:
                 return blank
-            if given == [None] and port.name in call.inputs:
+            if set(given) == {None} and port.name in call.inputs:
                 return self._uninferred(call, port)
             if given == [None] and port.presence is Presence.OPTIONAL:
                 return None
+            if isinstance(blank, list) and None in given:
+                label = f"{port.name}[{given.index(None)}]"
+                raise UnsupportedError(f"shape inference gives {label} no shape; {_STATE_IT}")
             known = [self._known(port, shape or ()) for shape in given]
             return known if isinstance(blank, list) else known[0]
 

@@ -269,6 +269,22 @@ def test_an_output_that_nothing_writes_is_an_error_or_if_optional_absent(cli, tm
     assert launch() == ([5], [])
 
 
+def test_a_member_of_a_list_that_inference_leaves_is_not_taken_for_a_scalar(tmp_path):
+    write(tmp_path / "first_only", SCALE_EACH)
+    inference = """\
+static ge::graphStatus Infer(gert::InferShapeContext* context) {
+    *context->GetOutputShape(0) = *context->GetInputShape(0);
+    return ge::GRAPH_SUCCESS;
+}
+IMPL_OP_INFERSHAPE(ScaleEach).InferShape(Infer);
+OP_ADD("""
+    edit(tmp_path / "first_only/op_host/scale_each.cpp", "OP_ADD(", inference)
+    function, x, factor = opkit.load("./first_only"), np.int32([1, 2, 3]), np.int32([2])
+    assert function([x], factor)[0][0].tolist() == [2, 4, 6]
+    with pytest.raises(UnsupportedError, match=r"inference gives ys\[1\] no shape"):
+        function([x, x], factor)
+
+
 def test_an_operator_with_no_outputs_gives_back_its_inputs(scale_each, tmp_path):
     write(tmp_path / "in_place", SCALE_EACH)
     host, kernel = (tmp_path / f"in_place/op_{side}/scale_each.cpp" for side in ("host", "kernel"))
