@@ -27,6 +27,7 @@ BRIDGE_TOOLKIT = Toolkit(flags=("-O2", "-fno-omit-frame-pointer", "-U_FORTIFY_SO
 
 # Unoptimised, because lines come from return addresses and the time goes into the model anyway.
 # With DWARF 5, addr2line can name the wrong file.
+# A variable that was never set would often be zero, and so hide the fault.
 # The sanitiser's only part is to call bridge.cpp before each store through a pointer.
 _FLAGS = (
     *(
@@ -39,6 +40,7 @@ _FLAGS = (
         "-fsigned-char",
     ),
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
+    "-ftrivial-auto-var-init=pattern",
     *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
 )
 _HEADERS = dict.fromkeys(

@@ -276,6 +276,7 @@ SPILL = """
 def kernels(tmp_path_factory):
     bodies = {name: body for name, (_, _, body) in FAULTS.items()}
     bodies["spill"] = SPILL
+    bodies["unset"] = "int sum; auto a = Ub<int>(8); Duplicate(a, sum, 8); Out(y, a, 8);"
     bodies |= {name: body for name, (_, body) in (SURVIVED | BREACHES).items()}
     return CppKernels(tmp_path_factory.mktemp("cpp"), bodies, prelude="#include <initializer_list>")
 
@@ -319,6 +320,10 @@ def test_a_write_past_a_buffer_lands_and_spoils_the_neighbour(kernels):
     _, spoiled = kernels.launch("spill", X, y=X, option=1).findings
     assert (spoiled.rule, spoiled.byte_range) == ("uninitialised-read", (0, 32))
     assert spoiled.related[0].message == "Abs runs over into this buffer"
+
+
+def test_a_variable_that_was_never_set_is_not_zero(kernels):
+    assert kernels.computed("unset", y=np.zeros(8, np.int32)).tobytes() == b"\xfe" * 32
 
 
 def test_auto_sync_orders_vector_instructions(kernels):
