@@ -16,6 +16,7 @@ from opkit.device.registers import Masked
 from opkit.device.table import EQUALITY_ONLY, INSTRUCTIONS, RELATIONS
 from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
+from opkit.spec.findings import Severity
 from opkit.spec.socs import REPEAT, Space
 from opkit.spec.words import listing
 
@@ -59,16 +60,18 @@ def compare(
 
 
 def _whole_repeats(core: AiCore, a: View, count: int) -> int:
-    size = a.dtype.size
+    size, goes_on = a.dtype.size, core.soc.compares_tail
     if skipped := count % (REPEAT // size):
+        fate = "so nothing is promised for" if goes_on else "so it skips"
         core.report(
             "misaligned-address",
-            f"{core.instruction.name} works on whole {REPEAT}-byte repeats, so it skips the last "
+            f"{core.instruction.name} works on whole {REPEAT}-byte repeats, {fate} the last "
             f"{skipped} of these {count:,} elements",
             help=f"round the count, and the buffers, up to a multiple of {REPEAT // size}",
+            severity=core.breach if goes_on else Severity.ERROR,
             byte_range=(a.offset + (count - skipped) * size, a.offset + count * size),
         )
-    return count - skipped
+    return count if goes_on else count - skipped
 
 
 def _widened(

@@ -86,6 +86,8 @@ class Soc:
     """Whether `reduce_max` and `reduce_min` use their work buffer."""
     empty_is_noop: bool
     """Whether a vector instruction on zero elements is promised to do nothing."""
+    compares_tail: bool
+    """Whether `compare` takes in a last part-repeat, though the documents promise it nowhere."""
     orders_vector: bool
     """Whether the vector pipe runs its instructions in order, with no barrier."""
     a_is_nz: bool
@@ -139,6 +141,7 @@ ASCEND910B = Soc(
     sums_as_tree=False,
     extremes_need_work=True,
     empty_is_noop=True,
+    compares_tail=False,
     orders_vector=False,
     a_is_nz=False,
     lacks=frozenset(
@@ -167,6 +170,7 @@ ASCEND950 = Soc(
     sums_as_tree=True,
     extremes_need_work=False,
     empty_is_noop=False,
+    compares_tail=True,
     orders_vector=True,
     a_is_nz=True,
     lacks=frozenset(),

@@ -338,6 +338,9 @@ FAULTS = {
     ),
 }
 OTHERS = {
+    "compare_a_tail": around("""auto bits = Ub<uint8_t>(32);
+        Compares(bits, first, 0, CMPMODE::LT, 70);
+        Select(result, bits, first, second, SELMODE::VSEL_TENSOR_TENSOR_MODE, 70);"""),
     "number": "asc_vf_call<Number>(dim3{4, 3, 2}, (int*)y, option);",
     "divide": "option ? DivideAll<uint64_t>(y, x, z) : DivideAll<uint32_t>(y, x, z);",
 }
@@ -365,6 +368,14 @@ def test_a_planted_fault_is_found_and_its_near_miss_is_not(kernels, name):
     assert any(each in kernels.line(finding.location) for each in text.split("|"))
     assert "reg_" not in finding.message
     kernels.computed(name, X, Z, y, option=1)
+
+
+def test_a_comparison_takes_in_a_part_repeat_with_a_warning(kernels):
+    launched = kernels.launch("compare_a_tail", X, Z, X)
+    assert [(f.rule, f.severity.value) for f in launched.findings] == [
+        ("misaligned-address", "warning")
+    ]
+    assert np.array_equal(launched.y, placed((S[:70], np.where(X < 0, X, Z)[:70])))
 
 
 def test_threads_know_their_place_and_cores_race_through_them(kernels):
