@@ -22,7 +22,7 @@ _SLOT_BITS = 36
 _CHIP_BITS = 32
 """UB starts at a multiple of 2**32, so an address that is cut to 32 bits is the device's."""
 _SPACE_BITS = 28
-_SPACES = [space for space in Space if space is not Space.GM]
+_SPACES: list[Space] = [space for space in Space if space is not Space.GM]
 _MAP_FIXED = 0x10
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -129,4 +129,4 @@ def _open(address: int, size: int) -> None:
 
 
 def _bytes(address: int, size: int) -> Bytes:
-    return np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * size).from_address(address)), np.uint8)

@@ -43,7 +43,8 @@ class Bridge:
         native.opkit_connect.restype = c_uint64
         native.opkit_run.argtypes = (c_int64, c_int64, c_uint64, c_uint64, c_void_p)
         self._words = memoryview((c_uint64 * _WORDS).in_dll(native, "opkit_words")).cast("B")
-        self._stores = np.frombuffer((c_uint64 * (3 * _STORES)).in_dll(native, "opkit_stores"), "q")
+        stores = (c_uint64 * (3 * _STORES)).in_dll(native, "opkit_stores")
+        self._stores = np.frombuffer(memoryview(stores), "q")
         self._store_count = c_int.in_dll(native, "opkit_store_count")
         self._callback = _Callback(self._serve)
         self._base: int = native.opkit_connect(self._callback, arena.start, arena.size)
