@@ -166,6 +166,10 @@ def test(
     failed = not finished or any(result.fails(strict) for result in results)
     notes = ["by the vendor's standard"] * options.vendor_standard
     notes += ["checks only, with no golden"] * no_golden + ["interrupted"] * (not finished)
+    if strays := session.strays():
+        others = listing(dict.fromkeys(strays), most=3)
+        notes.append(f"{counted(len(strays), 'row')} for {others} not run")
+        failed = failed or strict
     _report(session, form, output, time.perf_counter() - started, failed, strict, notes)
     raise typer.Exit(INTERRUPTED if not finished else FAILED if failed else 0)
 

@@ -40,9 +40,11 @@ class Session:
 
     @cached_property
     def _rows(self) -> list[Row]:
+        if not self.options.table:
+            return []
         from opkit.testing.vendor.tables import read_table
 
-        return read_table(self.options.table) if self.options.table else []
+        return read_table(self.options.table)
 
     @cached_property
     def _saved(self) -> list[Saved]:
@@ -121,6 +123,15 @@ class Session:
                 trials = (trial for trial in self.trials if trial.source == source)
                 for trial, result in zip(trials, results, strict=False):
                     reduce_once(suite, trial, result)
+
+    def strays(self) -> list[str]:
+        """The operator of each row of the table that is for none of those tested."""
+        if not self._rows:
+            return []
+        from opkit.testing.vendor.rows import is_for
+
+        specs = [suite.spec for suite in self.suites.values()]
+        return [row.op for row in self._rows if not any(is_for(row, spec) for spec in specs)]
 
     def why_nothing(self) -> str:
         """Which option left no case to run."""
