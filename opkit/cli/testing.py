@@ -167,6 +167,8 @@ def test(
     notes = ["by the vendor's standard"] * options.vendor_standard
     notes += ["checks only, with no golden"] * no_golden + ["interrupted"] * (not finished)
     if strays := session.strays():
+        from opkit.spec.words import counted, listing
+
         others = listing(dict.fromkeys(strays), most=3)
         notes.append(f"{counted(len(strays), 'row')} for {others} not run")
         failed = failed or strict

@@ -46,8 +46,9 @@ def _erf(a: Array) -> Array:
     nearest = np.rint(np.nan_to_num(wide) * _ERF_STEPS)
     index, place = nearest.astype(np.intp) + 4 * _ERF_STEPS, nearest / _ERF_STEPS
     step = wide - place
-    result: Array = values.take(index) + slopes.take(index) * step * (1 - place * step)
-    return np.copysign(result, wide)
+    series = values.take(index) + slopes.take(index) * step * (1 - place * step)
+    result: Array = np.copysign(series, wide)
+    return result
 
 
 def _lgamma(a: float) -> float:

@@ -105,6 +105,15 @@ def test_a_table_runs_under_its_case_names(cli):
     assert on_950 == ["passed", "skipped", "skipped", "passed"]
 
 
+def test_rows_for_another_operator_are_counted_and_fail_a_strict_run(cli):
+    column = ROWS[0].index("op_name")
+    misspelt = [*ROWS[1][:column], "reverse_sequnce", *ROWS[1][column + 1 :]]
+    table([*ROWS[:2], misspelt])
+    command = ("test", "reverse_sequence", "--cases", "cases.csv")
+    assert "1 row for reverse_sequnce not run" in " ".join(cli(*command).out.split())
+    assert (cli(*command).code, cli(*command, "--strict").code) == (0, 1)
+
+
 def test_a_table_that_tests_nothing_exits_2(cli):
     table()
     assert "every case was skipped" in run(cli, "-k", "off").err

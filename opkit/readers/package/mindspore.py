@@ -54,7 +54,8 @@ def check_table(
 
 
 def _entries(table: Value, side: str, things: Sequence[Port | Attribute]) -> dict[str, Value]:
-    names, fields = [thing.name for thing in things], FIELDS[side]
+    names = [thing.name for thing in things]
+    fields: Mapping[str, type[object]] = FIELDS[side]
     entries = dict(table.get(f"{side}s", {}).allow(names, side).fields())
     for entry in entries.values():
         for name, value in entry.allow((*fields, "omit")).fields():
