@@ -124,7 +124,7 @@ explain(
 
     ```diff
     # kernel.py
-    -        vec.muls(out, out, t.alpha / (n - n), n)
+    -        vec.muls(out, out, t.alpha, n // (n - n))
     +        vec.muls(out, out, t.alpha, n)
     ```
     """,
