@@ -162,6 +162,46 @@ def case_hides_a_caller(a: int, b: int) -> int:
     return only[0] + b
 
 
+def first(items: list[int], other: int) -> int:
+    return items[0] * 100 + other
+
+
+def case_lists_are_read_in_turn(a: int, b: int) -> int:
+    items, old = [a % 5, 2], [a % 5, 2]
+    total = halves(40 * (items == old), bump(items, 1))[0] + first(items[:], bump(items, 3))
+    total += first(items + items, bump(items, 1)) + halves(product(items), bump(items, 7))[0]
+    total += halves(400 * (a % 5 + 12 in items), bump(items, 1))[0]
+    for _ in range(product(items)):
+        total += bump(items, -1)
+    return total
+
+
+def case_a_copy_is_changed(a: int, b: int) -> int:
+    items = [a]
+    return bump(items[:], b) + bump([b], 2) * 3 + items[0]
+
+
+def case_targets_go_left_to_right(a: int, b: int) -> int:
+    items, at = [0, 1, 2], 0
+    at, items[at] = 2, a
+    at = items[at] = 1
+    return items[0] + items[1] * 3 + items[2] * 7
+
+
+def is_odd_one(a: int, b: int) -> bool:
+    items = [a]
+    found = (a > 0) & (b > 0)
+    found |= bump(items, b) == 2
+    return found ^ (items[0] > a)
+
+
+def case_bits_of_bools(a: int, b: int) -> int:
+    while True:
+        for _ in range(3):
+            break
+        return int(is_odd_one(a, b))
+
+
 def case_words(a: int, b: int) -> int:
     word = "up" if a > b else "down"
     return (word == "up") + 2 * (word in ("down", "level")) + 4 * ("a" == "a")
@@ -307,8 +347,9 @@ HOST = (
         host: Host, xs: list[Tensor], extra: Tensor | None, sizes: Tensor,
         gain: float, how: str, flip: bool, axes: list[int], weights: list[float], *, z: Output,
     ) -> Plan:
+        _, last = axes
         third = gain / 3 + 1e-9 - gain / 3  # 0 in float32
-        inner = Inner(flip, 65535 if extra else len(axes), third * 1e9, axes[-1])
+        inner = Inner(flip, 65535 if extra else len(axes), third * 1e9, last)
         reals = [gain * gain, 7 / 2, -7.5 // gain, -7.5 % gain, int(-gain * 25), weights[-1], 1]
         dtype = f32 if z.dtype in (f16, bf16) else z.dtype
         size = dtype.bits + z.dtype.is_float + (z.layout == ND) + (how == 'a "b" ??/')

@@ -40,6 +40,9 @@ def same(items: list[int]) -> list[int]:
 def clear(items: list[int]) -> None:
     items[0] = 0
 
+def shift(items: list[int], others: list[int] = [0]) -> None:
+    others[0] = items[0]
+
 @kernel
 def run(core: Core, x: Global, y: Global, t: Data) -> None:
     n, a = t.n, core.buffer(f32, 64)
@@ -51,6 +54,14 @@ CASES = {
     "float field": ("host", "!gain = t.gain", "already rounded", "n = t.n"),
     "padded list": ("host", "!n = len(t.dims)", "has padded", "n = t.dims[0]"),
     "list and tuple": ("host", "!same = x.shape == [1]", "never equal", "same = x.shape == (1,)"),
+    "list in a variable": (
+        "host",
+        "one: Shape = [1]\n!same = x.shape == one[:]",
+        "never equal",
+        "one = [1]\nsame = [n] == one[:]",
+    ),
+    "field and tuple": ("kernel", "!same = t.dims == (1,)", "never equal", "same = t.dims == [1]"),
+    "NUL": ("host", "!word = 'a\\0b'", "NUL", "word = 'a\\1b'"),
     "instruction": ("host", "!n = Repeats(1, 1).lanes", "`Repeats` in tiling", "n = BLOCK"),
     "stored shape": ("infer", "n = x.stored_shape[0]\nrequire(n > 0, '')", "stored shapes", "pass"),
     "double": ("kernel", "!a.set(0, 1.0 / n * 3.0)", "in double", "a.set(0, t.gain / n * 3.0)"),
@@ -76,6 +87,19 @@ CASES = {
         "another name",
         "one = [1]\ntwo = same(one)[:]\nclear(two)",
     ),
+    "alias or None": (
+        "kernel",
+        "one = [1]\ntwo = one if n > 0 else None\n!one[0] = 2",
+        "another name",
+        "one = [1]\ntwo = one[:] if n > 0 else None\none[0] = 2",
+    ),
+    "passed twice": (
+        "kernel",
+        "one = [1]\n!shift(one, one)",
+        "another name",
+        "one = [1]\nshift(one[:], one)",
+    ),
+    "default list": ("kernel", "!shift([1])", "not a variable", "shift([1], [0])"),
     "list in place": ("kernel", "one = [1]\n!one += [2]", "`+=`", "one: Shape = (1,)\none += (2,)"),
     "field's item": ("kernel", "!t.dims[0] = 1", "not a variable", "d = t.dims[:]\nd[0] = 1"),
     "open length": ("kernel", "!one = [0] * n", "not a constant", "one = [0] * BLOCK"),

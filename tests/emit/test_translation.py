@@ -53,6 +53,11 @@ def test_the_host_reads_every_kind_of_argument_and_packs_every_kind_of_field(twi
         pair.python.tile(too_wide)
     with pytest.raises(InputError, match="256 does not fit"):
         pair.cpp.tile(pair.for_cpp(too_wide))
+    too_many = pair.call(xs[:2], sizes=sizes, axes=[1, 2, 3])
+    with pytest.raises(KernelError, match="too many values"):
+        pair.python.tile(too_many)
+    with pytest.raises(InputError, match="expected 2 items, but got 3"):
+        pair.cpp.tile(pair.for_cpp(too_many))
 
 
 @pytest.mark.parametrize(("soc", "dtype"), [("ascend910b", "float16"), ("ascend950", "float32")])

@@ -141,7 +141,8 @@ class Calls(Expressions):
         found = dict(zip(bound, values, strict=True))
         for name, _, default, _ in taken:
             if name not in found and default:
-                found[name] = self.outside(callee.module, default, wanted[name])
+                value = self.outside(callee.module, default, wanted[name])
+                found[name] = replace(value, is_fresh=False)  # every call gets the same list
         return {name: found[name] for name in wanted}
 
     def _library_call(
@@ -218,6 +219,8 @@ class Calls(Expressions):
             value, constant = self._argument(function, name, declared, arguments[name])
             site[name] = self.standing_alone(value)
             self.facts.write((key, name), value.type)
+            if is_edited := self.facts.has(key, name, "edited"):
+                value = self._editable(name, value, arguments)
             constants += [constant] if constant else []
             if self.facts.has(key, name, "used") and (not constant or declared.kind == "optional"):
                 passed.append(value)
@@ -225,7 +228,7 @@ class Calls(Expressions):
                 self.emit(text.Line(f"static_cast<void>({value});"))
             if self.facts.has(key, name, "kept") and value.type.kind == "array":
                 containers.share(self, arguments[name])
-            if is_edited := self.facts.has(key, name, "edited"):
+            if is_edited:
                 self.edit(arguments[name], self.facts.read((key, name), value.type))
             if is_edited or any(part.kind in HANDLES for part in declared.parts()):
                 effect = Effect.WRITES
@@ -248,6 +251,14 @@ class Calls(Expressions):
         result = made_from(code, type_, *passed, pure=self.is_constexpr(function))
         is_fresh = not self.facts.has(key, "gives a shared list")
         return replace(result, effect=max(effect, result.effect), is_fresh=is_fresh)
+
+    def _editable(self, name: str, value: Value, arguments: Mapping[str, Value]) -> Value:
+        """A list for a parameter that takes it by reference, and assigns its items."""
+        if not value.variable:
+            return self.kept(value, name, is_changed=True)
+        if sum(each.variable is value.variable for each in arguments.values()) > 1:
+            containers.refuse_sharing(self)
+        return value
 
     def alias(self, function: Symbol) -> str:
         """A function that gives a dtype becomes an alias template."""

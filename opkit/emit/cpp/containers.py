@@ -9,6 +9,7 @@ from functools import reduce
 
 from opkit.emit.cpp import scalars
 from opkit.emit.cpp.scope import BY_REFERENCE, Scope, truth
+from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.values import (
     BOOL,
     COUNT,
@@ -49,7 +50,9 @@ def refuse_sharing(scope: Scope) -> None:
     scope.refuse("changing a list that has another name too", "make a copy with `items[:]`")
 
 
-def array(scope: Scope, items: Sequence[Value], item: CType | None, form: str) -> Value:
+def array(
+    scope: Scope, items: Sequence[Value], item: CType | None, form: str, is_list: bool = False
+) -> Value:
     types = [each.type for each in items]
     item = item or (reduce(lambda a, b: common(scope, a, b), types) if items else INT)
     items = [convert(scope, each, item, exactly=False) for each in items]
@@ -59,7 +62,7 @@ def array(scope: Scope, items: Sequence[Value], item: CType | None, form: str) -
         scope.refuse("a list of tensors of several dtypes", "give each a name of its own")
     type_ = CType("array", (item if items else replace(item, known=_NOTHING),), form=form)
     scope.unit.capacity = max(scope.unit.capacity, len(items))
-    return _braced(scope, type_, items)
+    return _braced(scope, type_.as_list(is_list), items)
 
 
 def tuple_of(scope: Scope, items: Sequence[Value]) -> Value:
@@ -75,14 +78,24 @@ def _braced(scope: Scope, type_: CType, items: Sequence[Value]) -> Value:
 
 
 def parts(scope: Scope, value: Value, count: int) -> Sequence[Value]:
-    """The items of a tuple, or the first ones of an array."""
+    """The items of a tuple, or of an array that must have so many."""
     if value.items is not None:
         return value.items
     value = scope.cheap(value, "parts")
     if value.type.kind == "array":
+        if not scope.on_device:
+            _require_length(scope, value, count)
         return [item_at(scope, value, scalars.literal(scope, n)) for n in range(count)]
     pairs = zip(MEMBERS, value.type.args, strict=False)
     return [Value(f"{value}.{name}", type_, is_fresh=value.is_fresh) for name, type_ in pairs]
+
+
+def _require_length(scope: Scope, items: Value, count: int) -> None:
+    """Python fails on `rows, columns = x.shape` for any other rank."""
+    fits = scalars.compare(scope, ast.Eq, length(scope, items), scalars.literal(scope, count))
+    pieces = (scope.library.constant(f"expected {count} items, but got "), length(scope, items))
+    arguments = {"condition": fits, "message": Value("", CType("message"), items=pieces)}
+    scope.emit(Line(f"{scope.library.call(scope, 'host.require', arguments, arguments)};"))
 
 
 def as_array(scope: Scope, value: Value) -> Value:
@@ -107,7 +120,7 @@ def length(scope: Scope, value: Value) -> Value:
     if value.type.form == "field" and scope.on_device:
         return scalars.literal(scope, value.constant)
     value = as_array(scope, value)
-    return made_from(f"{value.atom}.Size()", COUNT, value, pure=False)
+    return Value(f"{value.atom}.Size()", COUNT, effect=value.effect)
 
 
 def item_at(scope: Scope, owner: Value, index: Value) -> Value:
@@ -120,7 +133,7 @@ def item_at(scope: Scope, owner: Value, index: Value) -> Value:
     item = made_from(f"{owner.atom}[{index}]", owner.type.args[0], owner, index, pure=False)
     if owner.type.form == "field" and owner.is_narrow:
         item = scalars.as_int(scope, replace(item, is_narrow=True))
-    return replace(item, effect=max(item.effect, Effect.READS if owner.variable else Effect.PURE))
+    return item
 
 
 def sliced(scope: Scope, owner: Value, lower: Value | None, upper: Value | None) -> Value:
@@ -194,7 +207,8 @@ def common(scope: Scope, a: CType, b: CType) -> CType:
         return replace(a, args=tuple(common(scope, *pair) for pair in pairs))
     if a.kind in SEQUENCES and b.kind in SEQUENCES:
         item = reduce(lambda ours, theirs: common(scope, ours, theirs), (*a.args, *b.args))
-        return CType("array", (item,), form=a.form if a.form == b.form else "")
+        type_ = CType("array", (item,), form=a.form if a.form == b.form else "")
+        return type_.as_list(a.known.is_list or b.known.is_list)
     if (a.kind, a.symbol) != (b.kind, b.symbol):
         scope.refuse(f"mixing {a} and {b}", "give every branch the same type")
     return replace(a if a.element or not b.element else b, known=a.known.either(b.known))
@@ -215,7 +229,8 @@ def convert(scope: Scope, value: Value, wanted: CType, exactly: bool = False) ->
         return _number(scope, value, wanted)
     if wanted.kind == "array" and given.kind in SEQUENCES:
         if value.items is not None:
-            return array(scope, value.items, wanted.args[0], given.form or wanted.form)
+            form = given.form or wanted.form
+            return array(scope, value.items, wanted.args[0], form, given.known.is_list)
         if given.kind == "tuple":
             return array(scope, parts(scope, value, 0), wanted.args[0], "Shape")
         if _kinds(given) == _kinds(wanted):
@@ -259,6 +274,8 @@ def _optional(scope: Scope, value: Value, held: CType, exactly: bool) -> Value:
         if _kinds(given.args[0]) != _kinds(held):
             scope.refuse(f"using {given} as {held} | None")
         return value
+    if given.kind == "array":
+        share(scope, value)
     inner = convert(scope, value, held)
     type_ = CType("optional", (inner.type,))
     if scope.on_device:

@@ -59,6 +59,8 @@ class Expressions(Scope):
             case ast.Constant(value=None):
                 return Value("", NONE)
             case ast.Constant(value=str(word)):
+                if "\0" in word:
+                    self.refuse("a string with a NUL", "C++ would cut it short there")
                 return self.library.constant(word)
             case ast.Constant(value=int(number) | float(number)):
                 return scalars.literal(self, number)
@@ -207,13 +209,9 @@ class Expressions(Scope):
             return scalars.compare(self, kind, a, b)
         type_ = containers.common(self, a.type, b.type)
         if is_equality and type_.kind in SEQUENCES:
-            forms = {each.type.form if each.type.kind == "array" else "Shape" for each in (a, b)}
-            if len(forms) > 1 and any(
-                each.items is not None and not each.type.form for each in (a, b)
-            ):
-                self.refuse(
-                    "comparing a list with a tuple, which are never equal,", "write a tuple"
-                )
+            if a.type.known.is_list != b.type.known.is_list:
+                what = "comparing a list with a tuple, which are never equal,"
+                self.doubt(what, "write a tuple: shapes and list attributes are tuples")
             self.unit.features.add("ComparesArrays")
             type_ = containers.as_array(self, Value("parts", type_)).type
             return scalars.compare(self, kind, convert(self, a, type_), convert(self, b, type_))
@@ -296,7 +294,7 @@ class Expressions(Scope):
         if self.on_device and any(item.type.kind == "dtype" for item in items):
             return containers.tuple_of(self, items)
         item_type = wanted.args[0] if wanted and wanted.kind == "array" else None
-        return containers.array(self, items, item_type, "Shape" if is_tuple else "")
+        return containers.array(self, items, item_type, "Shape" if is_tuple else "", not is_tuple)
 
     def _attribute(self, owner: Value, name: str) -> Value:
         if (held := content(self, owner)).type.kind == "struct":

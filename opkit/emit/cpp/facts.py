@@ -51,6 +51,8 @@ class Facts:
             after = before.either(part.known)
             if after.least is not None and after.least < 0:
                 after = after._replace(least=None)
-            if after != before and not part.args:
+            if part.args:
+                after = before._replace(is_list=after.is_list)
+            if after != before:
                 self._known[slot] = after
                 self._is_stale |= slot in self._read

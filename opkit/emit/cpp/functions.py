@@ -301,4 +301,10 @@ def _columns(types: list[CType]) -> Iterator[_Column]:
 
 def _is_endless(node: ast.stmt) -> bool:
     is_forever = isinstance(node, ast.While) and getattr(node.test, "value", None) is True
-    return is_forever and not any(isinstance(inner, ast.Break) for inner in ast.walk(node))
+    return is_forever and not any(map(_breaks, ast.iter_child_nodes(node)))
+
+
+def _breaks(node: ast.AST) -> bool:
+    """Whether it may leave the loop around it."""
+    inner = ast.iter_child_nodes(node) if isinstance(node, ast.If) else ()
+    return isinstance(node, ast.Break) or any(map(_breaks, inner))

@@ -24,6 +24,7 @@ from opkit.emit.cpp.values import (
     NUMBERS,
     Binding,
     CType,
+    Effect,
     Known,
     Origin,
     Value,
@@ -163,6 +164,8 @@ def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     if widest == "float" or kind is ast.Div:
         return _on_floats(scope, kind, as_float(scope, a), as_float(scope, b))
     symbol, binding, apply = _OPERATORS[kind]
+    if widest == "bool" and symbol in "&|^":
+        return _on_bools(scope, kind, a, b)
     if widest == "number":
         types = [each.type for each in (a, b) if each.type.kind == "number"]
         if symbol not in "+-*" or not scope.is_same(types[0], types[-1]):
@@ -181,6 +184,16 @@ def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
         a, is_narrow = as_int(scope, a), False
     result = replace(infix(a, symbol, b, binding, type_), is_narrow=is_narrow)
     return folded(result, apply, a, b)
+
+
+def _on_bools(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
+    """`&`, `|` and `^` give a bool, where C++ gives an int."""
+    if kind is ast.BitXor:
+        return compare(scope, ast.NotEq, a, b)
+    if b.effect is Effect.PURE:
+        return logical(kind is ast.BitAnd, a, b)
+    symbol, binding, _ = _OPERATORS[kind]
+    return cast("bool", BOOL, infix(a, symbol, b, binding, INT), bool)
 
 
 def _is_narrow(value: Value) -> bool:

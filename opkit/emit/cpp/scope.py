@@ -95,11 +95,12 @@ class Scope:
         spelled = self.spell(type_)
         return Variable(name, type_, spelled, self.frames[-1].depth, is_changed=is_changed)
 
-    def kept(self, value: Value, hint: str = "value") -> Value:
+    def kept(self, value: Value, hint: str = "value", is_changed: bool = False) -> Value:
         """Work a value out now, into a variable of its own."""
         if value.type.kind in (*BY_REFERENCE, "none", "dtype") and not value.is_fresh:
             return value
         variable = self.variable(self.new_name(hint), value.type)
+        variable.is_changed |= is_changed
         is_pure = value.effect is Effect.PURE
         self.emit(Declaration([variable], initialiser(variable, value), is_pure))
         return Value(variable.name, value.type, is_fresh=value.is_fresh)

@@ -185,7 +185,9 @@ class Statements(Variables):
             return
         assert isinstance(target, ast.Name)
         before, change = self.sides(target, node.op, node.value)
-        if before.type.kind == "array" and before.type.form != "Shape":
+        if before.type.kind == "array" and (
+            before.type.form != "Shape" or before.type.known.is_list
+        ):
             what = "`+=` or `*=` on a list, which changes it for all its names,"
             self.refuse(what, f"write `{target.id} = {target.id} + ...`")
         self.assign(target, self.binary(kind, before, change))

@@ -113,7 +113,8 @@ def field_of(scope: Scope, owner: Value, name: str) -> Value:
     is_narrow = isinstance(packed.type, DType) and packed.type.is_integer
     value = replace(value, is_narrow=is_narrow and packed.type is not DType.i64)
     if packed.length:
-        return replace(value, type=replace(type_, form="field"), constant=packed.length)
+        type_ = replace(type_.as_list() if scope.on_device else type_, form="field")
+        return replace(value, type=type_, constant=packed.length)
     return scalars.as_int(scope, value) if value.is_narrow else value
 
 

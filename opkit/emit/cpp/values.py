@@ -51,10 +51,13 @@ class Known(NamedTuple):
     least: int | None = None
     words: frozenset[str] = frozenset()
     origin: Origin = Origin.EXACT
+    is_list: bool = False
+    """Whether Python may hold this array as a list, whatever its annotation says."""
 
     def either(self, other: Known) -> Known:
         least = None if self.least is None or other.least is None else min(self.least, other.least)
-        return Known(least, self.words | other.words, max(self.origin, other.origin))
+        origin = max(self.origin, other.origin)
+        return Known(least, self.words | other.words, origin, self.is_list or other.is_list)
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,9 @@ class CType:
 
     def at_least(self, least: int | None) -> CType:
         return replace(self, known=self.known._replace(least=least))
+
+    def as_list(self, is_list: bool = True) -> CType:
+        return replace(self, known=self.known._replace(is_list=is_list))
 
 
 BOOL, INT, FLOAT, NONE = CType("bool", known=Known(0)), CType("int"), CType("float"), CType("none")
@@ -178,6 +184,8 @@ def made_from(
 ) -> Value:
     """An expression over some operands. Only a `pure` one can be a compile-time constant."""
     effect = max((each.effect for each in operands), default=Effect.PURE)
+    if any(each.variable and each.type.kind == "array" for each in operands):
+        effect = max(effect, Effect.READS)  # its items may be assigned
     is_static = pure and type_.kind in NUMBERS and all(each.is_static for each in operands)
     return Value(code, type_, binding, is_static=is_static, effect=effect)
 

@@ -111,6 +111,15 @@ class _Finder:
         self._paths |= dict.fromkeys(stores, self._path)
         return state | {name.id: frozenset({name}) for name in stores}
 
+    def _assign(self, targets: list[ast.expr], state: _Reaching) -> _Reaching:
+        """From left to right: in `i, items[i] = 2, 5`, the index is 2."""
+        for target in targets:
+            if isinstance(target, ast.Tuple | ast.List):
+                state = self._assign(target.elts, state)
+            else:
+                state = self._visit(target, state)
+        return state
+
     def _block(self, body: Body, state: _Reaching, loop: ast.stmt | None) -> _Reaching | None:
         outer, self._path = self._path, (*self._path, (body, loop is not None))
         if isinstance(loop, ast.For):
@@ -135,6 +144,8 @@ class _Finder:
                     state = None
                 case ast.AnnAssign(value=None):
                     pass
+                case ast.Assign(targets, value):
+                    state = self._assign(targets, self._visit(value, state))
                 case _:
                     after = self._visit(node, state)
                     state = None if isinstance(node, ast.Return) else after
