@@ -46,6 +46,7 @@ attrs = [
     {{ name = "least", type = "int", default = -9223372036854775808 }},
     {{ name = "alpha", type = "float", default = 0.1 }},
     {{ name = "cap", type = "float", default = -inf }},
+    {{ name = "hole", type = "float", default = nan }},
     {{ name = "flag", type = "bool", default = true }},
     {{ name = "word", type = "str", default = {json.dumps(HOSTILE)} }},
     {{ name = "dims", type = "list[int]", default = [1, -2] }},
@@ -88,7 +89,7 @@ def infer(x, more, *rest):
 def never(): ...
 """
 GOLDEN = """\
-def golden(x, more, counts, bias, axis, least, alpha, cap, flag, word, dims, weights, masks):
+def golden(x, more, counts, bias, axis, least, alpha, cap, hole, flag, word, dims, weights, masks):
     global SEEN
     SEEN = x.dtype, bias, least, alpha, cap, word, dims
     return x * alpha, [-each for each in more], None
@@ -142,13 +143,12 @@ def test_the_cann_reader_gets_back_what_op_toml_says(wide):
         assert (ours.presence, ours.value_dependent) == (other.presence, other.value_dependent)
     for ours, other in zip(spec.attributes, theirs.attributes, strict=True):
         assert (ours.name, ours.type, ours.required) == (other.name, other.type, other.required)
-        if ours.name not in ("least", "cap", "word"):  # a later test compiles these
-            assert ours.required or ours.convert(other.default) == ours.default
+        assert ours.required or repr(ours.convert(other.default)) == repr(ours.default)
     target = reading.registration.targets["ascend950"]
     assert (target.entry.name, target.kernel_source.name) == ("wide", "wide")
     assert target.key_mode == "1", "bias alone tells some signatures apart"
     assert [len(config.entries) for config in reading.registration.binaries] == [4, 5]
-    assert len(reading.registration.readme.tables[0]) == 16
+    assert len(reading.registration.readme.tables[0]) == 17
 
 
 def test_the_op_def_names_an_entry_that_cpp_would_not_allow(new):

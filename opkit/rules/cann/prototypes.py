@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import isclose
+from math import isclose, isnan
 from typing import TYPE_CHECKING, Any
 
 from opkit.rules.registry import Problem, Subject, rule
@@ -111,7 +111,9 @@ def _differences(pairs: Sequence[tuple[Attribute, Attribute]]) -> Iterator[Probl
 def _same(left: Any, right: Any) -> bool:
     if isinstance(left, tuple):
         return len(left) == len(right) and all(map(_same, left, right))
-    return isclose(left, right, rel_tol=1e-6) if isinstance(left, float) else bool(left == right)
+    if isinstance(left, float):
+        return isclose(left, right, rel_tol=1e-6) or (isnan(left) and isnan(right))
+    return bool(left == right)
 
 
 @rule(Severity.WARNING)

@@ -222,6 +222,8 @@ def default_of(type_: str, value: Any) -> Any:
         return None if None in items else items
     if type_ == "str":
         return value if isinstance(value, str) else None
+    if type_ == "float" and isinstance(value, float):
+        return value
     convert = {"int": int, "float": float, "bool": bool}.get(type_)
     is_number = isinstance(value, int | float) and abs(value) <= sys.float_info.max
     return convert(value) if convert and is_number else None

@@ -6,6 +6,7 @@ map is a list of pairs.
 
 from __future__ import annotations
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -198,6 +199,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "back_inserter": METHODS["end"],
     "for_each": lambda first, last, function: [function(item) for item in items_from(first, last)],
     "transform": _transform,
+    "infinity": lambda: math.inf,
+    "quiet_NaN": lambda: math.nan,
     "make_pair": lambda *pair: list(pair),
     "to_string": lambda value: str(operator.index(value)),
     "strcmp": lambda left, right: (left > right) - (left < right),
