@@ -37,6 +37,17 @@ from .tiling import Data
 def same(items: list[int]) -> list[int]:
     return items
 
+def counted(items: list[int]) -> tuple[list[int], int]:
+    return items, len(items)
+
+def doubled() -> tuple[list[int], list[int]]:
+    items = [1]
+    return items, items
+
+def made() -> tuple[list[int], list[int]]:
+    items = [1]
+    return items, items[:]
+
 def clear(items: list[int]) -> None:
     items[0] = 0
 
@@ -86,6 +97,24 @@ CASES = {
         "one = [1]\ntwo = same(one)\n!clear(two)",
         "another name",
         "one = [1]\ntwo = same(one)[:]\nclear(two)",
+    ),
+    "alias in a result": (
+        "kernel",
+        "one = [1]\ntwo, n = counted(one)\n!two[0] = 2",
+        "another name",
+        "one = [1]\ntwo = counted(one)[0][:]\ntwo[0] = 2",
+    ),
+    "one list for two results": (
+        "kernel",
+        "one, two = doubled()\n!two[0] = 2",
+        "another name",
+        "one, two = made()\ntwo[0] = 2",
+    ),
+    "alias on the next turn": (
+        "kernel",
+        "one, two = [1], [2]\nfor i in range(2):\n    one[0] = i\n    !one = two",
+        "another name",
+        "one, two = [1], [2]\nfor i in range(2):\n    one[0] = i\n    one = two[:]",
     ),
     "alias or None": (
         "kernel",

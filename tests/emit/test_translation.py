@@ -58,6 +58,8 @@ def test_the_host_reads_every_kind_of_argument_and_packs_every_kind_of_field(twi
         pair.python.tile(too_many)
     with pytest.raises(InputError, match="expected 2 items, but got 3"):
         pair.cpp.tile(pair.for_cpp(too_many))
+    with pytest.raises(InputError, match="index -1 is out of range for 0 items"):
+        pair.cpp.tile(pair.for_cpp(pair.call(xs[:2], sizes=sizes, weights=[])))
 
 
 @pytest.mark.parametrize(("soc", "dtype"), [("ascend910b", "float16"), ("ascend950", "float32")])

@@ -21,6 +21,7 @@ from opkit.emit.cpp.values import (
     Effect,
     Known,
     Value,
+    Variable,
     called,
     made_from,
 )
@@ -41,9 +42,14 @@ def share(scope: Scope, value: Value) -> None:
         if scope.is_returning:
             return
         variable.is_shared = True
-        loops = (f for f in scope.frames if f.is_loop and f.depth > variable.depth)
-        if any(frame in variable.edited_in for frame in loops):
-            refuse_sharing(scope)
+        refuse_later_turns(scope, variable)
+
+
+def refuse_later_turns(scope: Scope, variable: Variable) -> None:
+    """A list is shared from here on, so a loop must not come back to a change of it."""
+    loops = (f for f in scope.frames if f.is_loop and f.depth > variable.depth)
+    if any(frame in variable.edited_in for frame in loops):
+        refuse_sharing(scope)
 
 
 def refuse_sharing(scope: Scope) -> None:
@@ -69,7 +75,10 @@ def tuple_of(scope: Scope, items: Sequence[Value]) -> Value:
     type_ = CType("tuple", tuple(each.type for each in items))
     if any(part.kind in ("none", "dtype" * scope.on_device) for part in type_.parts()):
         return Value("", type_, items=tuple(items))  # until it is taken apart, or converted
-    return _braced(scope, type_, items)
+    lists = [each for each in items if each.type.has_array]
+    variables = [each.variable for each in lists if each.variable]
+    is_fresh = all(each.is_fresh for each in lists) and len(set(variables)) == len(variables)
+    return replace(_braced(scope, type_, items), is_fresh=is_fresh)
 
 
 def _braced(scope: Scope, type_: CType, items: Sequence[Value]) -> Value:

@@ -96,6 +96,10 @@ class CType:
     def has_dtype(self) -> bool:
         return any(part.element for part in self.parts())
 
+    @property
+    def has_array(self) -> bool:
+        return any(part.kind == "array" for part in self.parts())
+
     def at_least(self, least: int | None) -> CType:
         return replace(self, known=self.known._replace(least=least))
 

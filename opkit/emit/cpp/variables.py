@@ -149,8 +149,9 @@ class Variables(Calls):
         self.facts.write(self.place(web), value.type)
         if value.type.has_dtype:
             self.held[web] = value.type
-        if not value.is_fresh and any(part.kind == "array" for part in value.type.parts()):
+        if not value.is_fresh and value.type.has_array:
             self._borrowed.add(self.variables[web])
+            containers.refuse_later_turns(self, self.variables[web])
 
     def assign(self, target: ast.Name, value: Value) -> None:
         web, kind = self.webs[target], value.type.kind

@@ -70,8 +70,8 @@ public:
     int64_t Size() const { return static_cast<int64_t>(items_.size()); }
     auto begin() const { return items_.begin(); }
     auto end() const { return items_.end(); }
-    decltype(auto) operator[](int64_t index) const { return items_.at(FromFront(index, Size())); }
-    decltype(auto) operator[](int64_t index) { return items_.at(FromFront(index, Size())); }
+    decltype(auto) operator[](int64_t index) const { return items_[Checked(index)]; }
+    decltype(auto) operator[](int64_t index) { return items_[Checked(index)]; }
     bool operator==(const Array& other) const { return items_ == other.items_; }
     bool operator!=(const Array& other) const { return items_ != other.items_; }
     void Append(const T& item) { items_.push_back(item); }
@@ -121,6 +121,12 @@ public:
     }
 
 private:
+    int64_t Checked(int64_t index) const
+    {
+        Require(-Size() <= index && index < Size(), "index ", index, " is out of range for ", Size(), " items");
+        return FromFront(index, Size());
+    }
+
     std::vector<T> items_;
 };
 
