@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 from opkit.cli import app
 from opkit.readers.discovery import library
 from opkit.scaffold import create
+from opkit.system import pool
 from tests.add3_kernel import KERNEL, TILING, VARIANT
 from tests.editing import edit, write
 
@@ -17,6 +19,12 @@ ROOT = Path(__file__).parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """What collection made lasts for the session, so the collector need not go through it again."""
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(autouse=True)
@@ -27,6 +35,7 @@ def _private_surroundings(tmp_path, tmp_path_factory, monkeypatch):
         "OPKIT_CACHE_DIR", str(tmp_path_factory.getbasetemp() / f"{tmp_path.name}-cache")
     )
     monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(pool, "useful_workers", lambda: 1)  # other tests have the other cores
     for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
 

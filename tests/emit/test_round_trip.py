@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -18,22 +19,29 @@ ON_950_TOO = ("matmul", "softmax", "reverse_sequence")
 WHOLE = os.environ.get("WHOLE_ROUND_TRIP")
 """A SoC, on which to launch every case."""
 SMALL = 100_000
+EVERY_SHAPE = "add3"
+"""Other formulas have its loops around other instructions, so a few shapes do for each kernel."""
 
 
 def compare(twins):
     """Plans every case. Launches the small ones of one build of each kernel."""
-    builds = {}
-    kernels = {variant.kernel.name for variant in twins.python.spec.variants}
+    builds, spec, again = {}, twins.python.spec, Counter()
+    is_brief = spec.schedule and spec.name != EVERY_SHAPE and not WHOLE
+    kernels = {variant.kernel.name for variant in spec.variants}
     for trial, call in twins.calls(until=lambda: builds.keys() == kernels):
         tiling, case = twins.same_plan(call), trial.case
         if tiling is None or not case.launches or case.refusal is not None:
             continue
         build = trial.label, tiling.entry.key
-        is_small = sum(array.size for array in by_label(call.inputs).values()) <= SMALL
+        size = sum(array.size for array in by_label(call.inputs).values())
         if WHOLE or tiling.entry.kernel not in builds:
             builds[tiling.entry.kernel] = build
-        elif builds[tiling.entry.kernel] != build or not is_small:
+        elif builds[tiling.entry.kernel] != build or size > SMALL:
             continue
+        elif is_brief:
+            if size < 100 or again[build] == 2:
+                continue
+            again[build] += 1
         twins.same_outputs(call)
     assert builds.keys() == kernels
 
