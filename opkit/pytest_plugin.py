@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opkit.testing.suite import Suite, Trial
 
 _MANIFEST = "op.toml"
+_CODE = ("kernel.py", "compute.py")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,7 +41,7 @@ def pytest_pycollect_makemodule(
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     """An operator without a test file still has its generated cases."""
-    if file_path.name == _MANIFEST and file_path.with_name("kernel.py").is_file():
+    if file_path.name == _MANIFEST and any(file_path.with_name(n).is_file() for n in _CODE):
         if not any(file_path.parent.glob("test_*.py")):
             return OperatorFile.from_parent(parent, path=file_path)
     return None

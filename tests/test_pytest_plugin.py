@@ -34,6 +34,12 @@ def test_failures_plain_tests_and_broken_operators_side_by_side(new):
     assert not list(Path().rglob("__pycache__"))
 
 
+def test_a_formula_without_a_test_file_is_collected(new):
+    (new(template="compute") / "test_my_op.py").unlink()
+    collected = pytest_run("--collect-only", "--opkit-dtype", "f16").stdout
+    assert "ops/my_op/op.toml::gen.past_a_block-f16" in collected
+
+
 def test_an_unrelated_project_imports_nothing_more():
     check = "assert [m for m in sorted(sys.modules) if 'opkit.' in m] == ['opkit.pytest_plugin']"
     Path("test_other.py").write_text(f"import sys\ndef test_it():\n    {check}\n")
