@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import pytest
 
 from benchmarks.onnx_models import Draft
 from opkit.graph.catalogue import Catalogue
@@ -16,6 +17,10 @@ from opkit.spec.socs import ASCEND910B
 
 LIBRARY = Catalogue(ASCEND910B)
 TO_NCHW, TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
+needs_new_runtime = pytest.mark.skipif(
+    tuple(map(int, onnxruntime.__version__.split(".")[:2])) < (1, 24),
+    reason="this onnxruntime gets the reference wrong, or refuses it",
+)
 
 
 def weight(*shape, dtype=np.float32, seed=0):

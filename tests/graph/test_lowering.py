@@ -7,7 +7,17 @@ from opkit.graph.lowering import Fate
 from opkit.graph.running import run
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
-from tests.graphs import TO_NCHW, TO_NHWC, batch_norm, checked, ops, plan_of, reasons, weight
+from tests.graphs import (
+    TO_NCHW,
+    TO_NHWC,
+    batch_norm,
+    checked,
+    needs_new_runtime,
+    ops,
+    plan_of,
+    reasons,
+    weight,
+)
 
 f32 = np.float32
 
@@ -145,6 +155,7 @@ def test_attributes_of_older_opsets_are_read():
     checked(d.model(d.node("ReduceSum", x, axes=[-1], keepdims=0)))
 
 
+@needs_new_runtime
 def test_layer_norm_weights_may_broadcast():
     d = Draft()
     y = d.node("LayerNormalization", d.input("x", (2, 3, 4)), weight(4), weight(3, 1), axis=1)
@@ -308,6 +319,7 @@ def test_the_mean_of_no_elements_is_unsupported_but_their_sum_is_not():
     assert list(reasons(d.model(mean, rows, total))) == [mean]
 
 
+@needs_new_runtime
 def test_drawn_lengths_and_indices_span_their_axes_but_a_mask_does_not():
     d = Draft()
     lengths, ids, mask, only = (d.input(n, (40,), np.int64) for n in ("n", "ids", "mask", "only"))

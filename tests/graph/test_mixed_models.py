@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.onnx_models import Draft
-from tests.graphs import batch_norm, by_onnxruntime, checked, weight
+from tests.graphs import batch_norm, by_onnxruntime, checked, needs_new_runtime, weight
 
 
 class Mixed:
@@ -122,6 +122,7 @@ class Mixed:
         return self.draft.node("Gemm", flat, b, self.operand(3), **attributes)
 
 
+@needs_new_runtime
 @pytest.mark.parametrize("first", range(0, 120, 30))
 def test_they_match_onnxruntime(first):
     for seed in range(first, first + 30):

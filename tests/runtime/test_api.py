@@ -116,7 +116,8 @@ def test_packages_neither_collide_nor_leave_a_trace_and_a_reload_sees_an_edit(ne
 
 
 def test_a_kernel_that_never_ends_times_out_on_any_thread_even_if_it_catches_exceptions(new):
-    loop = "while n:\n            try: n += 1\n            except Exception: pass\n        out = "
+    loop = "while abs(n):\n            try: n += 1\n            except Exception: pass\n        "
+    loop += "out = "
     edit(new() / "kernel.py", "out = ", loop)
     function, runs = opkit.load("ops/my_op", timeout=0.1), []
     thread = threading.Thread(target=lambda: runs.append(function.run(X)))
