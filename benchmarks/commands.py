@@ -2,8 +2,8 @@
 
 python benchmarks/commands.py
 
-Multiples are of CPU time, workers included, and so hold on a busy machine. Seconds on the clock
-need an idle one.
+It needs an idle machine. Multiples of importing NumPy are on the clock, since the CPU time of that
+import counts BLAS's idle threads.
 """
 
 from __future__ import annotations
@@ -100,7 +100,7 @@ def commands(folder: Path) -> Table:
         costs[command] = cost(command, folder)
     rows = table("Command", "CPU s", "clock s", "× NumPy", "goal")
     for command, (cpu, clock) in costs.items():
-        times = cpu / costs[NUMPY].cpu
+        times = clock / costs[NUMPY].clock
         goal = against(times, GOALS[command]) if command in GOALS else ""
         rows.add_row(command, f"{cpu:.2f}", f"{clock:.2f}", f"{times:.1f}", goal)
     return rows
@@ -112,7 +112,7 @@ def operators(folder: Path) -> Table:
         paths[f"the {template} scaffold"] = create(f"my_{template}", folder, template).folder
     rows = table("opkit test --dtype f16", "CPU s", "clock s", "goal")
     for name, path in {**paths, "the whole library": bundled("ops")}.items():
-        cpu, clock = cost(f"opkit test {shlex.quote(str(path))} --dtype f16", folder)
+        cpu, clock = cost(f"opkit test {shlex.quote(str(path))} --dtype f16", folder, 2)
         goal = against(clock, SECONDS_FOR_AN_OPERATOR) if name in paths else ""
         rows.add_row(name, f"{cpu:.2f}", f"{clock:.2f}", goal)
     return rows

@@ -1,6 +1,7 @@
 """The `opkit` command. Each command imports what it needs only when it runs."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -47,6 +48,8 @@ def _options(
 
 
 def main() -> None:
+    # Cases run side by side, and BLAS's threads would only spin against them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has ✓ and ┌
     # Typer works out the options of every command that it has, and only one can be wanted.
