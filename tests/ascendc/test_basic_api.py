@@ -200,7 +200,7 @@ FORMS = {
         Cast(h, small, RoundMode::CAST_NONE, 128, 2, {1, 1, 8, 2});
         Cast(d, h, RoundMode::CAST_NONE, 255);
         d.SetValue(255, small.ReinterpretCast<uint8_t>().GetValue(0) & 15);""",
-        np.append((X - 21).clip(-8, 7)[:255], int((X[0] - 21).clip(-8, 7)) & 15),
+        np.array([*(X - 21).clip(-8, 7)[:255], int((X[0] - 21).clip(-8, 7)) & 15], float),
     ),
     "widening into its own source": (
         """auto h = d.ReinterpretCast<half>()[256]; Cast(h, a, RoundMode::CAST_NONE, 256);

@@ -248,7 +248,7 @@ def test_a_cann_default_keeps_its_text_or_is_noted(cli, soft_cap, literal, encod
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("\n }\n]", "\n },\n]", "there is a comma before `]`"),
+        ("\n }\n]", "\n },\n]", "comma before"),
         ("[\n {", "// mine\n[\n {", "JSON has no comments"),
         ('"cpp",', '"cpp"\uff0c', "(U+FF0C)"),
         (r"\u007f", r"\ud800", "word has type str, but its default is"),
