@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
@@ -17,6 +16,7 @@ from opkit.spec.findings import Finding, Location
 from opkit.spec.keys import AxisValue
 from opkit.spec.operator import OpSpec
 from opkit.spec.scheduled import Line, Schedule
+from opkit.system.toml_text import as_toml
 
 
 def schedule(spec: OpSpec, location: Location, follow: Follow) -> Schedule:
@@ -128,4 +128,4 @@ def _axis(trait: Trait) -> str:
 
 
 def _toml(value: object) -> str:
-    return literal(json.dumps(value, ensure_ascii=False, default=str))
+    return literal(as_toml(value))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from textwrap import wrap
@@ -11,6 +10,7 @@ from typing import Any
 from opkit.scaffold.adapting import Adapted, zero_of
 from opkit.spec.attributes import Attribute, plain_value
 from opkit.spec.operator import OpSpec, Port, Presence, Signature
+from opkit.system.toml_text import as_toml
 
 _WIDTH = 100
 _WRAPPED = {Presence.REQUIRED: "{}", Presence.OPTIONAL: "{} | None", Presence.DYNAMIC: "list[{}]"}
@@ -66,7 +66,7 @@ def _case_arguments(spec: OpSpec) -> Iterator[str]:
     for attribute in spec.attributes:
         if attribute.required:
             zero = plain_value(zero_of(attribute))
-            yield f"{attribute.name}={_toml(zero) if zero == '' else zero}"
+            yield f"{attribute.name}={as_toml(zero) if zero == '' else zero}"
 
 
 def _call(start: str, items: Sequence[str], end: str, brackets: str = "()") -> str:
@@ -78,21 +78,10 @@ def _call(start: str, items: Sequence[str], end: str, brackets: str = "()") -> s
     return f"{start}{brackets[0]}\n{lines}{indent}{brackets[1]}{end}"
 
 
-def _toml(value: Any) -> str:
-    match value:
-        case str():
-            return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
-        case list() | tuple():
-            return f"[{', '.join(map(_toml, value))}]"
-        case dict():
-            return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in value.items())} }}"
-    return str(value).lower()
-
-
 def _field(key: str, value: Any) -> str:
     if isinstance(value, list | tuple):
-        return _call(f"{key} = ", list(map(_toml, value)), "", "[]")
-    return f"{key} = {_toml(value)}"
+        return _call(f"{key} = ", list(map(as_toml, value)), "", "[]")
+    return f"{key} = {as_toml(value)}"
 
 
 def _manifest(adapted: Adapted) -> Iterator[str]:

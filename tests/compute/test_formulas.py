@@ -223,6 +223,12 @@ def test_branches_become_keys(cli):
     assert cli("check", "--strict").code == 0
 
 
+def test_a_string_may_hold_what_toml_must_escape():
+    folder = package("return -x if form == '\\x7f' else x", form="str")
+    edit(folder / "op.toml", 'type = "str"', 'type = "str", default = "plain"')
+    assert opkit.load(folder)(X, form="\x7f").tolist() == (-X).tolist()
+
+
 def test_a_string_takes_the_values_that_any_called_formula_tells_apart():
     head = "from opkit.ops.gelu.compute import compute as gelu"
     body = "return x if form == 'off' else gelu(x, form)"
