@@ -6,12 +6,13 @@ from opkit.cli.options import Format, report
 from opkit.readers.discovery import find
 from opkit.report import schedules
 from opkit.spec.errors import InputError, KernelError
+from opkit.spec.scheduled import FORMULA
 
 
 def show_kernels(targets: Sequence[str], form: Format) -> None:
     found = []
     for source in find(targets):
-        if source.kind == "package" and (source.path / "compute.py").is_file():
+        if source.kind == "package" and (source.path / FORMULA).is_file():
             reading = source.read(code=False)
             if not (reading.spec and reading.spec.schedule):
                 raise KernelError(*reading.findings)

@@ -17,9 +17,9 @@ from opkit.compute.terms import Place, Scalar, Term, Unschedulable, expression, 
 from opkit.portable.modules import Foreign, Module, Program, Symbol, Target, module_file
 from opkit.portable.types import DTYPE_MEMBERS, Parameter, bind, named_parameters
 from opkit.spec.dtypes import DType
+from opkit.spec.scheduled import FORMULA
 from opkit.system.bundled import bundled
 
-FILE = "compute.py"
 MAX_STEPS = 20_000
 _MAX_CALL_DEPTH = 20
 _SYMBOLS: dict[type[ast.AST], str] = {
@@ -61,7 +61,7 @@ class Formula:
 
     def __init__(self, folder: Path) -> None:
         self.program = Program(folder)
-        self.module = self.program.module(folder / FILE)
+        self.module = self.program.module(folder / FORMULA)
         found = self.program.lookup(self.module, "compute")
         self.function: Symbol | None = None
         if isinstance(found, Symbol) and isinstance(found.node, ast.FunctionDef):
@@ -261,8 +261,8 @@ class _Follower:
                     advice = names.advice_for(name, compute.__all__)
                     raise Unschedulable(f"opkit.compute has no `{name}`", advice)
                 return names.BUILTINS.get(name) or getattr(compute, name)
-            case ["opkit", "ops", op, "compute", name] if (bundled("ops") / op / FILE).is_file():
-                return self._global(self.program.module(bundled("ops") / op / FILE), name)
+            case ["opkit", "ops", op, "compute", name] if (bundled("ops") / op / FORMULA).is_file():
+                return self._global(self.program.module(bundled("ops") / op / FORMULA), name)
         advice = "use opkit.compute's functions"
         if module_file(self.program.folder / path[0]):
             advice = f"import the package's own files with a dot: from .{path[0]} import ..."

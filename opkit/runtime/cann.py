@@ -29,7 +29,7 @@ from opkit.runtime.calls import choose_soc
 from opkit.runtime.execution import output_shapes
 from opkit.runtime.guard import default_limit
 from opkit.runtime.protocol import Call, Shape, Slot, Tiling, by_label, each, labelled, mapped
-from opkit.spec.errors import InputError, KernelError, OpkitError, UnsupportedError
+from opkit.spec.errors import InputError, KernelError, OpkitError, UnsupportedError, fault
 from opkit.spec.findings import Finding, Location, Related, Severity, errors, shown
 from opkit.spec.keys import KEY_BITS, PLAIN_AXIS
 from opkit.spec.operator import Port, Presence
@@ -41,12 +41,6 @@ _SLOWER = 10
 _STATE_IT = "state the output's shape in a case table, with --shape or with with_shapes()"
 _RAW = "tiling"
 """The strategy of a host that names no struct."""
-
-
-def _fail(
-    rule: str, place: Location, message: str, advice: str = "", *related: Related
-) -> NoReturn:
-    raise KernelError(Finding(rule, place, message, related, advice))
 
 
 class CannOperator:
@@ -250,7 +244,7 @@ class CannOperator:
             message = (
                 f"the host sets {plan.cores:,} cores, but a launch needs from 1 to {MAX_BLOCKS:,}"
             )
-            _fail("tiling-failed", plan.cores_location, message)
+            raise fault("tiling-failed", plan.cores_location, message)
         entry = self._entry(plan)
         name = plan.struct or entry.struct or ""
         layout = self._host.structs.get(name) or self.table.structs.get(name)
@@ -276,7 +270,7 @@ class CannOperator:
             for s in filter(None, [largest])
         ]
         advice = f"bind {written.struct or 'the struct'} to the keys that the kernel reads it for"
-        _fail("tiling-data-overflow", written.location, message, advice, *related)
+        raise fault("tiling-data-overflow", written.location, message, advice, *related)
 
     def _entry(self, plan: Plan) -> Entry:
         entries, space = self.table.entries, self.spec.keys
@@ -290,7 +284,7 @@ class CannOperator:
             named = "the invalid key, which stands for a value that is not declared"
         keys = Related(space.selections[0].location, "its keys start here")
         message = f"the host sets {named}, and the kernel has no code for it"
-        _fail("key-unhandled", plan.key_location, message, "", keys)
+        raise fault("key-unhandled", plan.key_location, message, "", keys)
 
     def entry_point(self, tiling: Tiling) -> Location:
         return self._kernel.entry

@@ -25,8 +25,8 @@ from opkit.runtime.importing import Namespace
 from opkit.runtime.packing import Codec, is_struct
 from opkit.runtime.protocol import Call, Shape, Slot, Tiling, labelled, mapped
 from opkit.spec.dtypes import DType
-from opkit.spec.errors import KernelError, UnsupportedError
-from opkit.spec.findings import Finding, Location, Related
+from opkit.spec.errors import KernelError, UnsupportedError, fault
+from opkit.spec.findings import Location, Related
 from opkit.spec.keys import describe
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Reference
@@ -76,12 +76,6 @@ def _host(soc: Soc, cores: int | None) -> Host:
         soc.l0c_size,
         soc.bias_size,
     )
-
-
-def _fail(
-    rule: str, location: Location, message: str, advice: str = "", *related: Related
-) -> NoReturn:
-    raise KernelError(Finding(rule, location, message, related, advice))
 
 
 class Package:
@@ -193,7 +187,9 @@ class Package:
             declined.append((name, plan.reason))
         places = [Related(defined_at(self.strategies[n]), f"{n}: {why}") for n, why in declined]
         advice = "end with a strategy that takes everything, or refuse this input in infer"
-        _fail("tiling-failed", places[-1].location, "every strategy declined", advice, *places)
+        raise fault(
+            "tiling-failed", places[-1].location, "every strategy declined", advice, *places
+        )
 
     def _settle(
         self, call: Call, plan: Plan, strategy: str, declined: tuple[tuple[str, str], ...]
@@ -202,18 +198,18 @@ class Package:
         place, cores, workspace = located(plan._site), plan._cores, plan._workspace
         if type(cores) is not int or not 1 <= cores <= MAX_BLOCKS:
             message = f"the plan has {cores!r} cores, but needs from 1 to {MAX_BLOCKS:,}"
-            _fail("tiling-failed", place, message, "an empty tensor still launches one core")
+            raise fault("tiling-failed", place, message, "an empty tensor still launches one core")
         if type(workspace) is not int or workspace < 0:
-            _fail("tiling-failed", place, f"the plan has a workspace of {workspace!r} bytes")
+            raise fault("tiling-failed", place, f"the plan has a workspace of {workspace!r} bytes")
         entry = self._entry(call, plan, place)
         assert entry.variant and entry.variant.struct
         bound = self._defined(entry.variant.struct, self._codecs, "tiling.py has no @struct")
         try:
             data = bound.pack(plan._tiling) if bound.holds(plan._tiling) else None
         except OverflowError as error:
-            _fail("narrow-integer", place, str(error), "widen the field")
+            raise fault("narrow-integer", place, str(error), "widen the field") from None
         except TypeError as error:
-            _fail("tiling-failed", place, str(error))
+            raise fault("tiling-failed", place, str(error)) from None
         if data is None:
             self._wrong_struct(type(plan._tiling), place, entry.key, entry.variant.struct)
         return Tiling(
@@ -231,7 +227,7 @@ class Package:
     def _entry(self, call: Call, plan: Plan, place: Location) -> Entry:
         space = self.spec.keys
         if reason := space.why_not_chosen(plan._axes):
-            _fail("key-unhandled", place, reason, "make Key(...) and op.toml agree")
+            raise fault("key-unhandled", place, reason, "make Key(...) and op.toml agree")
         given: dict[str, Any] = plan._axes | self.spec.fixed_axes(call.signature)
         for axis in space.axes:
             if axis.source and axis.source.property == "presence":
@@ -239,17 +235,19 @@ class Package:
         axes = {axis.name: given[axis.name] for axis in space.axes}
         if (entry := self.table.look_up(axes)) is None:
             selected = Related(space.selections[0].location, "keys are selected here")
-            _fail("key-unhandled", place, f"no selected key has {describe(axes)}", "", selected)
+            raise fault(
+                "key-unhandled", place, f"no selected key has {describe(axes)}", "", selected
+            )
         if entry.variant is None:
             claims = (Related(variant.when.location, "this one does") for variant in entry.variants)
             message = f"{len(entry.variants) or 'no'} variants handle {entry}"
-            _fail("key-unhandled", place, message, "give it exactly one", *claims)
+            raise fault("key-unhandled", place, message, "give it exactly one", *claims)
         return entry
 
     def _wrong_struct(self, written: type, place: Location, key: int, bound: Reference) -> NoReturn:
         name, capacity = written.__name__, self.table.capacity
         if not is_struct(written):
-            _fail("tiling-failed", place, f"the plan holds a {name}, which is not a @struct")
+            raise fault("tiling-failed", place, f"the plan holds a {name}, which is not a @struct")
         with self.guard(place, self._time_limit):
             size = Codec(written).layout.size
         related = Related(
@@ -259,20 +257,22 @@ class Package:
         advice = f"bind {name} to this key in a variant of its own"
         if size > capacity:
             message = f"the host writes {name} ({size} B), but the tiling buffer holds {capacity} B"
-            _fail("tiling-data-overflow", place, message, advice, related)
+            raise fault("tiling-data-overflow", place, message, advice, related)
         rule = (
             "tiling-struct-mismatch"
             if name in self.table.bound_structs
             else "tiling-struct-unbound"
         )
         message = f"the host writes {name}, but the kernel would read its bytes as {bound.name}"
-        _fail(rule, place, message, advice, related)
+        raise fault(rule, place, message, advice, related)
 
     @staticmethod
     def _defined(reference: Reference, known: dict[str, T], lack: str) -> T:
         if reference.name not in known:
             message = f"{lack} named {reference.name}"
-            _fail("missing-definition", reference.location, message, suggest(reference.name, known))
+            raise fault(
+                "missing-definition", reference.location, message, suggest(reference.name, known)
+            )
         return known[reference.name]
 
     def _kernel(self, tiling: Tiling) -> Callable[..., None]:
@@ -284,7 +284,7 @@ class Package:
             if is_struct(read) and read is not getattr(self._tiling, variant.struct.name):
                 message = f"{variant.kernel.name} reads another struct than {variant.struct.name}"
                 bound = Related(variant.struct.location, "bound here")
-                _fail("tiling-struct-mismatch", defined_at(kernel), message, "", bound)
+                raise fault("tiling-struct-mismatch", defined_at(kernel), message, "", bound)
         return kernel
 
     def entry_point(self, tiling: Tiling) -> Location:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opkit.spec.findings import Finding, Location
+from opkit.spec.findings import Finding, Location, Related
 
 
 class OpkitError(Exception):
@@ -31,6 +31,12 @@ class KernelError(OpkitError):
 
 class UnsupportedError(OpkitError):
     """Something valid that opkit cannot run."""
+
+
+def fault(
+    rule: str, location: Location, message: str, advice: str = "", *related: Related
+) -> KernelError:
+    return KernelError(Finding(rule, location, message, related, advice))
 
 
 def out_of_memory(error: MemoryError) -> UnsupportedError:

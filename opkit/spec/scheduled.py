@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from opkit.spec.findings import Location
 
+FORMULA = "compute.py"
+
 
 class Line(NamedTuple):
     text: str

@@ -22,6 +22,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.operator import Signature
+from opkit.spec.scheduled import FORMULA
 from opkit.spec.words import listing
 from opkit.testing.cases import Case
 from opkit.testing.generation import forms
@@ -241,7 +242,7 @@ class Suite:
         package = self.package
         if not any("str" in (each.type, each.item_type) for each in package.spec.attributes):
             return []
-        host = "compute.py" if package.spec.schedule else "tiling.py"
+        host = FORMULA if package.spec.schedule else "tiling.py"
         files = (package.folder / name for name in (host, "golden.py"))
         nodes = (node for file in files for node in ast.walk(parse(file)))
         constants = (node.value for node in nodes if isinstance(node, ast.Constant))

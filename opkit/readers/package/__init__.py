@@ -16,11 +16,12 @@ __all__ = ["MANIFEST", "program_for", "read_package"]
 def program_for(folder: Path, spec: OpSpec) -> Program:
     """A package's Python files, whether its author or the scheduler wrote them."""
     program = Program(folder)
-    for file in spec.schedule.files if spec.schedule else ():
-        assert spec.schedule
-        text = spec.schedule.text(file)
-        program.add(folder / file, module := Module(folder / file, ast.parse(text), trusted=False))
-        module.text = text
+    if schedule := spec.schedule:
+        for file in schedule.files:
+            text = schedule.text(file)
+            module = Module(folder / file, ast.parse(text), trusted=False)
+            module.text = text
+            program.add(folder / file, module)
     return program
 
 

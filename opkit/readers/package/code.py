@@ -22,12 +22,12 @@ from opkit.readers.package.files import (
     missing,
     missing_file,
 )
-from opkit.readers.package.manifest import FORMULA
 from opkit.readers.package.structs import StructReader
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Unread
 from opkit.spec.keys import Axes
 from opkit.spec.operator import OpSpec, Reference, Signature
+from opkit.spec.scheduled import FORMULA
 
 _COPIES = ("copy", "copy_pad", "load", "store", "move")
 

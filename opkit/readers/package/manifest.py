@@ -19,11 +19,11 @@ from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding, Location, Related
 from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType
+from opkit.spec.scheduled import FORMULA
 from opkit.spec.socs import SOCS
 from opkit.spec.words import suggest
 
 MANIFEST = "op.toml"
-FORMULA = "compute.py"
 FORMAT = 1
 MAX_SIGNATURES = 10_000
 MAX_LISTED = 256
