@@ -21,10 +21,10 @@ import onnxruntime
 
 from benchmarks.onnx_models import RandomModel, fewest_transposes
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.feeds import bind
-from opkit.graph.model import load_model
+from opkit.graph.model.feeds import bind
+from opkit.graph.model.loading import load_model
 from opkit.graph.planning import Plan
-from opkit.graph.running import planned, run
+from opkit.graph.running.execution import planned, run
 from opkit.spec.socs import ASCEND910B
 
 RANDOM_MODELS = 1000

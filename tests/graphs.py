@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.onnx_models import Draft
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.feeds import bind
-from opkit.graph.model import load_model
+from opkit.graph.model.feeds import bind
+from opkit.graph.model.loading import load_model
 from opkit.graph.planning import Plan
-from opkit.graph.running import run
+from opkit.graph.running.execution import run
 from opkit.spec.socs import ASCEND910B
 
 LIBRARY = Catalogue(ASCEND910B)

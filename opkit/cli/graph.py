@@ -72,7 +72,8 @@ def graph(
         raise InputError(f"--tolerance is a relative error from 0 to below 1, not {tolerance}")
 
     from opkit.cli import arguments
-    from opkit.graph import export, running
+    from opkit.graph import export
+    from opkit.graph.running import execution
     from opkit.report.graphs import documents
     from opkit.report.graphs.terminal import show_graph
     from opkit.report.progress import progress
@@ -82,14 +83,14 @@ def graph(
     with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
         collect_as_usual()
         plan = _plan(model, inputs, dims, ops, soc, timeout, fuse)
-        outcome = running.planned(plan)
+        outcome = execution.planned(plan)
         if save_plan and outcome.launches is not None:
             given = (Path(file).expanduser() for _, file in arguments.pairs("--input", inputs))
             export.save_plan(plan, save_plan, given)
             files[save_plan] = "the plan"
         if not only_plan and outcome.launches is not None:
             with progress("running", len(outcome.launches), "launches") as advance:
-                outcome = running.run(plan, seed, tolerance, advance)
+                outcome = execution.run(plan, seed, tolerance, advance)
     stems = export.file_stems(plan.model.outputs)
     if out and outcome.outputs is not None and outcome.status is not Status.FAILED:
         files |= arguments.save({stems[n]: a for n, a in outcome.outputs.items()}, out, inputs)
@@ -115,8 +116,8 @@ def _plan(
 ) -> "Plan":
     from opkit.cli.arguments import pairs
     from opkit.graph.catalogue import Catalogue
-    from opkit.graph.feeds import bind
-    from opkit.graph.model import load_model
+    from opkit.graph.model.feeds import bind
+    from opkit.graph.model.loading import load_model
     from opkit.graph.planning import Plan
     from opkit.readers.discovery import at, find
     from opkit.runtime.arrays import load_npy

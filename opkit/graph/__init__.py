@@ -1,4 +1,5 @@
-"""ONNX models on the operators: lowering, layout inference, fusion, running and comparing.
+"""ONNX models on the operators. It needs the `onnx` extra.
 
-Its modules need the `onnx` extra.
+`model` reads the file, `lowering` makes a `program` of it, `passes` improve that, and `running`
+launches and compares it. `planning` joins the first three.
 """

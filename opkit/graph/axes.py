@@ -21,7 +21,7 @@ Form = tuple[Order, ...]
 class Rule(Protocol):
     @property
     def binds(self) -> bool:
-        """Whether it rules some orders out, so that its neighbours should know of its own."""
+        """Whether it rules some orders out. If so, its own order is offered to its neighbours."""
 
     def forms(self, step: Step, label: str, axes: Order) -> Iterator[Form]:
         """Forms that keep some axes of one tensor in this order, as far as the step allows."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from opkit.device.arithmetic import Array
-from opkit.graph.program import Step, Value
+from opkit.graph.program import PLAIN, TRANS_DATA, Step, Value
 from opkit.readers.discovery import Source, library
 from opkit.rules.creators import find_rivals, offers_of, operators_for
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
@@ -17,6 +17,7 @@ from opkit.runtime.protocol import Call, Shape, by_label, port_of
 from opkit.spec.creators import Creator
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Unread, shown
+from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
 from opkit.spec.words import listing
@@ -114,6 +115,13 @@ class Catalogue:
         """The step with the operator of its name."""
         fit = self.fit(self.package(step.op), step.inputs, step.attributes, wishes or {})
         return replace(step, operator=fit.package, signature=fit.call.signature)
+
+    def conversion(self, value: Value, source: Layout, target: Layout) -> Step:
+        """Between a plain and a stored layout. Raises InputError if `trans_data` refuses."""
+        plain = Layout.NCHW if Layout.NC1HWC0 in (source, target) else PLAIN
+        x, y = (str(plain if layout is PLAIN else layout) for layout in (source, target))
+        step = Step(TRANS_DATA, {"x": value}, {"y": replace(value)}, ())
+        return self.bound(step, {"x": x, "y": y})
 
     def call(
         self,

@@ -12,7 +12,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from opkit import __version__
-from opkit.graph.model import code_of
+from opkit.graph.model.loading import code_of
 from opkit.graph.planning import Plan
 from opkit.graph.program import Step, Value
 from opkit.spec.errors import InputError

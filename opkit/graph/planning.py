@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from opkit.device.arithmetic import Array
-from opkit.graph.builder import Builder
 from opkit.graph.catalogue import Catalogue, outline, placeholders
-from opkit.graph.evaluation import Evaluator
-from opkit.graph.feeds import Feeds
-from opkit.graph.fusion import Fuser
-from opkit.graph.layout import Held, Inference
-from opkit.graph.lowering import Fate, Lowered, lower
-from opkit.graph.model import Model
+from opkit.graph.lowering.builder import Builder
+from opkit.graph.lowering.nodes import Fate, Lowered, lower
+from opkit.graph.model.evaluation import Evaluator
+from opkit.graph.model.feeds import Feeds
+from opkit.graph.model.loading import Model
+from opkit.graph.passes.fusion import Fuser
+from opkit.graph.passes.layout import Held, Layouts
+from opkit.graph.passes.rewrites import fold_factors, make_scales
+from opkit.graph.passes.storage import insert_conversions
 from opkit.graph.program import TRANSPOSE, VIEW, Program, Step, Value
-from opkit.graph.rewrites import fold_factors, make_scales
-from opkit.graph.storage import insert_conversions, stored_tensors
 from opkit.runtime.protocol import Call, Tiling
 
 _ALONG = {("gather", "indices"): ("axis", 1), ("reverse_sequence", "seq_lengths"): ("seq_dim", 0)}
@@ -46,9 +46,9 @@ class Plan:
         return lower(self.model, self.feeds, self.catalogue, self.evaluator)
 
     @cached_property
-    def _layouts(self) -> Inference:
+    def _layouts(self) -> Layouts:
         assert not self.lowered.reasons
-        return Inference(fold_factors(self.lowered.program), self.catalogue.bound)
+        return Layouts(fold_factors(self.lowered.program), self.catalogue.bound)
 
     @cached_property
     def _placed(self) -> Program:
@@ -82,7 +82,7 @@ class Plan:
     def conversions_before(self) -> int:
         """The model's own transposes of data, and one for each tensor in a stored layout."""
         lowered = (node for node, fate in self.lowered.fates.items() if fate is Fate.LOWERED)
-        stored = sum(len(stored_tensors(step)) for step in self.lowered.program.steps)
+        stored = sum(len(step.stored_tensors) for step in self.lowered.program.steps)
         return stored + sum(node.kind == "Transpose" for node in lowered)
 
     def inputs(self, seed: int) -> dict[str, Array]:

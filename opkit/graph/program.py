@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from opkit.device.arithmetic import Array
 from opkit.runtime.package import Package
-from opkit.runtime.protocol import Shape
+from opkit.runtime.protocol import Shape, port_of
 from opkit.spec.dtypes import DType
+from opkit.spec.layouts import Layout
 from opkit.spec.operator import Signature
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ Order = tuple[int, ...]
 """Stored axis i is the tensor's axis `order[i]`, or one of size 1 where that is NEW_AXIS."""
 NEW_AXIS = -1
 VIEW, TRANSPOSE, TRANS_DATA, FUSED = "view", "transpose", "trans_data", "fused"
+PLAIN = Layout.ND
+"""Stands for every plain layout, since they all hold the same bytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,16 @@ class Step:
     @property
     def result(self) -> Value:
         return next(iter(self.outputs.values()))
+
+    def layout_at(self, label: str) -> Layout:
+        layout = self.signature.types[port_of(label)].layout if self.signature else PLAIN
+        return PLAIN if layout.is_plain else layout
+
+    @property
+    def stored_tensors(self) -> list[tuple[Value, Layout]]:
+        """Those that are in a stored layout. Constants are converted ahead of time."""
+        tensors = ((value, self.layout_at(label)) for label, value in self.tensors.items())
+        return [(v, layout) for v, layout in tensors if layout is not PLAIN and v.constant is None]
 
 
 def view(source: Value, result: Value, nodes: tuple[str, ...] = ()) -> Step:

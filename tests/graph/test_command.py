@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from benchmarks.onnx_models import Draft
 from opkit.graph.export import file_stems
-from opkit.graph.reference import Truth
+from opkit.graph.running.reference import Truth
 from tests.editing import edit
 from tests.graphs import TO_NCHW, TO_NHWC, batch_norm, by_onnxruntime, saved, weight
 

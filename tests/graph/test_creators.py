@@ -9,8 +9,8 @@ import pytest
 from onnx import TensorProto
 
 from benchmarks.onnx_models import Draft
-from opkit.graph.builder import Declined
-from opkit.graph.creators.declared import tensors_for
+from opkit.graph.lowering.builder import Declined
+from opkit.graph.lowering.creators.declared import tensors_for
 from opkit.spec.dtypes import DType
 from opkit.spec.operator import Presence
 from tests.editing import edit, line_of

@@ -3,8 +3,8 @@ import pytest
 from onnx import TensorProto
 
 from benchmarks.onnx_models import Draft
-from opkit.graph.fusion import MOST_STEPS
-from opkit.graph.running import run
+from opkit.graph.passes.fusion import MOST_STEPS
+from opkit.graph.running.execution import run
 from tests.graphs import checked, ops, plan_of
 
 

@@ -4,8 +4,8 @@ import pstats
 import pytest
 
 from benchmarks.onnx_models import Draft, RandomModel, fewest_transposes
-from opkit.graph import search
-from opkit.graph.search import Option, cheapest
+from opkit.graph.passes import search
+from opkit.graph.passes.search import Option, cheapest
 from tests.graphs import TO_NCHW, TO_NHWC, batch_norm, checked, ops, plan_of, weight
 
 NHWC = (2, 4, 5, 3)

@@ -3,8 +3,8 @@ import pytest
 from onnx import TensorProto, helper
 
 from benchmarks.onnx_models import Draft
-from opkit.graph.lowering import Fate
-from opkit.graph.running import run
+from opkit.graph.lowering.nodes import Fate
+from opkit.graph.running.execution import run
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 from tests.graphs import (

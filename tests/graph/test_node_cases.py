@@ -12,9 +12,9 @@ import pytest
 from onnx import numpy_helper
 
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.creators import CREATORS
-from opkit.graph.lowering import Fate
-from opkit.graph.running import run
+from opkit.graph.lowering.creators import CREATORS
+from opkit.graph.lowering.nodes import Fate
+from opkit.graph.running.execution import run
 from opkit.spec.dtypes import from_numpy
 from opkit.spec.socs import SOCS
 from opkit.testing.results import Status

@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
-from opkit.graph.outcome import Outcome
 from opkit.graph.program import Step
+from opkit.graph.running.outcome import Outcome
 from opkit.report.documents import Document, finding, unread
 from opkit.report.launches.documents import comparison
 from opkit.runtime.protocol import Tiling, port_of

@@ -10,8 +10,8 @@ from rich.cells import cell_len, chop_cells
 from rich.console import Console
 from rich.text import Text
 
-from opkit.graph.outcome import Outcome
 from opkit.graph.program import NEW_AXIS, Step
+from opkit.graph.running.outcome import Outcome
 from opkit.report.console import columns, hanging, joined, mark, plain
 from opkit.report.findings import show_finding
 from opkit.report.launches.problems import evidence

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.graph.creators.declared import in_order, tensors_for
-from opkit.graph.model import Node
+from opkit.graph.lowering.creators.declared import in_order, tensors_for
+from opkit.graph.model.loading import Node
 from opkit.graph.planning import Plan
 from opkit.spec.dtypes import DType, from_numpy
-from opkit.spec.errors import InputError
+from opkit.spec.errors import InputError, UnsupportedError
+from opkit.spec.words import dimensions
 from opkit.testing.compare import Comparison, Standard, compare
 from opkit.testing.suite import golden_of
 
@@ -34,6 +35,9 @@ class Truth(NamedTuple):
 
     def judge(self, actual: Array, tolerance: float | None) -> Comparison:
         """An element's size is at least the tensor's usual one, since sums cancel."""
+        if (actual.dtype, actual.shape) != (self.array.dtype, self.array.shape):
+            ours, theirs = (f"{a.dtype} {dimensions(a.shape)}" for a in (actual, self.array))
+            raise UnsupportedError(f"{self.name} is {ours}, but the reference gives {theirs}")
         dtype = from_numpy(actual.dtype)
         assert dtype
         if not dtype.is_float:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.graph.lowering import Fate
-from opkit.graph.model import Declared, Node
+from opkit.graph.lowering.nodes import Fate
+from opkit.graph.model.loading import Declared, Node
 from opkit.graph.planning import Plan
 from opkit.graph.program import Step
 from opkit.readers.discovery import Source

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from opkit.graph.builder import Builder, Declined, require
-from opkit.graph.creators.registry import creator
-from opkit.graph.model import dtype_of
+from opkit.graph.lowering.builder import Builder, Declined, require
+from opkit.graph.lowering.creators.registry import creator
+from opkit.graph.model.loading import dtype_of
 from opkit.graph.program import Value
 from opkit.spec.dtypes import DType
 

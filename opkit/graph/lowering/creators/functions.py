@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from opkit import compute
 from opkit.compute import Tensor, exp, log, maximum, minimum, sigmoid, tanh, where
-from opkit.graph.builder import FLOATS, NUMBERS, Builder
-from opkit.graph.creators.registry import creator
+from opkit.graph.lowering.builder import FLOATS, NUMBERS, Builder
+from opkit.graph.lowering.creators.registry import creator
 from opkit.graph.program import Value
 from opkit.spec.dtypes import DType
 

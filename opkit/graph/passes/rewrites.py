@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.graph.builder import Builder, Declined
-from opkit.graph.creators.rows import can_scale, scaled
+from opkit.graph.lowering.builder import Builder, Declined
+from opkit.graph.lowering.creators.rows import can_scale, scaled
 from opkit.graph.program import Program, Step, Value
 
 Rewrite = Callable[[Step, Step], Sequence[Step] | None]

@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper, shape_inference
 from onnx.checker import ValidationError
 
 from opkit.device.arithmetic import Array
-from opkit.graph.model import Declared, Node, declared, first_line
+from opkit.graph.model.loading import Declared, Node, declared, first_line
 from opkit.runtime.protocol import Shape
 from opkit.spec.errors import InputError, UnsupportedError
 

@@ -16,12 +16,13 @@ import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.graph.axes import Form, as_declared
+from opkit.graph.passes.search import Option, cheapest
 from opkit.graph.program import NEW_AXIS, TRANSPOSE, VIEW, Order, Program, Step, Value, view
-from opkit.graph.search import Option, cheapest
 
 MOST_LAYOUTS = 8
 """That one tensor passes on to its neighbours. Those from nearby come first."""
-_PER_TRANSPOSE, _PER_BYTE = 1 << 128, 1 << 32  # so, count, then bytes, then steps left as they are
+_PER_TRANSPOSE, _PER_BYTE = 1 << 128, 1 << 32
+"""Fewer transposes always win, then fewer bytes. A step that leaves its own order costs 1."""
 
 
 class Held(NamedTuple):
@@ -58,7 +59,7 @@ class _Name(NamedTuple):
         return tuple(sorted(self.axes, key=lambda axis: layout.index(self.axes[axis])))
 
 
-class Inference:
+class Layouts:
     """`program` is the result, on stored values. `bind` gives a new transpose its operator."""
 
     def __init__(self, program: Program, bind: Callable[[Step], Step]) -> None:

@@ -15,9 +15,9 @@ from opkit.compute.terms import REDUCTIONS, walk
 from opkit.device.arithmetic import Array
 from opkit.graph.axes import Broadcast, Rule, regrouping
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.model import Declared, Node
-from opkit.graph.program import TRANS_DATA, TRANSPOSE, Order, Step, Value, view
-from opkit.graph.storage import PLAIN, conversion, stored_tensors
+from opkit.graph.model.loading import Declared, Node
+from opkit.graph.program import PLAIN, TRANS_DATA, TRANSPOSE, Order, Step, Value, view
+from opkit.lang import normal_axis
 from opkit.readers.discovery import Source
 from opkit.runtime.protocol import Shape, port_of
 from opkit.spec.dtypes import DType
@@ -81,6 +81,10 @@ class Builder:
             raise InputError(f"its {attribute} must be a vector, not {dimensions(value.shape)}")
         return tuple(self.read(value).reshape(-1).tolist())
 
+    def axis(self, x: Value, attribute: str = "axis") -> int:
+        """An attribute that names an axis of x, counted from the front."""
+        return normal_axis(self.attributes[attribute], x.rank, attribute)
+
     def constant(self, name: str, values: Any, dtype: DType) -> Value:
         array = as_dtype(name, values, dtype)
         return Value(f"{self.node.name}.{name}", dtype, array.shape, array)
@@ -141,10 +145,10 @@ class Builder:
             step = replace(step, attributes={**absent, **step.attributes})
             step = _with_formula(step, package.formula.apply)
             step = step if spec.fusable else replace(step, formula=None)
-        for value, layout in stored_tensors(step):
+        for value, layout in step.stored_tensors:
             step = replace(step, rule=None, formula=None)
             with _declining(TRANS_DATA):
-                conversion(self.catalogue, value, PLAIN, layout)
+                self.catalogue.conversion(value, PLAIN, layout)
         self.steps.append(step)
         return outputs
 
@@ -192,9 +196,3 @@ def broadcast(*shapes: Shape) -> Shape:
         return np.broadcast_shapes(*shapes)
     except ValueError:
         raise InputError(f"{listing(map(dimensions, shapes))} do not broadcast") from None
-
-
-def normal_axis(axis: int, rank: int) -> int:
-    if not -rank <= axis < rank:
-        raise InputError(f"it names axis {axis} of a tensor of rank {rank}")
-    return axis % rank

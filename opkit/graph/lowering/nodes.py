@@ -11,12 +11,12 @@ from math import prod
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.graph.builder import Builder, Declined, require
 from opkit.graph.catalogue import Catalogue
-from opkit.graph.creators import CREATORS, Lowering, declared_creator
-from opkit.graph.evaluation import Evaluator, infer
-from opkit.graph.feeds import Feeds
-from opkit.graph.model import Declared, Model, Node, schema_of
+from opkit.graph.lowering.builder import Builder, Declined, require
+from opkit.graph.lowering.creators import CREATORS, Lowering, declared_creator
+from opkit.graph.model.evaluation import Evaluator, infer
+from opkit.graph.model.feeds import Feeds
+from opkit.graph.model.loading import Declared, Model, Node, schema_of
 from opkit.graph.program import Program, Step, Value
 from opkit.runtime.protocol import Shape
 from opkit.spec.dtypes import DType, from_numpy
@@ -112,8 +112,8 @@ class _Lowerer:
             if data.isdisjoint(node.outputs):
                 found.add(node)
             else:
-                planned = CREATORS[node.kind].planned if node.kind in CREATORS else ()
-                data.update(n for index, n in enumerate(node.inputs) if n and index not in planned)
+                shapes = CREATORS[node.kind].shape_inputs if node.kind in CREATORS else ()
+                data.update(n for index, n in enumerate(node.inputs) if n and index not in shapes)
         return found
 
     def _set_constant(self, name: str, array: Array) -> None:

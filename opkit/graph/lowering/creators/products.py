@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from opkit.compute import Tensor
 from opkit.graph.axes import Product
-from opkit.graph.builder import FLOATS, Builder, Declined
-from opkit.graph.creators.registry import creator
+from opkit.graph.lowering.builder import FLOATS, Builder, Declined
+from opkit.graph.lowering.creators.registry import creator
 from opkit.graph.program import Value
 
 

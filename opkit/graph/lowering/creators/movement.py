@@ -9,9 +9,10 @@ from math import prod
 import numpy as np
 
 from opkit.graph.axes import Letters, along
-from opkit.graph.builder import Builder, broadcast, normal_axis, require
-from opkit.graph.creators.registry import creator
+from opkit.graph.lowering.builder import Builder, broadcast, require
+from opkit.graph.lowering.creators.registry import creator
 from opkit.graph.program import Value
+from opkit.lang import normal_axis
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 
@@ -21,7 +22,7 @@ def identity(build: Builder, x: Value) -> Value:
     return x
 
 
-@creator("Dropout", planned=(1, 2))
+@creator("Dropout", shape_inputs=(1, 2))
 def dropout(
     build: Builder, x: Value, ratio: Value | None = None, training: Value | None = None
 ) -> Value:
@@ -29,7 +30,7 @@ def dropout(
     return x
 
 
-@creator("Reshape", planned=(1,))
+@creator("Reshape", shape_inputs=(1,))
 def reshape(build: Builder, x: Value, shape: Value) -> Value:
     sizes = list(build.integers(shape, "shape"))
     if not build.attributes.get("allowzero"):
@@ -45,18 +46,18 @@ def flatten(build: Builder, x: Value) -> Value:
     return build.view(x, (prod(x.shape[:axis]), prod(x.shape[axis:])))
 
 
-@creator("Squeeze", planned=(1,))
+@creator("Squeeze", shape_inputs=(1,))
 def squeeze(build: Builder, x: Value, axes: Value | None = None) -> Value:
-    dropped = [normal_axis(axis, x.rank) for axis in build.integers(axes, "axes")]
+    dropped = [normal_axis(axis, x.rank, "an axis") for axis in build.integers(axes, "axes")]
     if axes is None and not dropped:
         dropped = [axis for axis, size in enumerate(x.shape) if size == 1]
     return build.view(x, tuple(size for axis, size in enumerate(x.shape) if axis not in dropped))
 
 
-@creator("Unsqueeze", planned=(1,))
+@creator("Unsqueeze", shape_inputs=(1,))
 def unsqueeze(build: Builder, x: Value, axes: Value | None = None) -> Value:
     added, shape = build.integers(axes, "axes"), list(x.shape)
-    for axis in sorted(normal_axis(axis, x.rank + len(added)) for axis in added):
+    for axis in sorted(normal_axis(axis, x.rank + len(added), "an axis") for axis in added):
         shape.insert(axis, 1)
     return build.view(x, tuple(shape))
 
@@ -75,14 +76,14 @@ def reverse_sequence(build: Builder, x: Value, lengths: Value) -> Value:
         along(x.rank, "seq_dim", "batch_dim"),
         x=x,
         seq_lengths=lengths,
-        seq_dim=normal_axis(build.attributes["time_axis"], x.rank),
-        batch_dim=normal_axis(build.attributes["batch_axis"], x.rank),
+        seq_dim=build.axis(x, "time_axis"),
+        batch_dim=build.axis(x, "batch_axis"),
     )
 
 
 @creator("Gather")
 def gather(build: Builder, x: Value, indices: Value) -> Value:
-    return _taken(build, x, indices, normal_axis(build.attributes["axis"], x.rank))
+    return _taken(build, x, indices, build.axis(x))
 
 
 def _taken(build: Builder, x: Value, indices: Value, axis: int) -> Value:
@@ -97,7 +98,7 @@ def _part(build: Builder, x: Value, axis: int, indices: Sequence[int]) -> Value:
     return _taken(build, x, build.constant("indices", np.array(indices, int), DType.i32), axis)
 
 
-@creator("Slice", planned=(1, 2, 3, 4))
+@creator("Slice", shape_inputs=(1, 2, 3, 4))
 def slice_(
     build: Builder,
     x: Value,
@@ -112,15 +113,15 @@ def slice_(
     if not len(named) == len(firsts) == len(stops) == len(strides) or 0 in strides:
         raise InputError("it needs a start, an end and a step other than 0 for each axis")
     for axis, first, stop, stride in zip(named, firsts, stops, strides, strict=True):
-        size = x.shape[axis := normal_axis(axis, x.rank)]
+        size = x.shape[axis := normal_axis(axis, x.rank, "an axis")]
         # Going backward from before the start, ONNX takes the first element and Python none.
         x = _part(build, x, axis, range(size)[max(first, -size) : stop : stride])
     return x
 
 
-@creator("Split", planned=(1,))
+@creator("Split", shape_inputs=(1,))
 def split(build: Builder, x: Value, sizes: Value | None = None) -> list[Value]:
-    axis, count = normal_axis(build.attributes["axis"], x.rank), len(build.node.outputs)
+    axis, count = build.axis(x), len(build.node.outputs)
     whole = range(x.shape[axis])
     lengths = build.integers(sizes, "split")
     if lengths and (sum(lengths) != len(whole) or min(lengths) < 0 or len(lengths) != count):
@@ -132,7 +133,7 @@ def split(build: Builder, x: Value, sizes: Value | None = None) -> list[Value]:
     ]
 
 
-@creator("Expand", planned=(1,))
+@creator("Expand", shape_inputs=(1,))
 def expand(build: Builder, x: Value, shape: Value) -> Value:
     sizes = broadcast(x.shape, build.integers(shape, "shape"))
     require(

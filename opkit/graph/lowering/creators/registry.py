@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Create)
 
 class Lowering(NamedTuple):
     create: Create
-    planned: tuple[int, ...] = ()
+    shape_inputs: tuple[int, ...] = ()
     """The positions of the inputs that give a shape or axes, and so are read while planning."""
 
 
@@ -25,10 +25,10 @@ CREATORS: dict[str, Lowering] = {}
 """opkit's own, by the type of node."""
 
 
-def creator(*types: str, planned: tuple[int, ...] = ()) -> Callable[[F], F]:
+def creator(*types: str, shape_inputs: tuple[int, ...] = ()) -> Callable[[F], F]:
     def declare(create: F) -> F:
         for type_ in types:
-            if CREATORS.setdefault(type_, Lowering(create, planned)).create is not create:
+            if CREATORS.setdefault(type_, Lowering(create, shape_inputs)).create is not create:
                 raise ValueError(f"{type_} has two creators")
         return create
 

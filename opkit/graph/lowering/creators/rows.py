@@ -10,11 +10,12 @@ from opkit import compute
 from opkit.compute import Tensor, exp, rsqrt, where
 from opkit.device.arithmetic import Array
 from opkit.graph.axes import Broadcast, Letters, along
-from opkit.graph.builder import FLOATS, Builder, normal_axis, require
-from opkit.graph.creators.arithmetic import converted
-from opkit.graph.creators.functions import log1p
-from opkit.graph.creators.registry import creator
+from opkit.graph.lowering.builder import FLOATS, Builder, require
+from opkit.graph.lowering.creators.arithmetic import converted
+from opkit.graph.lowering.creators.functions import log1p
+from opkit.graph.lowering.creators.registry import creator
 from opkit.graph.program import Value
+from opkit.lang import normal_axis
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 from opkit.spec.words import counted, dimensions
@@ -24,10 +25,6 @@ _ONE_AXIS_SINCE = 13
 """Before this opset, a softmax is over all the axes from `axis` on."""
 
 
-def _axis(build: Builder, x: Value) -> int:
-    return normal_axis(build.attributes["axis"], x.rank)
-
-
 def _as_rows(build: Builder, x: Value, axis: int) -> Value:
     """With the axes from `axis` on as one."""
     return build.view(x, (*x.shape[:axis], prod(x.shape[axis:])))
@@ -35,7 +32,7 @@ def _as_rows(build: Builder, x: Value, axis: int) -> Value:
 
 @creator("Softmax")
 def softmax(build: Builder, x: Value) -> Value:
-    axis = _axis(build, x)
+    axis = build.axis(x)
     rows = x if build.node.opset >= _ONE_AXIS_SINCE else _as_rows(build, x, axis)
     return build.view(build.launch("softmax", along(rows.rank, "axis"), x=rows, axis=axis), x.shape)
 
@@ -50,7 +47,7 @@ def _log_softmax(x: Tensor) -> Tensor:
 
 @creator("LogSoftmax")
 def log_softmax(build: Builder, x: Value) -> Value:
-    axis = _axis(build, x)
+    axis = build.axis(x)
     require(x.size, "its input is empty")
     if build.node.opset < _ONE_AXIS_SINCE:
         return build.view(build.formula(_log_softmax, x=_as_rows(build, x, axis)), x.shape)
@@ -63,7 +60,7 @@ def _reduced_axes(build: Builder, x: Value, given: Value | None) -> tuple[int, .
     axes = build.integers(given, "axes")
     if not axes and not build.attributes.get("noop_with_empty_axes"):
         return tuple(range(x.rank))
-    return tuple(sorted({normal_axis(axis, x.rank) for axis in axes}))
+    return tuple(sorted({normal_axis(axis, x.rank, "an axis") for axis in axes}))
 
 
 def _summed(build: Builder, op: str, x: Value, axes: tuple[int, ...], keep: bool) -> Value:
@@ -76,7 +73,7 @@ def _summed(build: Builder, op: str, x: Value, axes: tuple[int, ...], keep: bool
     return build.launch(op, rule, x=x, axes=axes, keep_dims=keep)
 
 
-@creator("ReduceMean", "ReduceSum", planned=(1,))
+@creator("ReduceMean", "ReduceSum", shape_inputs=(1,))
 def reduce(build: Builder, x: Value, axes: Value | None = None) -> Value:
     op = "reduce_mean" if build.node.type == "ReduceMean" else "reduce_sum"
     return _summed(build, op, x, _reduced_axes(build, x, axes), bool(build.attributes["keepdims"]))
@@ -87,7 +84,7 @@ def global_average_pool(build: Builder, x: Value) -> Value:
     return _summed(build, "reduce_mean", x, tuple(range(2, x.rank)), keep=True)
 
 
-@creator("ReduceMax", "ReduceMin", planned=(1,))
+@creator("ReduceMax", "ReduceMin", shape_inputs=(1,))
 def extreme(build: Builder, x: Value, axes: Value | None = None) -> Value:
     if not (reduced := _reduced_axes(build, x, axes)):
         return x
@@ -102,7 +99,7 @@ def extreme(build: Builder, x: Value, axes: Value | None = None) -> Value:
 
 @creator("LayerNormalization")
 def layer_norm(build: Builder, x: Value, gamma: Value, beta: Value | None = None) -> list[Value]:
-    axis, statistics = _axis(build, x), any(build.node.outputs[1:])
+    axis, statistics = build.axis(x), any(build.node.outputs[1:])
     row = x.shape[axis:]
     arguments = {"axis": axis, "epsilon": build.attributes["epsilon"], "statistics": statistics}
     # The operator takes weights of the row's own shape. ONNX lets them broadcast.
@@ -122,7 +119,7 @@ def _rms_norm(x: Tensor, gamma: Tensor, epsilon: float) -> Tensor:
 
 @creator("RMSNormalization")
 def rms_norm(build: Builder, x: Value, gamma: Value) -> Value:
-    axis, epsilon = _axis(build, x), build.attributes["epsilon"]
+    axis, epsilon = build.axis(x), build.attributes["epsilon"]
     require(x.size, "its input is empty")
     require(gamma.shape == x.shape[axis:], "its scale has another shape than the axes from axis on")
     rows, weights = _as_rows(build, x, axis), _as_rows(build, gamma, 0)

@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from opkit.device.arithmetic import Array
-from opkit.graph.model import Declared, Model
+from opkit.graph.model.loading import Declared, Model
 from opkit.runtime.protocol import Shape
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from opkit.graph.axes import Broadcast
-from opkit.graph.builder import Builder, Declined, require
-from opkit.graph.creators.registry import Lowering
-from opkit.graph.model import Node, defaults_of
+from opkit.graph.lowering.builder import Builder, Declined, require
+from opkit.graph.lowering.creators.registry import Lowering
+from opkit.graph.model.loading import Node, defaults_of
 from opkit.graph.program import Value
 from opkit.readers.discovery import Source
 from opkit.runtime.protocol import port_of

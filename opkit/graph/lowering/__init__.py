@@ -1,0 +1,1 @@
+"""From nodes to the steps of a program."""

@@ -1,0 +1,1 @@
+"""What ONNX says: the file, its inputs, and the types and values that a node gives."""

@@ -1,0 +1,1 @@
+"""Running a plan on the device model, and holding the result against the reference."""
