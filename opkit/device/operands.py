@@ -13,13 +13,15 @@ from opkit.device.core import AiCore, whole
 from opkit.device.footprints import Footprint, Lanes, first_shared, rows, run
 from opkit.device.memory import Origin, Undefined, View
 from opkit.device.registers import Masked
+from opkit.device.table import Instruction
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT
+from opkit.spec.words import listing
 
 _U8, _U16 = 255, 65_535
 _OWN, _LATER = 1, 2
-_F16 = DType.f16
+_F16, _BYTE = DType.f16, np.dtype(np.uint8)
 _NUMBERS = float, int, complex, np.number
 
 
@@ -220,3 +222,34 @@ def to_bits(lanes: UndefinedLanes | None, width: int) -> Undefined | None:
     if lanes is None:
         return None
     return Undefined(np.negative(lanes.flags.astype(UNSIGNED[width])).view(np.uint8), lanes.origin)
+
+
+def load(core: AiCore, view: View, footprint: Footprint) -> tuple[Array, Undefined | None]:
+    """Read a vector operand as its dtype."""
+    if view.offset % BLOCK or view.region.in_gm:
+        require_local(core, view)
+    values, undefined = core.read(view, footprint)
+    return values.view(view.dtype.numpy), undefined
+
+
+def store(
+    core: AiCore, view: View, footprint: Footprint, values: Array, undefined: Undefined | None
+) -> None:
+    if view.offset % BLOCK or view.region.in_gm:
+        require_local(core, view)
+    core.write(view, footprint, values.view(_BYTE), undefined)
+
+
+def require_local(core: AiCore, view: View, alignment: int = BLOCK) -> None:
+    if view.region.in_gm:
+        name = view.region.name
+        raise TypeError(f"{core.instruction.name} works on UB, but {name} is in GM; load it first")
+    if view.offset % alignment:
+        core.require_aligned(view, alignment)
+
+
+def require_same_dtype(row: Instruction, *views: View) -> None:
+    for view in views:
+        if view.dtype is not views[0].dtype:
+            dtypes = listing(each.dtype for each in views)
+            raise TypeError(f"{row.name} needs operands of one dtype, but got {dtypes}")

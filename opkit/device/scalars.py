@@ -15,9 +15,9 @@ from opkit.device.journal import Halt, span
 from opkit.device.memory import Role, View
 from opkit.device.ordering import Use
 from opkit.device.pipes import Pipe
+from opkit.device.regbase.vector_functions import held
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.traffic import LINE, Access
-from opkit.device.vector_functions import held
 from opkit.spec.socs import BLOCK, CoreKind
 from opkit.spec.structs import align_up
 

@@ -10,11 +10,11 @@ strip to the next, and is by default the matrix's own rows, padded.
 
 from __future__ import annotations
 
-from opkit.device import cube_loads, cube_products
 from opkit.device.core import whole
-from opkit.device.cube_loads import BIAS_UNIT, Load2D, Load2DV2, Load3D, LoadTransposed, Nd2Nz
-from opkit.device.cube_products import Fixpipe, Mmad
-from opkit.device.fractals import ROWS
+from opkit.device.cube import loads, products
+from opkit.device.cube.fractals import ROWS
+from opkit.device.cube.loads import BIAS_UNIT, Load2D, Load2DV2, Load3D, LoadTransposed, Nd2Nz
+from opkit.device.cube.products import Fixpipe, Mmad
 from opkit.lang.tensors import Global, Local, here
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
@@ -27,13 +27,13 @@ def _padded(extent: int, tensor: Local) -> int:
 def copy_nz(dst: Local, a: Global, rows: int, columns: int, stride: int, height: int = 0) -> None:
     """Copy rows that start `stride` apart in GM to L1, as Nz. `stride` is at most 65,535."""
     fields = Nd2Nz(1, rows, columns, 0, stride, height or _padded(rows, dst))
-    cube_loads.copy_nz(here(dst._core), dst, a, fields)
+    loads.copy_nz(here(dst._core), dst, a, fields)
 
 
 def fill_l1(dst: Local, a: float, n: int) -> None:
     """Set `n` elements of L1, rounded up to whole blocks, to a scalar."""
     blocks = align_up(whole(n, "the count") * dst.dtype.size, BLOCK) // BLOCK
-    cube_loads.fill_l1(here(dst._core), dst, a, 1, blocks)
+    loads.fill_l1(here(dst._core), dst, a, 1, blocks)
 
 
 def load_a(dst: Local, a: Local, m: int, k: int, transposed: bool = False, height: int = 0) -> None:
@@ -54,7 +54,7 @@ def _load(dst: Local, a: Local, outer: int, k: int, turn: bool, height: int) -> 
     height, to_b = height or rows, dst.region.space is Space.L0B
     if core.soc.a_is_nz:
         fields = Load2DV2(0, 0, rows // ROWS, columns // side, height // ROWS, outer // ROWS, turn)
-        cube_loads.load_2d_v2(core, dst, a, fields)
+        loads.load_2d_v2(core, dst, a, fields)
     elif turn and side > ROWS:  # only LoadDataWithTranspose turns i8, and by lines of squares
         for strip in range(outer // side):
             line, squares = a[strip * side * height :], k // side
@@ -62,22 +62,20 @@ def _load(dst: Local, a: Local, outer: int, k: int, turn: bool, height: int) -> 
                 place, gaps = strip * side * side, (outer // ROWS - 1, 0)
             else:
                 place, gaps = strip * side * k, (0, squares - 1)
-            cube_loads.load_transposed(
-                core, dst[place:], line, LoadTransposed(0, squares, 1, *gaps)
-            )
+            loads.load_transposed(core, dst[place:], line, LoadTransposed(0, squares, 1, *gaps))
     elif turn or not to_b:
-        cube_loads.load_3d(core, dst, a, Load3D(height, columns, columns, rows, transpose=turn))
+        loads.load_3d(core, dst, a, Load3D(height, columns, columns, rows, transpose=turn))
     else:
         run = columns if height == rows else side
         for first in range(0, columns, run):
             line_of = Load2D(0, rows * run // (ROWS * side), 1)
-            cube_loads.load_2d(core, dst[first * rows :], a[first * height :], line_of)
+            loads.load_2d(core, dst[first * rows :], a[first * height :], line_of)
 
 
 def copy_bias(dst: Local, a: Local, n: int) -> None:
     """Move `n` elements, rounded up to 64 bytes, from L1 to the bias table, as f32 or i32."""
     length = align_up(whole(n, "the count") * a.dtype.size, BIAS_UNIT)
-    cube_loads.copy_bias(here(dst._core), dst, a, length)
+    loads.copy_bias(here(dst._core), dst, a, length)
 
 
 def mmad(
@@ -96,7 +94,7 @@ def mmad(
     least ten 16 × 16 fractals of results.
     """
     fields = Mmad(_padded(m, a), _padded(n, a), k, accumulate, k_aligned=True)
-    cube_products.mmad(here(dst._core), dst, a, b, bias, fields)
+    products.mmad(here(dst._core), dst, a, b, bias, fields)
 
 
 def fixpipe(
@@ -115,4 +113,4 @@ def fixpipe(
     `m` of the `mmad`, and is by default this `m` rounded up to 16.
     """
     fields = Fixpipe(n, m, height or _padded(m, a), stride, nz, relu)
-    cube_products.fixpipe(here(dst._core), dst, a, fields)
+    products.fixpipe(here(dst._core), dst, a, fields)

@@ -9,9 +9,10 @@ ascend950, a row reduction spoils the padding of `a`, and a column reduction tha
 
 from __future__ import annotations
 
-from opkit.device import comparisons, functions, matrices, reductions, shuffles, vector
+from opkit.device.library import functions, matrices
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
+from opkit.device.vector import comparisons, lanewise, reductions, shuffles
 from opkit.lang.tensors import Local, here
 
 
@@ -22,19 +23,19 @@ class _Row:
 
 class _Unary(_Row):
     def __call__(self, dst: Local, a: Local, n: int | Repeats) -> None:
-        vector.elementwise(here(dst._core), self._row, dst, (a,), n)
+        lanewise.elementwise(here(dst._core), self._row, dst, (a,), n)
 
 
 class _Binary(_Row):
     def __call__(self, dst: Local, a: Local, b: Local, n: int | Repeats) -> None:
         if not isinstance(b, Local):
             raise TypeError(f"{self._row.name} takes two buffers in UB, not {type(b).__name__}")
-        vector.elementwise(here(dst._core), self._row, dst, (a, b), n)
+        lanewise.elementwise(here(dst._core), self._row, dst, (a, b), n)
 
 
 class _WithScalar(_Row):
     def __call__(self, dst: Local, a: Local, b: float, n: int | Repeats) -> None:
-        vector.elementwise(here(dst._core), self._row, dst, (a,), n, b)
+        lanewise.elementwise(here(dst._core), self._row, dst, (a,), n, b)
 
 
 class _Function(_Row):
@@ -113,7 +114,7 @@ column_min = _ReduceMatrix("column_min")
 
 def fill(dst: Local, a: float, n: int | Repeats) -> None:
     """Set every lane to a scalar."""
-    vector.elementwise(here(dst._core), INSTRUCTIONS["fill"], dst, (), n, a)
+    lanewise.elementwise(here(dst._core), INSTRUCTIONS["fill"], dst, (), n, a)
 
 
 def power(dst: Local, a: Local | float, b: Local | float, work: Local, n: int) -> None:
@@ -123,12 +124,12 @@ def power(dst: Local, a: Local | float, b: Local | float, work: Local, n: int) -
 
 def arange(dst: Local, first: float, n: int) -> None:
     """Count up from `first`."""
-    vector.arange(here(dst._core), dst, first, n)
+    lanewise.arange(here(dst._core), dst, first, n)
 
 
 def cast(dst: Local, a: Local, rounding: str, n: int | Repeats) -> None:
     """Convert to the dtype of `dst`, rounding by none, rint, floor, ceil, round, trunc or odd."""
-    vector.cast(here(dst._core), dst, a, rounding, n)
+    lanewise.cast(here(dst._core), dst, a, rounding, n)
 
 
 def compare(mask: Local, a: Local, b: Local | float, relation: str, n: int) -> None:

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from opkit.device import cube_loads, cube_products
-from opkit.device.cube_loads import Load2D, Load3D, LoadTransposed, Nd2Nz
-from opkit.device.cube_products import Fixpipe, Mmad
+from opkit.device.cube import loads, products
+from opkit.device.cube.loads import Load2D, Load3D, LoadTransposed, Nd2Nz
+from opkit.device.cube.products import Fixpipe, Mmad
 from opkit.lang import bf16, cube, dma, f16, f32, i8, i32
 from opkit.spec.dtypes import from_numpy
 from tests.kernels import launch
@@ -79,7 +79,7 @@ def test_the_copy_to_nz_takes_strides_between_rows_and_matrices():
 
     def step(core, x):
         l1 = buffer(core.l1_queue, f16)
-        cube_loads.copy_nz(l1._core, l1, x, Nd2Nz(2, 8, 23, 384, 32, 37, 2, 320))
+        loads.copy_nz(l1._core, l1, x, Nd2Nz(2, 8, 23, 384, 32, 37, 2, 320))
         return l1
 
     l1 = on_chip(step, x)
@@ -116,7 +116,7 @@ def test_load_2d_turns_each_fractal_where_it_is():
 
     def step(core, x):
         l0 = buffer(core.l0a_queue, f16)
-        cube_loads.load_2d(l0._core, l0, staged(core, x, 6 * 256), Load2D(1, 3, 2, 1, True))
+        loads.load_2d(l0._core, l0, staged(core, x, 6 * 256), Load2D(1, 3, 2, 1, True))
         return l0
 
     np.testing.assert_array_equal(
@@ -129,7 +129,7 @@ def test_load_transposed_joins_two_fractals_of_f32_side_by_side():
 
     def step(core, x):
         l0, fields = buffer(core.l0a_queue, f32), LoadTransposed(1, 2, 1, dst_gap=1)
-        cube_loads.load_transposed(l0._core, l0, staged(core, x, 3 * 256), fields)
+        loads.load_transposed(l0._core, l0, staged(core, x, 3 * 256), fields)
         return l0
 
     l0 = on_chip(step, np.concatenate([nz(square) for square in squares]))
@@ -142,7 +142,7 @@ def test_load_3d_takes_a_window_and_pads_it(soc, layout):
 
     def step(core, x):
         l0, fields = buffer(core.l0a_queue, f16), Load3D(48, 64, 32, 27, 32, 21, dst_stride=2)
-        cube_loads.load_3d(l0._core, l0, staged(core, x, matrix.size), fields)
+        loads.load_3d(l0._core, l0, staged(core, x, matrix.size), fields)
         return l0
 
     window = matrix[21:, 32:]
@@ -163,18 +163,18 @@ def product(a, b, fields, out, y, soc="910b", bias=None, times=1, mode=lambda co
         c, row = buffer(core.l0c_queue, wide), None
         for l0, x, size in zip(held, tensors, sizes, strict=False):
             line = Load2D(0, size * dtype.size // 512, 1)
-            cube_loads.load_2d(c._core, l0, staged(core, x, size), line)
+            loads.load_2d(c._core, l0, staged(core, x, size), line)
         if bias is not None:
             table = core.bias_queue(wide, bias.size, 1)
             cube.copy_bias(row := table.alloc(), staged(core, tensors[2], bias.size), bias.size)
         for turn in range(times):
             core.barrier()
-            cube_products.mmad(c._core, c, *held, row, fields._replace(accumulate=turn > 0))
+            products.mmad(c._core, c, *held, row, fields._replace(accumulate=turn > 0))
         if row:
             table.free(row)
         core.barrier()
         mode(core, True)
-        cube_products.fixpipe(c._core, tensors[-1], c, out)
+        products.fixpipe(c._core, tensors[-1], c, out)
         mode(core, False)
 
     ran = launch(kernel, a, b, *([] if bias is None else [bias]), y=y, soc=soc, kind="cube")

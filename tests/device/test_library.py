@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from opkit.device import functions, sequences, softmax, sorting
-from opkit.device.grids import Grid
+from opkit.device.library import functions, sequences, softmax, sorting
+from opkit.device.library.grids import Grid
 from opkit.device.table import INSTRUCTIONS
 from opkit.lang import f32, u8, u32, vec
 from opkit.spec.findings import Severity

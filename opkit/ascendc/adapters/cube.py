@@ -6,9 +6,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from opkit.ascendc.adapters.running import Running, adapter, number
-from opkit.device import cube_loads, cube_products
 from opkit.device.core import AiCore
-from opkit.device.fractals import ROWS, shifted
+from opkit.device.cube import loads, products
+from opkit.device.cube.fractals import ROWS, shifted
 from opkit.device.memory import View
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import UnsupportedError
@@ -24,14 +24,14 @@ _LOAD_STRIDES: WeakKeyDictionary[AiCore, int] = WeakKeyDictionary()
 def copy_nz(run: Running, dst: View, src: View, *fields: int) -> None:
     if dst.region.space is Space.UB:
         raise UnsupportedError("opkit does not model DataCopy with Nd2NzParams into UB")
-    cube_loads.copy_nz(run.core, dst, src, cube_loads.Nd2Nz(*fields))
+    loads.copy_nz(run.core, dst, src, loads.Nd2Nz(*fields))
 
 
 @adapter
 def fill_l1(run: Running, dst: View, bits: int, times: int, blocks: int, gap: int) -> None:
     if dst.region.space in (Space.L0A, Space.L0B):
         raise UnsupportedError(f"opkit does not model Fill of {dst.region.space}")
-    cube_loads.fill_l1(run.core, dst, number(bits, dst.dtype), times, blocks, gap)
+    loads.fill_l1(run.core, dst, number(bits, dst.dtype), times, blocks, gap)
 
 
 @adapter
@@ -39,23 +39,23 @@ def copy_bias(run: Running, dst: View, src: View, count: int, units: int) -> Non
     """DataCopy into the bias table, whose blockLen has a unit of its own."""
     if count > 1:
         raise UnsupportedError("opkit does not model DataCopy of several blocks to the bias table")
-    unit = BLOCK if run.core.soc.a_is_nz else cube_loads.BIAS_UNIT
-    cube_loads.copy_bias(run.core, dst, src, count * units * unit)
+    unit = BLOCK if run.core.soc.a_is_nz else loads.BIAS_UNIT
+    loads.copy_bias(run.core, dst, src, count * units * unit)
 
 
 @adapter
 def load_2d(run: Running, dst: View, src: View, *fields: Any) -> None:
-    cube_loads.load_2d(run.core, dst, src, cube_loads.Load2D(*fields))
+    loads.load_2d(run.core, dst, src, loads.Load2D(*fields))
 
 
 @adapter
 def load_2d_v2(run: Running, dst: View, src: View, *fields: Any) -> None:
-    cube_loads.load_2d_v2(run.core, dst, src, cube_loads.Load2DV2(*fields))
+    loads.load_2d_v2(run.core, dst, src, loads.Load2DV2(*fields))
 
 
 @adapter
 def load_transposed(run: Running, dst: View, src: View, *fields: int) -> None:
-    cube_loads.load_transposed(run.core, dst, src, cube_loads.LoadTransposed(*fields))
+    loads.load_transposed(run.core, dst, src, loads.LoadTransposed(*fields))
 
 
 @adapter
@@ -65,8 +65,8 @@ def set_load_stride(run: Running, stride: int) -> None:
 
 @adapter
 def load_3d(run: Running, dst: View, src: View, *fields: Any) -> None:
-    given = cube_loads.Load3D(*fields)._replace(dst_stride=_LOAD_STRIDES.get(run.core, 0))
-    cube_loads.load_3d(run.core, dst, src, given)
+    given = loads.Load3D(*fields)._replace(dst_stride=_LOAD_STRIDES.get(run.core, 0))
+    loads.load_3d(run.core, dst, src, given)
 
 
 @adapter
@@ -79,15 +79,15 @@ def mmad(
         bias = run.view_within(Space.BIAS, 0, dst.dtype)
     start = bias if keeps and isinstance(bias, View) else None
     gemv = not (no_gemv and run.core.soc.a_is_nz)
-    given = cube_products.Mmad(m, n, k, keeps, k_aligned, gemv, unit_flag)
-    cube_products.mmad(run.core, dst, a, b, start, given)
+    given = products.Mmad(m, n, k, keeps, k_aligned, gemv, unit_flag)
+    products.mmad(run.core, dst, a, b, start, given)
 
 
 @adapter
 def fixpipe(
     run: Running, dst: View, src: View, mode: int, matrices: tuple[int, int, int], *fields: Any
 ) -> None:
-    core, given = run.core, cube_products.Fixpipe(*fields)
+    core, given = run.core, products.Fixpipe(*fields)
     if (stated := _QUANT_MODES[mode]) != (needed := _CASTS.get(dst.dtype, "NoQuant")):
         core.halt(
             "unsupported-dtype",
@@ -98,4 +98,4 @@ def fixpipe(
     for matrix in range(count):
         target = shifted(dst, matrix * dst_elements * dst.dtype.size)
         source = shifted(src, matrix * src_rows * ROWS * src.dtype.size)
-        cube_products.fixpipe(core, target, source, given)
+        products.fixpipe(core, target, source, given)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from opkit.ascendc.adapters.running import Running, adapter
-from opkit.device import functions, matrices, sequences, sorting, sync
-from opkit.device import softmax as powers
-from opkit.device.grids import Grid
+from opkit.device import sync
+from opkit.device.library import functions, matrices, sequences, sorting
+from opkit.device.library import softmax as powers
+from opkit.device.library.grids import Grid
+from opkit.device.library.softmax import Figures
 from opkit.device.memory import View
 from opkit.device.pipes import Pipe
-from opkit.device.softmax import Figures
 from opkit.device.table import Instruction
 
 Work = View | None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from opkit.ascendc.adapters.cube import copy_bias
 from opkit.ascendc.adapters.running import Running, adapter, bits_of, number
-from opkit.device import copies, cube_loads, scalars
+from opkit.device import copies, scalars
+from opkit.device.cube import loads
 from opkit.device.memory import View
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, Space
@@ -17,7 +18,7 @@ Rows = tuple[int, int, int, int]
 @adapter
 def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
     if dst.region.space is Space.BIAS:
-        cube_loads.copy_bias(run.core, dst, src, size)
+        loads.copy_bias(run.core, dst, src, size)
     else:
         run.before_read(src, size)
         copies.copy(run.core, dst, src, 1, size, 0, 0)

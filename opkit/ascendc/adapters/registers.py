@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from opkit.ascendc.adapters.running import Running, adapter, number
-from opkit.device import vector_functions, vector_registers
 from opkit.device.memory import View
 from opkit.device.ordering import Use
+from opkit.device.regbase import vector_functions, vector_registers
+from opkit.device.regbase.vector_registers import Register, zeroed
 from opkit.device.table import Instruction
-from opkit.device.vector_registers import Register, zeroed
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import REPEAT
 

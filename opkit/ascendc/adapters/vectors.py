@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from opkit.ascendc.adapters.running import Lanes, Running, adapter, bits_of, number
-from opkit.device import comparisons, reductions, shuffles, transposes, vector
 from opkit.device.arithmetic import convert
 from opkit.device.memory import View
 from opkit.device.pipes import Pipe
 from opkit.device.registers import Masked
 from opkit.device.table import INSTRUCTIONS, ROUNDINGS, Instruction
+from opkit.device.vector import comparisons, reductions, shuffles, transposes
+from opkit.device.vector import lanewise as vector
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import REPEAT, Space
 

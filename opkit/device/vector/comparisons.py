@@ -11,10 +11,20 @@ from opkit.device.arithmetic import Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, run
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.operands import Count, UndefinedLanes, by_lane, footprint_of, has_work, to_bits
+from opkit.device.operands import (
+    Count,
+    UndefinedLanes,
+    by_lane,
+    footprint_of,
+    has_work,
+    load,
+    require_local,
+    require_same_dtype,
+    store,
+    to_bits,
+)
 from opkit.device.registers import Masked
 from opkit.device.table import EQUALITY_ONLY, INSTRUCTIONS, RELATIONS
-from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import REPEAT, Space

@@ -12,7 +12,7 @@ import numpy as np
 from opkit.device import operands
 from opkit.device.arithmetic import Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
-from opkit.device.footprints import Footprint, first_shared, run
+from opkit.device.footprints import first_shared, run
 from opkit.device.halves import by_way_of_f32
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import (
@@ -22,6 +22,9 @@ from opkit.device.operands import (
     by_lane,
     footprint_of,
     has_work,
+    load,
+    require_same_dtype,
+    store,
     to_bits,
 )
 from opkit.device.registers import Masked
@@ -30,45 +33,13 @@ from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.words import listing
 
-_BYTE = np.dtype(np.uint8)
 _CAST = INSTRUCTIONS["cast"]
 _I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 
 
-def load(core: AiCore, view: View, footprint: Footprint) -> tuple[Array, Undefined | None]:
-    """Read a vector operand as its dtype."""
-    if view.offset % BLOCK or view.region.in_gm:
-        require_local(core, view)
-    values, undefined = core.read(view, footprint)
-    return values.view(view.dtype.numpy), undefined
-
-
-def store(
-    core: AiCore, view: View, footprint: Footprint, values: Array, undefined: Undefined | None
-) -> None:
-    if view.offset % BLOCK or view.region.in_gm:
-        require_local(core, view)
-    core.write(view, footprint, values.view(_BYTE), undefined)
-
-
-def require_local(core: AiCore, view: View, alignment: int = BLOCK) -> None:
-    if view.region.in_gm:
-        name = view.region.name
-        raise TypeError(f"{core.instruction.name} works on UB, but {name} is in GM; load it first")
-    if view.offset % alignment:
-        core.require_aligned(view, alignment)
-
-
-def require_same_dtype(row: Instruction, *views: View) -> None:
-    for view in views:
-        if view.dtype is not views[0].dtype:
-            dtypes = listing(each.dtype for each in views)
-            raise TypeError(f"{row.name} needs operands of one dtype, but got {dtypes}")
-
-
 @cache
 def _on_lanes(meaning: str, dtype: DType) -> tuple[Callable[..., Array], bool]:
-    """The function that `lanewise` takes for a meaning, and whether it reads the destination."""
+    """The function that `apply` takes for a meaning, and whether it reads the destination."""
     function = formula(meaning)
     if dtype is DType.f16 and meaning in ("a + b", "a - b", "a * b", "quotient(a, b)"):
         return by_way_of_f32(function), False
@@ -105,11 +76,11 @@ def elementwise(
         if dtype.is_integer and row.name.startswith("shift"):
             core.require_range("the shift", int(value), 0, dtype.bits)
         scalar = operands.scalar(core, value, dtype)
-        lanewise(core, dst, sources, count, function, (scalar,), reads_destination)
+        apply(core, dst, sources, count, function, (scalar,), reads_destination)
     elif row.accumulates and isinstance(count, tuple) and _feeds_back(core, dst, sources, count):
         _accumulate(core, dst, sources, count, function)
     else:
-        lanewise(core, dst, sources, count, function, (), reads_destination)
+        apply(core, dst, sources, count, function, (), reads_destination)
 
 
 def _feeds_back(
@@ -148,7 +119,7 @@ def _accumulate(
         one = repeats._replace(times=1)
         if isinstance(one, Masked):
             one = one._replace(total=min(one.lanes, one.total - step * one.lanes))
-        lanewise(core, target, others, one, function)
+        apply(core, target, others, one, function)
 
 
 def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
@@ -157,7 +128,7 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
     source, target = src.dtype, dst.dtype
     if (scale := core.registers.scale) is not None and (source, target) == (DType.i32, DType.f16):
         core.issue(INSTRUCTIONS["cast_scaled"], source)
-        lanewise(core, dst, (src,), count, lambda a: convert(a * np.float64(scale), target))
+        apply(core, dst, (src,), count, lambda a: convert(a * np.float64(scale), target))
         return
     if (source, target) in _I4_CASTS:
         _cast_i4(core, dst, src, rounding, count)
@@ -170,9 +141,9 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
             help=f"use {listing(map(repr, roundings), 'or')}",
         )
     if source is target:
-        lanewise(core, dst, (src,), count, round_to_whole, (rounding,))
+        apply(core, dst, (src,), count, round_to_whole, (rounding,))
     else:
-        lanewise(core, dst, (src,), count, convert, (target, rounding))
+        apply(core, dst, (src,), count, convert, (target, rounding))
 
 
 def _cast_i4(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
@@ -212,7 +183,7 @@ def _nibbles(packed: Array) -> Array:
     return np.stack((packed & 15, packed >> 4), axis=1).ravel()
 
 
-def lanewise(
+def apply(
     core: AiCore,
     dst: View,
     sources: Sequence[View],

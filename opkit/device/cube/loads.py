@@ -12,8 +12,7 @@ import numpy as np
 from opkit.device import copies, footprints
 from opkit.device.arithmetic import UNSIGNED, Array
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes
-from opkit.device.fractals import (
+from opkit.device.cube.fractals import (
     FRACTAL,
     ROWS,
     U8,
@@ -29,6 +28,7 @@ from opkit.device.fractals import (
     swapped,
     transposed,
 )
+from opkit.device.footprints import Bytes
 from opkit.device.memory import POISON, Origin, Undefined, View
 from opkit.device.operands import by_lane, scalar, to_bits
 from opkit.device.pipes import Pipe

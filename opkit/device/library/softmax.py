@@ -11,9 +11,9 @@ import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
-from opkit.device.grids import Grid, Operands, has_elements, require_whole_blocks
+from opkit.device.library.grids import Grid, Operands, has_elements, require_whole_blocks
+from opkit.device.library.scratch import use_work
 from opkit.device.memory import View
-from opkit.device.scratch import use_work
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.socs import BLOCK, REPEAT
 

@@ -9,8 +9,7 @@ import numpy as np
 from opkit.device import copies, footprints
 from opkit.device.arithmetic import Array, saturated
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes
-from opkit.device.fractals import (
+from opkit.device.cube.fractals import (
     FRACTAL,
     ROWS,
     U12,
@@ -23,6 +22,7 @@ from opkit.device.fractals import (
     require_same_dtype,
     swapped,
 )
+from opkit.device.footprints import Bytes
 from opkit.device.halves import converted
 from opkit.device.memory import Origin, Undefined, View
 from opkit.device.operands import by_lane, to_bits

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opkit.device import vector
+from opkit.device import operands
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, run
@@ -99,7 +99,7 @@ class VectorFunction:
 
     def append(self, view: View, contents: Contents, register: int, holder: int) -> None:
         """Store up to the last block boundary, and keep the rest in the register `holder`."""
-        vector.require_local(self.core, view, view.dtype.size)
+        operands.require_local(self.core, view, view.dtype.size)
         if tail := self._take_tail(view, holder):
             view, contents = tail.view, tail.contents.then(contents)
         size = len(contents.data)

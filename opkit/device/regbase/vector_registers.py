@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from opkit.device import vector
+from opkit.device import operands
 from opkit.device.arithmetic import UNSIGNED, Array, formula, saturated
 from opkit.device.footprints import Footprint, Lanes, run
 from opkit.device.memory import Origin, Undefined, View
 from opkit.device.operands import by_lane, to_bits
+from opkit.device.regbase.vector_functions import Contents, VectorFunction
 from opkit.device.table import INSTRUCTIONS, Instruction
-from opkit.device.vector_functions import Contents, VectorFunction
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import REPEAT
 
@@ -76,7 +76,7 @@ def load(function: VectorFunction, dst: Register, src: View) -> Contents:
     """A load has no mask, so the last one of a loop may pass the end of its buffer."""
     core, region = function.core, src.region
     function.issue(_LOAD, dst.dtype)
-    vector.require_local(core, src)
+    operands.require_local(core, src)
     inside = len(region.data) - src.offset
     if not 0 < inside < dst.size or region.address + src.offset + dst.size > core.soc.ub_size:
         return function.read(src, run(dst.size), dst.number)
@@ -87,7 +87,7 @@ def load(function: VectorFunction, dst: Register, src: View) -> Contents:
 
 def store(function: VectorFunction, dst: View, src: Register, mask: Mask) -> None:
     function.issue(_STORE, src.dtype)
-    vector.require_local(function.core, dst)
+    operands.require_local(function.core, dst)
     active = _active(function, mask, src)
     if len(active.lanes):
         contents = _contents(function, src).part(active.bytes)
@@ -119,7 +119,7 @@ def gather(
             f"by {index.lanes} indexes of {index.dtype}",
             help=f"gather into {lane}, with an index of {_INDEXES[lane.size][0]} for each lane",
         )
-    vector.require_local(core, src)
+    operands.require_local(core, src)
     active = _active(function, mask, dst)
     if not len(active.lanes):
         return _zeros(dst.size)

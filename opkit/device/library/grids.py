@@ -11,8 +11,7 @@ from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
 from opkit.device.footprints import Footprint
 from opkit.device.memory import Origin, View
-from opkit.device.operands import UndefinedLanes, by_lane, has_work, to_bits
-from opkit.device.vector import load, store
+from opkit.device.operands import UndefinedLanes, by_lane, has_work, load, store, to_bits
 from opkit.spec.socs import BLOCK
 
 _MOST = 2**24  # more elements than any UB holds

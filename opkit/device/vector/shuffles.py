@@ -10,10 +10,17 @@ from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, Lanes, first_shared, rows, run
 from opkit.device.journal import Halt
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import footprint_of, has_work, require_apart
+from opkit.device.operands import (
+    footprint_of,
+    has_work,
+    load,
+    require_apart,
+    require_local,
+    require_same_dtype,
+    store,
+)
 from opkit.device.registers import Masked
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT

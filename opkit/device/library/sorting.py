@@ -13,11 +13,10 @@ import numpy as np
 from opkit.device.arithmetic import Array
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, run
+from opkit.device.library.scratch import require_disjoint, use_work
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import has_work
-from opkit.device.scratch import require_disjoint, use_work
+from opkit.device.operands import has_work, require_local, store
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.vector import require_local, store
 from opkit.spec.dtypes import DType
 
 GROUP = 32

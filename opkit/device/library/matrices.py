@@ -10,12 +10,11 @@ from opkit.device import footprints
 from opkit.device.arithmetic import UNSIGNED, Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import run
-from opkit.device.grids import Grid, has_elements, require_whole_blocks
+from opkit.device.library.grids import Grid, has_elements, require_whole_blocks
+from opkit.device.library.scratch import require_disjoint, spoil, use_work
 from opkit.device.memory import Undefined, View
-from opkit.device.operands import UndefinedLanes, by_lane, to_bits
-from opkit.device.scratch import require_disjoint, spoil, use_work
+from opkit.device.operands import UndefinedLanes, by_lane, load, require_same_dtype, store, to_bits
 from opkit.device.table import INSTRUCTIONS, Instruction
-from opkit.device.vector import load, require_same_dtype, store
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.structs import align_up
 

@@ -6,12 +6,11 @@ import numpy as np
 
 from opkit.device.core import AiCore
 from opkit.device.footprints import run
-from opkit.device.grids import Grid, Operands, has_elements, require_whole_blocks
+from opkit.device.library.grids import Grid, Operands, has_elements, require_whole_blocks
+from opkit.device.library.scratch import use_work
 from opkit.device.memory import View
-from opkit.device.operands import scalar
-from opkit.device.scratch import use_work
+from opkit.device.operands import scalar, store
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.vector import store
 from opkit.spec.socs import BLOCK
 from opkit.spec.structs import align_up
 

@@ -12,9 +12,8 @@ from opkit.device.arithmetic import UNSIGNED
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, Lanes, run
 from opkit.device.memory import Origin, Region, Undefined, View
-from opkit.device.operands import has_work
+from opkit.device.operands import has_work, require_local
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.vector import require_local
 from opkit.spec.socs import BLOCK
 
 _ROWS = 16

@@ -12,10 +12,18 @@ from opkit.device.arithmetic import UNSIGNED, Array, formula, saturated
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, Lanes, run
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.operands import UndefinedLanes, by_lane, footprint_of, has_work
+from opkit.device.operands import (
+    UndefinedLanes,
+    by_lane,
+    footprint_of,
+    has_work,
+    load,
+    require_local,
+    require_same_dtype,
+    store,
+)
 from opkit.device.registers import Masked
 from opkit.device.table import Instruction
-from opkit.device.vector import load, require_local, require_same_dtype, store
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.structs import align_up

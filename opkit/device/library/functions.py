@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from opkit.device import operands, vector
+from opkit.device import operands
 from opkit.device.arithmetic import Array, formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import run
+from opkit.device.library.scratch import require_disjoint, use_work
 from opkit.device.memory import View
-from opkit.device.scratch import require_disjoint, use_work
 from opkit.device.table import Instruction
 from opkit.device.table.functions import HAPPEN_TO_WORK_IN_PLACE, IN_PLACE
+from opkit.device.vector import lanewise
 from opkit.spec.findings import Severity
 
 
@@ -27,7 +28,7 @@ def apply(
 ) -> None:
     """The result is that of the exact function, to f32's precision. Hardware approximates it."""
     views = [source for source in sources if isinstance(source, View)]
-    vector.require_same_dtype(row, dst, *views)
+    operands.require_same_dtype(row, dst, *views)
     dtype, function = dst.dtype, formula(row.meaning)
     core.issue(row, dtype)
     if not operands.has_work(core, count):
@@ -55,7 +56,7 @@ def apply(
         )
         return function(*(a.astype(np.float32, copy=False) if dtype.is_float else a for a in given))
 
-    vector.lanewise(core, dst, views, count, meaning)
+    lanewise.apply(core, dst, views, count, meaning)
     use_work(core, work, row.wide_work if dtype.size == 4 else row.work, [(dst, lanes), *read])
 
 
@@ -67,5 +68,5 @@ def _loses_signs(
         return False
     if dst.dtype.is_integer:
         return True
-    bases, exponent = vector.load(core, dst, run(count * 4))[0], sources[1]
+    bases, exponent = operands.load(core, dst, run(count * 4))[0], sources[1]
     return (isinstance(exponent, View) or exponent % 2 != 0) and bool((bases < 0).any())

@@ -8,7 +8,7 @@ from functools import lru_cache
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, filled, first_shared, run
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.vector import require_local
+from opkit.device.operands import require_local
 from opkit.spec.findings import Severity
 from opkit.spec.socs import Space
 

@@ -1,0 +1,1 @@
+"""ascend950's register API, which only C++ can use."""
