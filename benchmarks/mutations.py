@@ -25,7 +25,7 @@ from typing import NamedTuple
 from opkit.readers.discovery import Source, library
 from opkit.spec.dtypes import DType
 from opkit.testing.options import EXAMPLES, Options
-from opkit.testing.runner import Session
+from opkit.testing.running.session import Session
 from opkit.testing.suite import case_files
 
 _OPERATORS: dict[type[ast.AST], type[ast.AST]] = {

@@ -95,15 +95,15 @@ class CaseItem(pytest.Item):
         self.suite, self.trial = suite, trial
 
     def runtest(self) -> None:
-        from opkit.testing.judge import judge
         from opkit.testing.results import Status
+        from opkit.testing.running.judge import judge
 
         result = judge(self.suite, self.trial)
         if result.fails():
             from opkit.report.launches.problems import describe_failure
-            from opkit.testing.reducing import reduce_once
+            from opkit.testing.running.shrinking import shrink_once
 
-            reduce_once(self.suite, self.trial, result)
+            shrink_once(self.suite, self.trial, result)
             pytest.fail(describe_failure(result), pytrace=False)
         if result.status is Status.SKIPPED:
             pytest.skip(result.reason)

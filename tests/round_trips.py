@@ -11,9 +11,9 @@ from opkit.runtime.execution import execute, is_skipped, output_shapes
 from opkit.runtime.function import load_operator
 from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError
-from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.options import Options
 from opkit.testing.suite import Suite
+from opkit.testing.values.inputs import call_for, redrawn
 
 
 def write_export(package: Path, folder: Path) -> Path:

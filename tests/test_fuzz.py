@@ -19,7 +19,7 @@ from opkit.readers.cann.cpp.expressions import evaluate, expression
 from opkit.readers.discovery import library
 from opkit.readers.faults import OWN_FAULT
 from opkit.spec.errors import InputError
-from opkit.testing.selection import Keywords
+from opkit.testing.keywords import Keywords
 from opkit.testing.vendor.cells import parse_cell
 from tests import cann_operator, mindspore_operator
 from tests.editing import write

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 import pytest
 
 from opkit.readers.cann.cpp.macros import ExpansionError, define, expand
-from opkit.testing import judge
+from opkit.testing.running import judge
 from tests import cann_operator
 from tests.conftest import ROOT
 from tests.editing import edit, line_of, write
@@ -136,7 +136,7 @@ def test_want_of_memory_is_no_pass_and_no_traceback(cli, monkeypatch):
     monkeypatch.setattr(judge, "execute", exhausted)
     done = cli("test", "add3", "-k", "by_hand", "--format", "json")
     assert (done.code, {case["status"] for case in done.json["cases"]}) == (1, {"unsupported"})
-    monkeypatch.setattr("opkit.testing.dumps.compare_dumps", exhausted)
+    monkeypatch.setattr("opkit.testing.values.dumps.compare_dumps", exhausted)
     assert (done := cli("compare", "a", "b")).code == 1
     assert "out of memory (Unable to allocate 1 GiB)" in said(done)
 

@@ -8,7 +8,19 @@ from typing import Annotated
 import typer
 
 from opkit import __version__
-from opkit.cli import building, checking, garbage, graph, launching, reading, testing
+from opkit.cli import (
+    build,
+    check,
+    compare,
+    explain,
+    gc_tuning,
+    graph,
+    listing,
+    new,
+    run,
+    test,
+    tile,
+)
 
 app = typer.Typer(
     help="Write, check and test NPU operators with no NPU and no vendor toolkit.",
@@ -17,16 +29,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command("new")(reading.new)
-app.command("list")(reading.list_operators)
-app.command("check")(checking.check)
-app.command("build")(building.build)
-app.command("test")(testing.test)
-app.command("run")(launching.run)
-app.command("tile")(launching.tile)
+app.command("new")(new.new)
+app.command("list")(listing.list_operators)
+app.command("check")(check.check)
+app.command("build")(build.build)
+app.command("test")(test.test)
+app.command("run")(run.run)
+app.command("tile")(tile.tile)
 app.command("graph")(graph.graph)
-app.command("compare")(testing.compare)
-app.command("explain")(reading.explain)
+app.command("compare")(compare.compare)
+app.command("explain")(explain.explain)
 
 
 def _show_version(asked: bool) -> None:
@@ -55,5 +67,5 @@ def main() -> None:
     # Typer works out the options of every command that it has, and only one can be wanted.
     named = [command for command in app.registered_commands if [command.name] == sys.argv[1:2]]
     app.registered_commands = named or app.registered_commands
-    with garbage.rarely_collected():
+    with gc_tuning.rarely_collected():
         app(prog_name="opkit")

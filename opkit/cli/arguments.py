@@ -19,7 +19,7 @@ from opkit.spec.findings import shown
 from opkit.spec.operator import OpSpec, Presence
 from opkit.spec.words import dimensions, suggest
 from opkit.system.files import replacing
-from opkit.testing.data import hollow
+from opkit.testing.values.drawing import hollow
 
 _BOOLS = {"true": True, "false": False, "1": True, "0": False}
 _PARSERS: dict[str, Any] = {

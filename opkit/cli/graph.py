@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opkit.cli.completion import complete_socs
-from opkit.cli.garbage import collect_as_usual
-from opkit.cli.launching import Pairs
+from opkit.cli.gc_tuning import collect_as_usual
 from opkit.cli.options import FAILED, Format, FormatOption, Timeout, exit_codes, report
+from opkit.cli.run import Pairs
 
 if TYPE_CHECKING:
     from opkit.graph.planning import Plan

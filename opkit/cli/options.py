@@ -21,6 +21,11 @@ class Format(str, Enum):
     json = "json"
 
 
+class Standard(str, Enum):
+    opkit = "opkit"
+    vendor = "vendor"
+
+
 Targets = Annotated[
     list[str] | None,
     typer.Argument(
@@ -50,6 +55,30 @@ Timeout = Annotated[
         min=0.01,
         help="For each launch. The default is 10, and 20 more for each million elements.",
     ),
+]
+StandardOption = Annotated[
+    Standard,
+    typer.Option(
+        case_sensitive=False, help="The vendor's default method lets 1% of the elements miss."
+    ),
+]
+Pairs = list[str] | None
+Op = Annotated[
+    str,
+    typer.Argument(
+        metavar="OP", help="An operator's name or path.", autocompletion=complete_operators
+    ),
+]
+Attributes = Annotated[
+    Pairs, typer.Option("--attr", metavar="NAME=VALUE", help="A list is written 1,2,3.")
+]
+Wishes = Annotated[
+    Pairs,
+    typer.Option("--signature", metavar="NAME=TYPE", help="Choose among signatures, as in y=f32."),
+]
+Shapes = Annotated[
+    Pairs,
+    typer.Option("--shape", metavar="NAME=SHAPE", help="Of an output that Ascend C cannot infer."),
 ]
 
 

@@ -21,7 +21,7 @@ from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
 from opkit.spec.words import listing
-from opkit.testing.data import hollow
+from opkit.testing.values.drawing import hollow
 
 
 class Fit(NamedTuple):

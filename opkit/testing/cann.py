@@ -21,9 +21,9 @@ from opkit.testing.generation import forms
 from opkit.testing.generation.choice import PREFIX, Generated, generate
 from opkit.testing.generation.fitting import Fitting
 from opkit.testing.generation.samples import Sample
-from opkit.testing.inputs import call_for, redrawn
-from opkit.testing.reference import Absent, Reference
 from opkit.testing.suite import Suite, Trial
+from opkit.testing.values.golden import Absent, Reference
+from opkit.testing.values.inputs import call_for, redrawn
 from opkit.testing.vendor.plugins import VendorGolden
 from opkit.testing.vendor.tables import NotKernelCasesError, Row, read_table
 

@@ -12,7 +12,7 @@ from opkit.dispatch import Table
 from opkit.readers.discovery import Source
 from opkit.spec.findings import Finding, Location, Severity, errors
 from opkit.spec.operator import Signature
-from opkit.testing.compare import Comparison
+from opkit.testing.values.compare import Comparison
 
 
 class Status(Enum):

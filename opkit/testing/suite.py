@@ -28,9 +28,9 @@ from opkit.testing.cases import Case
 from opkit.testing.generation import forms
 from opkit.testing.generation.choice import PREFIX, Generated, generate, vocabulary
 from opkit.testing.generation.search import Search
+from opkit.testing.keywords import Keywords
 from opkit.testing.options import Options
-from opkit.testing.reference import Golden, Reference
-from opkit.testing.selection import Keywords
+from opkit.testing.values.golden import Golden, Reference
 
 if TYPE_CHECKING:
     from opkit.testing.vendor.tables import Row
@@ -49,7 +49,7 @@ class Trial(NamedTuple):
         return f"{self.case.name}-{self.label}" if self.label else self.case.name
 
 
-class Errand(NamedTuple):
+class SearchTask(NamedTuple):
     """One search for cases. It too can be sent to another process."""
 
     source: Source
@@ -86,8 +86,8 @@ class Suite:
         self.telling, self.signatures = _labelled(ours)
         self.files: dict[str, Path] = {}
         """The test file that lists each named case."""
-        self.found: dict[Errand, Generated] = {}
-        self.reduced: set[tuple[str, Location]] = set()
+        self.found: dict[SearchTask, Generated] = {}
+        self.shrunk: set[tuple[str, Location]] = set()
         """The faults for which a generated case has been shrunk."""
 
     def _load(self) -> Operator:
@@ -184,14 +184,14 @@ class Suite:
                 yield Trial(self.source, case, label)
 
     @cached_property
-    def _errands(self) -> dict[str, Errand | UnsupportedError]:
+    def _tasks(self) -> dict[str, SearchTask | UnsupportedError]:
         """By label, the search that gives a signature its cases, or why it can have none.
 
         Signatures share one where just a later input's dtype is new. Layouts that are only arranged
         anew, as in the other direction, get a brief one.
         """
-        options, errands = self.options, dict[str, Errand | UnsupportedError]()
-        kinds, families = dict[object, Errand](), set[object]()
+        options, tasks = self.options, dict[str, SearchTask | UnsupportedError]()
+        kinds, families = dict[object, SearchTask](), set[object]()
         words = f"{self.spec.name} {' '.join(self.signatures)} {vocabulary(self.operator)}"
         # The search is most of the cost of running one named case, so skip it if -k rules it out.
         wanted = options.examples and Keywords(options.keyword).may_match(words)
@@ -201,35 +201,35 @@ class Suite:
             try:
                 require_runnable(signature)
             except UnsupportedError as error:
-                errands[label] = error
+                tasks[label] = error
                 continue
             dtypes = signature.dtype, *(signature.types[p.name].dtype for p in self.spec.outputs)
             layouts = tuple(type_.layout for type_ in signature.types.values())
             family = dtypes, frozenset(layout for layout in layouts if not layout.is_plain)
-            own = Errand(self.source, label, brief=family in families)
-            errands[label] = kinds.setdefault((dtypes, layouts), own)
+            own = SearchTask(self.source, label, brief=family in families)
+            tasks[label] = kinds.setdefault((dtypes, layouts), own)
             families.add(family)
-        return errands
+        return tasks
 
     @property
-    def errands(self) -> list[Errand]:
+    def tasks(self) -> list[SearchTask]:
         """The searches that `trials` will make, unless `found` already has their cases."""
-        return list(dict.fromkeys(e for e in self._errands.values() if isinstance(e, Errand)))
+        return list(dict.fromkeys(e for e in self._tasks.values() if isinstance(e, SearchTask)))
 
-    def search(self, errand: Errand) -> Generated:
-        if errand not in self.found:
-            self.found[errand] = self._generate(self.signatures[errand.label], errand.brief)
-        return self.found[errand]
+    def search(self, task: SearchTask) -> Generated:
+        if task not in self.found:
+            self.found[task] = self._generate(self.signatures[task.label], task.brief)
+        return self.found[task]
 
     def _generated(self) -> Iterator[Trial]:
         """A signature that shares another's search gets only the essential cases."""
-        for label, errand in self._errands.items():
-            if isinstance(errand, Errand):
-                generated = self.search(errand)
-                cases = generated.cases if errand.label == label else generated.essential
+        for label, task in self._tasks.items():
+            if isinstance(task, SearchTask):
+                generated = self.search(task)
+                cases = generated.cases if task.label == label else generated.essential
             else:
                 place = self.signatures[label].location
-                cases = [Case(f"{PREFIX}all").changed(location=place, unsupported=str(errand))]
+                cases = [Case(f"{PREFIX}all").changed(location=place, unsupported=str(task))]
             yield from (Trial(self.source, case, label) for case in cases)
 
     def _generate(self, signature: Signature, brief: bool) -> Generated:

@@ -9,7 +9,7 @@ import pytest
 import opkit
 from opkit.spec.errors import UnsupportedError
 from opkit.testing.generation.samples import Axes, Sample
-from opkit.testing.inputs import call_for
+from opkit.testing.values.inputs import call_for
 from tests.cpp_operators import SCALE_EACH, SHIFT, Fault, scale_each, shift  # noqa: F401
 from tests.editing import edit, line_of, write
 

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 from opkit.spec.dtypes import DType
-from opkit.testing.compare import compare
+from opkit.testing.values.compare import compare
 from tests.editing import edit
 
 OPKIT = [sys.executable, "-m", "opkit"]

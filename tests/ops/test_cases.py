@@ -8,9 +8,9 @@ import pytest
 from opkit.readers.discovery import library
 from opkit.report.launches.problems import describe_failure
 from opkit.testing.generation.choice import vocabulary
-from opkit.testing.judge import judge
+from opkit.testing.keywords import Keywords
 from opkit.testing.options import Options
-from opkit.testing.selection import Keywords
+from opkit.testing.running.judge import judge
 from opkit.testing.suite import Suite
 
 

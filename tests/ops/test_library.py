@@ -12,7 +12,7 @@ import opkit
 from opkit.readers.discovery import library
 from opkit.runtime.calls import make_call
 from opkit.spec.dtypes import DType
-from opkit.testing.data import draw
+from opkit.testing.values.drawing import draw
 from tests.editing import edit
 
 SOCS = ("ascend910b", "ascend950")

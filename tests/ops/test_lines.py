@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import opkit
 from opkit.lang import lines
 from opkit.spec.dtypes import DType
-from opkit.testing.compare import PRECISIONS
+from opkit.testing.values.compare import PRECISIONS
 
 load = cache(opkit.load)
 socs, seeds = st.sampled_from(["ascend910b", "ascend950"]), st.integers(0, 99)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import opkit
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
-from opkit.testing.data import draw
+from opkit.testing.values.drawing import draw
 from tests.ops.test_library import LOADED, SOCS, floats, seeds, shapes, socs
 
 

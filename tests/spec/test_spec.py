@@ -105,8 +105,8 @@ SLOW_IMPORTS = (
     *("greenlet", "jinja2", "tree_sitter", "pathspec", "platformdirs", "pytest", "onnx"),
     *("multiprocessing", "concurrent.futures", "logging", "importlib.metadata", "csv", "pdb"),
     *("opkit.spec", "opkit.rules", "opkit.compute", "opkit.portable.statements", "opkit.lang"),
-    *("opkit.testing.suite", "opkit.testing.vendor", "opkit.testing.saved", "opkit.scaffold"),
-    *("opkit.ascendc", "opkit.emit", "opkit.graph", "opkit.readers.cann.reader"),
+    *("opkit.testing.suite", "opkit.testing.vendor", "opkit.testing.values.saved"),
+    *("opkit.ascendc", "opkit.emit", "opkit.graph", "opkit.scaffold", "opkit.readers.cann.reader"),
     *("opkit.readers.mindspore.model", "opkit.readers.mindspore.chains"),
 )
 CHECKING = "typer rich opkit.spec opkit.rules opkit.readers.mindspore.model"

@@ -3,9 +3,9 @@ import pytest
 
 from opkit import InputError
 from opkit.spec.dtypes import DType
-from opkit.testing.compare import compare, standard_for
-from opkit.testing.data import as_dtype
-from opkit.testing.selection import Keywords
+from opkit.testing.keywords import Keywords
+from opkit.testing.values.compare import compare, standard_for
+from opkit.testing.values.drawing import as_dtype
 
 nan, inf = np.nan, np.inf
 

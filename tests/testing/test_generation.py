@@ -13,10 +13,10 @@ import pytest
 from opkit.readers.discovery import Source
 from opkit.runtime.protocol import by_label
 from opkit.spec.dtypes import DType
-from opkit.testing.inputs import call_for
-from opkit.testing.judge import judge
 from opkit.testing.options import Options
+from opkit.testing.running.judge import judge
 from opkit.testing.suite import Suite
+from opkit.testing.values.inputs import call_for
 from tests.editing import edit, line_of
 
 F16 = frozenset({DType.f16})

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import opkit
-from opkit.testing.saved import read_saved
+from opkit.testing.values.saved import read_saved
 from tests.editing import edit, line_of, write
 
 TAILS = ("--dtype", "f16", "--examples", "0", "--format", "json", "-k", "tails")

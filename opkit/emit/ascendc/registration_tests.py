@@ -21,12 +21,12 @@ from opkit.spec.findings import Finding
 from opkit.spec.layouts import Layout, storage_of
 from opkit.spec.operator import OpSpec, Port, Signature
 from opkit.spec.socs import SOCS
-from opkit.testing import data
 from opkit.testing.cases import Case
-from opkit.testing.inputs import call_for
 from opkit.testing.options import Options
-from opkit.testing.reference import Golden
 from opkit.testing.suite import Suite
+from opkit.testing.values import drawing
+from opkit.testing.values.golden import Golden
+from opkit.testing.values.inputs import call_for
 
 _ASSETS = "tests/assets"
 _MOST_VALUES = 1024
@@ -195,4 +195,4 @@ def _range(spec: OpSpec, case: Case, dtype: DType) -> tuple[float, ...]:
         bounds = dtype.limits if spec.exact else bounds
     else:
         bounds = (120, 120, 112, 127, -112, -127) if case.large and dtype.is_float else (-2, 2)
-    return (*bounds, *data.special_values(dtype)) if case.special else bounds
+    return (*bounds, *drawing.special_values(dtype)) if case.special else bounds

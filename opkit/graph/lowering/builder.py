@@ -24,7 +24,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, OpkitError, UnsupportedError
 from opkit.spec.socs import MAX_RANK
 from opkit.spec.words import dimensions, listing
-from opkit.testing.data import as_dtype
+from opkit.testing.values.drawing import as_dtype
 
 FLOATS = (DType.f16, DType.bf16, DType.f32)
 NUMBERS = (*FLOATS, DType.i32)

@@ -15,7 +15,7 @@ from opkit.runtime.protocol import Shape
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.words import dimensions, listing, suggest
-from opkit.testing import data
+from opkit.testing.values import drawing
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,16 @@ class Feeds:
         """Drawn integers go from 0 to their `greatest`."""
         wanted = {n: t for n in self.drawn if not isinstance(t := self.types[n], str)}
         size = sum(prod(shape) * dtype.size for dtype, shape in wanted.values())
-        if size > data.MAX_CASE_BYTES:
-            limit = f"the limit is {data.MAX_CASE_BYTES:,} B"
+        if size > drawing.MAX_CASE_BYTES:
+            limit = f"the limit is {drawing.MAX_CASE_BYTES:,} B"
             raise InputError(f"the drawn inputs would take {size:,} B, but {limit}")
         arrays = dict(self.given)
         for name, (dtype, shape) in wanted.items():
-            rng = data.generator(seed, name)
+            rng = drawing.generator(seed, name)
             arrays[name] = (
-                data.draw_between(rng, shape, dtype, (0, min(greatest[name], dtype.limits[1])))
+                drawing.draw_between(rng, shape, dtype, (0, min(greatest[name], dtype.limits[1])))
                 if dtype.is_integer
-                else data.draw(rng, shape, dtype, exact=False)
+                else drawing.draw(rng, shape, dtype, exact=False)
             )
         return arrays
 

@@ -19,8 +19,8 @@ from opkit.runtime.protocol import Tiling
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.findings import Finding, errors
 from opkit.spec.words import counted, dimensions, listing
-from opkit.testing.compare import Comparison
 from opkit.testing.results import Status
+from opkit.testing.values.compare import Comparison
 
 
 class Found(NamedTuple):

@@ -15,8 +15,8 @@ from opkit.graph.planning import Plan
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.words import dimensions
-from opkit.testing.compare import Comparison, Standard, compare
 from opkit.testing.suite import golden_of
+from opkit.testing.values.compare import Comparison, Standard, compare
 
 TOLERANCES = {DType.f32: 2**-13, DType.f16: 2**-6, DType.bf16: 2**-3}
 """Wider than an operator's, since errors add up from node to node."""

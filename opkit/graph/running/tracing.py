@@ -13,7 +13,7 @@ from opkit.graph.running.launching import array_of, launch_all
 from opkit.graph.running.outcome import Divergence, Found, Outcome
 from opkit.graph.running.reference import truths
 from opkit.spec.findings import Finding, Location
-from opkit.testing.compare import Comparison, compare
+from opkit.testing.values.compare import Comparison, compare
 
 
 def trace(outcome: Outcome, inputs: Mapping[str, Array], tolerance: float | None) -> None:

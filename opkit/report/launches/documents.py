@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from opkit.report.documents import Document, finding, place
 from opkit.runtime.execution import Run
 from opkit.spec.findings import shown
-from opkit.testing.compare import Comparison
 from opkit.testing.results import Outcome, Result
+from opkit.testing.values.compare import Comparison
 
 if TYPE_CHECKING:
-    from opkit.testing.anatomy import Anatomy
+    from opkit.testing.breakdown import Breakdown
 
 
 def test(outcomes: Sequence[Outcome], seed: int) -> Document:
@@ -92,11 +92,11 @@ def run(name: str, soc: str, done: Run, files: Mapping[Path, str]) -> Document:
     }
 
 
-def tile(anatomy: Anatomy) -> Document:
-    tiling = anatomy.tiling
+def tile(breakdown: Breakdown) -> Document:
+    tiling = breakdown.tiling
     return {
-        "op": anatomy.op,
-        "soc": anatomy.call.soc.name,
+        "op": breakdown.op,
+        "soc": breakdown.call.soc.name,
         "strategy": tiling.strategy,
         "declined": [{"strategy": name, "reason": reason} for name, reason in tiling.declined],
         "key": tiling.entry.key,
@@ -118,18 +118,18 @@ def tile(anatomy: Anatomy) -> Document:
                 "shape": storage.shape,
                 "stored_shape": storage.stored_shape,
             }
-            for label, storage in anatomy.stored.items()
+            for label, storage in breakdown.stored.items()
         ],
-        "not_launched": anatomy.not_launched or None,
+        "not_launched": breakdown.not_launched or None,
         "buffers": [
             {"name": name, **place(location), "memory": space.name, "bytes": sizes}
-            for name, location, space, sizes in anatomy.buffers
+            for name, location, space, sizes in breakdown.buffers
         ],
         "tensors": [
             {"name": name, "role": role.value, "bytes": size, "least": least, "moved": moved}
-            for name, role, size, least, moved in anatomy.movements
+            for name, role, size, least, moved in breakdown.movements
         ],
-        "bytes_by_core": anatomy.work,
-        "instructions": {pipe.name: count for pipe, count in anatomy.instructions.items()},
-        "findings": [finding(each) for each in anatomy.findings],
+        "bytes_by_core": breakdown.work,
+        "instructions": {pipe.name: count for pipe, count in breakdown.instructions.items()},
+        "findings": [finding(each) for each in breakdown.findings],
     }

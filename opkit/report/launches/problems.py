@@ -11,8 +11,8 @@ from rich.text import Text
 from opkit.report.console import columns, hanging, plain, terminal
 from opkit.report.findings import show_finding
 from opkit.spec.words import listing
-from opkit.testing.compare import Comparison, Map
 from opkit.testing.results import Result, Status, problems
+from opkit.testing.values.compare import Comparison, Map
 
 STATUS_STYLES = {
     Status.FAILED: ("✗", "red"),

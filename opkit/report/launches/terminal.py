@@ -16,8 +16,8 @@ from opkit.report.launches.problems import STATUS_STYLES, evidence, show_problem
 from opkit.runtime.execution import Run
 from opkit.spec.findings import errors, shown
 from opkit.spec.words import counted, dimensions, listing
-from opkit.testing.compare import Comparison
 from opkit.testing.results import Outcome, Result, Status
+from opkit.testing.values.compare import Comparison
 
 _MOST_ROWS = 40
 

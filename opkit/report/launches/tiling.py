@@ -15,7 +15,7 @@ from opkit.runtime.protocol import by_label
 from opkit.spec.findings import Finding
 from opkit.spec.socs import CoreKind, Space
 from opkit.spec.words import dimensions
-from opkit.testing.anatomy import STRIP, Anatomy, Buffers
+from opkit.testing.breakdown import STRIP, Breakdown, Buffers
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
@@ -23,16 +23,16 @@ _BAR = 36
 _MOST_BARS = 12
 
 
-def show_anatomy(console: Console, anatomy: Anatomy) -> None:
-    call, tiling = anatomy.call, anatomy.tiling
+def show_breakdown(console: Console, breakdown: Breakdown) -> None:
+    call, tiling = breakdown.call, breakdown.tiling
     inputs = (
         f"{n} {call.dtype(n)} {dimensions(a.shape)}" for n, a in by_label(call.inputs).items()
     )
-    console.print(joined([plain(anatomy.op, "bold"), call.soc.name, *inputs]))
-    if anatomy.stored:
+    console.print(joined([plain(breakdown.op, "bold"), call.soc.name, *inputs]))
+    if breakdown.stored:
         _heading(console, "Stored layouts")
         table = columns("tensor", "layout", "logical", "stored")
-        for label, each in anatomy.stored.items():
+        for label, each in breakdown.stored.items():
             shapes = map(dimensions, (each.shape, each.stored_shape))
             table.add_row(*map(plain, (label, each.layout.name, *shapes)))
         console.print(table)
@@ -45,7 +45,7 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
     )
     console.print(hanging(Text("  ✓ ", "green"), chosen))
 
-    struct, buffer = tiling.struct, f"a tiling buffer of {anatomy.capacity} B"
+    struct, buffer = tiling.struct, f"a tiling buffer of {breakdown.capacity} B"
     if struct:
         _heading(console, struct.name, f"{struct.size} B of {buffer}")
     else:
@@ -60,16 +60,16 @@ def show_anatomy(console: Console, anatomy: Anatomy) -> None:
     kind = tiling.entry.core
     title = "Cube cores" if kind is CoreKind.CUBE else "Cores"
     _heading(console, title, f"{tiling.cores} of {call.soc.cores(kind)}", workspace)
-    if anatomy.work:
-        _show_split(console, anatomy)
+    if breakdown.work:
+        _show_split(console, breakdown)
     for space in Space:
-        if buffers := [each for each in anatomy.buffers if each.space is space]:
+        if buffers := [each for each in breakdown.buffers if each.space is space]:
             _show_memory(console, space, call.soc.capacity(space), buffers)
-    if anatomy.not_launched:
-        _heading(console, "Nothing counted", anatomy.not_launched)
+    if breakdown.not_launched:
+        _heading(console, "Nothing counted", breakdown.not_launched)
     else:
-        _show_counts(console, anatomy)
-    for finding in anatomy.findings:
+        _show_counts(console, breakdown)
+    for finding in breakdown.findings:
         console.print()
         show_finding(console, finding)
 
@@ -88,21 +88,21 @@ def _indented(console: Console, what: RenderableType) -> None:
     console.print(Padding(what, (0, 0, 0, 2), expand=False))
 
 
-def _show_split(console: Console, anatomy: Anatomy) -> None:
+def _show_split(console: Console, breakdown: Breakdown) -> None:
     """Neighbouring cores with equal work share a bar."""
-    if anatomy.owners:
+    if breakdown.owners:
         strip = (
             ("·", "dim")
             if core is None
             else (_DIGITS[core % 10], f"reverse {_COLOURS[core % len(_COLOURS)]}")
-            for core in anatomy.owners
+            for core in breakdown.owners
         )
         _indented(
             console,
             Text("the output from start to end, by the last digit of the core that writes", "dim"),
         )
         _indented(console, Text.assemble(*strip))
-    work = anatomy.work
+    work = breakdown.work
     if len(list(groupby(work))) > _MOST_BARS:  # too uneven: a band of cores counts as its busiest
         band = -(-len(work) // _MOST_BARS)
         work = [max(work[core // band * band :][:band]) for core in range(len(work))]
@@ -146,19 +146,19 @@ def _show_memory(console: Console, space: Space, size: int, buffers: list[Buffer
     console.print(table)
 
 
-def _show_counts(console: Console, anatomy: Anatomy) -> None:
+def _show_counts(console: Console, breakdown: Breakdown) -> None:
     moved, least = (
-        sum(getattr(each, field) for each in anatomy.movements) for field in ("moved", "distinct")
+        sum(getattr(each, field) for each in breakdown.movements) for field in ("moved", "distinct")
     )
     _heading(
         console, "GM", f"{moved:,} B moved", f"{moved / least:.2f} × the least" if least else ""
     )
     table = columns("tensor", ">bytes", ">least (each once)", ">moved")
-    for name, _, *numbers in anatomy.movements:
+    for name, _, *numbers in breakdown.movements:
         table.add_row(plain(name), *(Text(f"{number:,}") for number in numbers))
-    if anatomy.movements:
+    if breakdown.movements:
         console.print(table)
     _heading(console, "Instructions", "on all cores")
-    table = columns(*(f">{pipe}" for pipe in anatomy.instructions))
-    table.add_row(*(Text(f"{count:,}") for count in anatomy.instructions.values()))
+    table = columns(*(f">{pipe}" for pipe in breakdown.instructions))
+    table.add_row(*(Text(f"{count:,}") for count in breakdown.instructions.values()))
     console.print(table)

@@ -2,5 +2,5 @@
 
 `forms` guesses how an operator's arguments hang together, and keeps the guesses that `infer`
 accepts. `search` varies their sizes and tiles each. `choice` keeps a few that differ in what the
-tiling decided, and `shrinking` reduces one that fails.
+tiling decided. `fitting` is the search for Ascend C.
 """

@@ -17,7 +17,7 @@ from opkit.spec.operator import Signature
 from opkit.spec.socs import BLOCK, CoreKind, Soc
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Part, Sample
-from opkit.testing.inputs import call_for
+from opkit.testing.values.inputs import call_for
 
 FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""

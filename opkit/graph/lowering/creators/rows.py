@@ -19,7 +19,7 @@ from opkit.lang import normal_axis
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
 from opkit.spec.words import counted, dimensions
-from opkit.testing.compare import PRECISIONS
+from opkit.testing.values.compare import PRECISIONS
 
 _ONE_AXIS_SINCE = 13
 """Before this opset, a softmax is over all the axes from `axis` on."""

@@ -12,16 +12,16 @@ from opkit.readers.discovery import Source
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Finding
 from opkit.spec.words import listing
-from opkit.testing.crew import Crew
-from opkit.testing.judge import blank_result
+from opkit.testing.keywords import Keywords
 from opkit.testing.options import Options
-from opkit.testing.reducing import reduce_once
 from opkit.testing.results import Outcome, Result, Status
-from opkit.testing.selection import Keywords
+from opkit.testing.running.judge import blank_result
+from opkit.testing.running.shrinking import shrink_once
+from opkit.testing.running.workers import Workers
 from opkit.testing.suite import Suite, Trial, open_suite
 
 if TYPE_CHECKING:
-    from opkit.testing.saved import Saved
+    from opkit.testing.values.saved import Saved
     from opkit.testing.vendor.tables import Row
 
 LOAD = "load"
@@ -48,7 +48,7 @@ class Session:
 
     @cached_property
     def _saved(self) -> list[Saved]:
-        from opkit.testing.saved import find_saved
+        from opkit.testing.values.saved import find_saved
 
         return list(find_saved(self.options.replay)) if self.options.replay else []
 
@@ -65,7 +65,7 @@ class Session:
                 opened[source] = error
         if searches:
             suites = {source: each for source, each in opened.items() if isinstance(each, Suite)}
-            Crew(self.options, suites).search()
+            Workers(self.options, suites).search()
         for source, each in opened.items():
             try:
                 if not isinstance(each, Suite):
@@ -93,7 +93,7 @@ class Session:
     def run(self) -> Iterator[tuple[Trial, Result]]:
         """Give each result as it is ready, in the order of the trials, whatever the jobs."""
         stopped: dict[Source, str] = {}
-        with closing(Crew(self.options, self.suites).judge(self.trials, self._lost)) as results:
+        with closing(Workers(self.options, self.suites).judge(self.trials, self._lost)) as results:
             for trial, result in zip(self.trials, results, strict=False):
                 if result is None or trial.source in stopped:
                     reason = (
@@ -122,7 +122,7 @@ class Session:
             if not any(result.reason == _DIED for result in results):  # or this process might
                 trials = (trial for trial in self.trials if trial.source == source)
                 for trial, result in zip(trials, results, strict=False):
-                    reduce_once(suite, trial, result)
+                    shrink_once(suite, trial, result)
 
     def strays(self) -> list[str]:
         """The operator of each row of the table that is for none of those tested."""

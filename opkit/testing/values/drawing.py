@@ -13,7 +13,7 @@ from opkit.device.arithmetic import Array, convert
 from opkit.device.halves import converted
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError
-from opkit.testing.compare import PRECISIONS
+from opkit.testing.values.compare import PRECISIONS
 
 MAX_CASE_BYTES = 1 << 30
 """The most that the drawn inputs of one case may take. A golden needs several times as much."""

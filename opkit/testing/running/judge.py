@@ -15,12 +15,12 @@ from opkit.spec.findings import Finding, Related, errors
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
-from opkit.testing import data
-from opkit.testing.compare import Comparison, Standard, compare, standard_for, vendor_bounds
-from opkit.testing.inputs import call_for, redrawn
-from opkit.testing.reference import Expected
 from opkit.testing.results import Result, Status
 from opkit.testing.suite import Suite, Trial
+from opkit.testing.values import drawing
+from opkit.testing.values.compare import Comparison, Standard, compare, standard_for, vendor_bounds
+from opkit.testing.values.golden import Expected
+from opkit.testing.values.inputs import call_for, redrawn
 
 
 def blank_result(suite: Suite, trial: Trial, status: Status, reason: str = "") -> Result:
@@ -67,7 +67,7 @@ class _Hearing:
         self.options, self.signature = suite.options, suite.signatures[trial.label]
         self.saved = None
         if trial.case.saved:
-            from opkit.testing.saved import read_saved
+            from opkit.testing.values.saved import read_saved
 
             self.saved = read_saved(trial.case.saved)
         self.case = self.saved.with_inputs() if self.saved else trial.case
@@ -115,7 +115,7 @@ class _Hearing:
                 self.saved.expected() if self.saved else suite.reference.expect(call, case.name)
             )
             if self.options.save:
-                from opkit.testing.saved import save
+                from opkit.testing.values.saved import save
 
                 save(
                     self.options.save,
@@ -207,7 +207,7 @@ class _Hearing:
             is_list = ports[name].presence is Presence.DYNAMIC and isinstance(given, list)
             for label, values in (by_label({name: given}) if is_list else {name: given}).items():
                 try:
-                    stated = data.as_dtype(label, values, call.dtype(label))
+                    stated = drawing.as_dtype(label, values, call.dtype(label))
                 except InputError as error:
                     raise self._invalid(str(error)) from None
                 golden = expected.values.get(label)

@@ -70,9 +70,7 @@ def build(
         ]:
             raise InputError(f"{one} writes nothing, so it does not go with {other}")
     if show_kernel:
-        from opkit.cli.scheduling import show_kernels
-
-        show_kernels(targets or [], form)
+        _show_kernels(targets or [], form)
         return
     number, mode = None if key is None else parse_key(key), Mode(check, force)
     scope = Scope(targets or [])
@@ -83,6 +81,24 @@ def build(
     if number is None:
         raise typer.Exit(0 if _write_tables(built, out, mode, form, full) else FAILED)
     raise typer.Exit(0 if _explain(built, number, form) else FAILED)
+
+
+def _show_kernels(targets: Sequence[str], form: Format) -> None:
+    from opkit.readers.discovery import find
+    from opkit.report import schedules
+    from opkit.spec.errors import InputError, KernelError
+    from opkit.spec.scheduled import FORMULA
+
+    found = []
+    for source in find(targets):
+        if source.kind == "package" and (source.path / FORMULA).is_file():
+            reading = source.read(code=False)
+            if not (reading.spec and reading.spec.schedule):
+                raise KernelError(*reading.findings)
+            found.append((reading.name, reading.spec.schedule))
+    if not found:
+        raise InputError("--show-kernel is for operators that have a compute.py, and none has")
+    report(form, lambda: schedules.document(found), lambda console: schedules.show(console, found))
 
 
 def _export(scope: "Scope", target: str, out: Path, mode: "Mode", form: Format) -> bool:

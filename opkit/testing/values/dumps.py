@@ -15,8 +15,8 @@ from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.layouts import Layout
-from opkit.testing.compare import Comparison, Standard, compare, standard_for
-from opkit.testing.saved import (
+from opkit.testing.values.compare import Comparison, Standard, compare, standard_for
+from opkit.testing.values.saved import (
     MANIFEST,
     Saved,
     Tensor,

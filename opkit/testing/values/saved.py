@@ -30,7 +30,7 @@ from opkit.spec.operator import OpSpec
 from opkit.spec.words import dimensions
 from opkit.system.files import read_data, require_format
 from opkit.testing.cases import Case
-from opkit.testing.reference import Expected
+from opkit.testing.values.golden import Expected
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -14,7 +14,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Presence
-from opkit.testing.data import as_dtype
+from opkit.testing.values.drawing import as_dtype
 
 
 class Expected(NamedTuple):

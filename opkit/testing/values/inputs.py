@@ -14,9 +14,9 @@ from opkit.runtime.protocol import Call, Operator, labelled, port_of
 from opkit.spec.errors import InputError
 from opkit.spec.operator import OpSpec, Presence, Signature
 from opkit.spec.socs import Soc
-from opkit.testing import data
 from opkit.testing.cases import Case
-from opkit.testing.reference import Reference
+from opkit.testing.values import drawing
+from opkit.testing.values.golden import Reference
 
 
 def call_for(
@@ -32,9 +32,9 @@ def call_for(
     def placeholder(label: str, given: Any) -> Array:
         dtype = signature.types[port_of(label)].dtype
         if not isinstance(given, tuple):
-            return data.as_dtype(label, given, dtype)
+            return drawing.as_dtype(label, given, dtype)
         shapes[label] = given
-        return data.hollow(label, given, dtype)
+        return drawing.hollow(label, given, dtype)
 
     for port in spec.inputs:
         if (given := arguments.get(port.name)) is not None:
@@ -53,24 +53,24 @@ def call_for(
     size = sum(
         int(np.prod(shape, dtype=object)) * call.dtype(n).size for n, shape in shapes.items()
     )
-    if size > data.MAX_CASE_BYTES:
+    if size > drawing.MAX_CASE_BYTES:
         raise InputError(
-            f"the inputs would take {size:,} B, but the limit is {data.MAX_CASE_BYTES:,} B; "
+            f"the inputs would take {size:,} B, but the limit is {drawing.MAX_CASE_BYTES:,} B; "
             "a case that ends with .tiling_only() can be of any size"
         )
 
     def filled(label: str, array: Array) -> Array:
         if label not in shapes:
             return array
-        rng, dtype = data.generator(seed, label), call.dtype(label)
+        rng, dtype = drawing.generator(seed, label), call.dtype(label)
         if bounds := case.ranges.get(label) or case.ranges.get(port_of(label)):
-            values = data.draw_between(rng, array.shape, dtype, bounds)
+            values = drawing.draw_between(rng, array.shape, dtype, bounds)
         elif case.large and dtype.is_float:
-            values = data.draw_large(rng, array.shape, dtype)
+            values = drawing.draw_large(rng, array.shape, dtype)
         else:
-            values = data.draw(rng, array.shape, dtype, spec.exact)
+            values = drawing.draw(rng, array.shape, dtype, spec.exact)
         if case.special and not (case.sample and port_of(label) in case.sample.indexes):
-            data.sprinkle(rng, values, data.special_values(dtype))
+            drawing.sprinkle(rng, values, drawing.special_values(dtype))
         values.flags.writeable = False
         return values
 
@@ -85,7 +85,7 @@ def redrawn(
     if not drawn:
         return call
     output_shapes(operator, call)  # the golden may rely on what infer requires
-    better = reference.redraw(call, case, data.generator(seed))
+    better = reference.redraw(call, case, drawing.generator(seed))
     return replace(
         call, inputs={**call.inputs, **{name: better[name] for name in drawn & set(better)}}
     )

@@ -1,4 +1,4 @@
-"""`opkit test` and `opkit compare`."""
+"""`opkit test`."""
 
 import io
 import os
@@ -12,23 +12,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from opkit.cli.completion import complete_dtypes
-from opkit.cli.garbage import collect_as_usual
+from opkit.cli.gc_tuning import collect_as_usual
 from opkit.cli.options import (
     FAILED,
-    Format,
-    FormatOption,
     SocOption,
+    Standard,
+    StandardOption,
     Strict,
     Targets,
     Timeout,
     exit_codes,
-    report,
 )
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from opkit.testing.runner import Session
+    from opkit.testing.running.session import Session
 
 INTERRUPTED = 130
 
@@ -40,17 +39,6 @@ class TestFormat(str, Enum):
     html = "html"
 
 
-class Standard(str, Enum):
-    opkit = "opkit"
-    vendor = "vendor"
-
-
-StandardOption = Annotated[
-    Standard,
-    typer.Option(
-        case_sensitive=False, help="The vendor's default method lets 1% of the elements miss."
-    ),
-]
 _SUFFIXES = {".json": TestFormat.json, ".xml": TestFormat.junit, ".html": TestFormat.html}
 _INPUTS = (".py", ".toml", ".csv", ".npy", ".bin", ".cpp", ".cc", ".h", ".hpp", ".ini", ".onnx")
 
@@ -134,7 +122,7 @@ def test(
     from opkit.spec.errors import InputError
     from opkit.testing import options as given
     from opkit.testing.results import Status
-    from opkit.testing.runner import Session
+    from opkit.testing.running.session import Session
 
     options = given.Options(
         dtypes=given.parse_dtypes(dtype or []),
@@ -200,15 +188,15 @@ def _debug(session: "Session") -> None:
     from opkit.report.console import terminal
     from opkit.report.findings import show_finding
     from opkit.spec.findings import errors
-    from opkit.testing.debugging import Debugger
-    from opkit.testing.judge import judge
-    from opkit.testing.reducing import reduce_once
+    from opkit.testing.running.debugging import Debugger
+    from opkit.testing.running.judge import judge
+    from opkit.testing.running.shrinking import shrink_once
 
     for trial, result in session.run():
         if errors(result.findings):
             session.skip_the_rest("--pdb stops at the first fault")
             suite = session.suites[trial.source]
-            if small := reduce_once(suite, trial, result):
+            if small := shrink_once(suite, trial, result):
                 trial, result = small
             fault = errors(result.findings)[0]
             show_finding(terminal(), fault, [("case", trial.id)])
@@ -265,45 +253,3 @@ def _report(
             file.write(document().encode())
     elif form is not TestFormat.text:
         sys.stdout.write(document())
-
-
-@exit_codes()
-def compare(
-    expected: Annotated[Path, typer.Argument(help="Saved cases, or one .npy or raw file.")],
-    actual: Annotated[Path, typer.Argument(help="A folder laid out the same way, or one file.")],
-    standard: StandardOption = Standard.opkit,
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Floats too must match bit for bit.")
-    ] = False,
-    dtype: Annotated[
-        str | None,
-        typer.Option(
-            "--dtype", metavar="DTYPE", help="Of raw files.", autocompletion=complete_dtypes
-        ),
-    ] = None,
-    shape: Annotated[str | None, typer.Option(metavar="2,3", help="Of raw files.")] = None,
-    layout: Annotated[
-        str, typer.Option("--layout", metavar="LAYOUT", help="Of raw files. --shape is logical.")
-    ] = "ND",
-    form: FormatOption = Format.text,
-) -> None:
-    """Compare outputs that were dumped elsewhere, such as on an NPU."""
-    from opkit.cli.arguments import parse_shape
-    from opkit.report.launches import documents
-    from opkit.report.launches.terminal import show_comparisons
-    from opkit.spec.dtypes import DTYPES
-    from opkit.spec.layouts import LAYOUTS
-    from opkit.testing.dumps import Settings, compare_dumps
-
-    settings = Settings(
-        standard is Standard.vendor,
-        exact,
-        None if dtype is None else DTYPES.parse(dtype),
-        None if shape is None else parse_shape(shape),
-        LAYOUTS.parse(layout),
-    )
-    compared = list(compare_dumps(expected, actual, settings))
-    report(
-        form, lambda: documents.comparisons(compared), lambda out: show_comparisons(out, compared)
-    )
-    raise typer.Exit(0 if all(comparison.agrees for _, comparison in compared) else FAILED)

@@ -13,10 +13,10 @@ from opkit.runtime import importing
 from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.system.pool import Pace, spread
 from opkit.testing.generation.choice import Generated
-from opkit.testing.judge import judge
 from opkit.testing.options import Options
 from opkit.testing.results import Result
-from opkit.testing.suite import Errand, Suite, Trial, open_suite
+from opkit.testing.running.judge import judge
+from opkit.testing.suite import SearchTask, Suite, Trial, open_suite
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,26 +26,26 @@ _SEARCH_SECONDS, _CASE_SECONDS = 0.11, 0.002
 _TALKS = re.compile(rb"\b(?:print|breakpoint|set_trace)\(")
 
 
-class Crew:
+class Workers:
     """A copy in another process loads the operators for itself, unless it was forked."""
 
     def __init__(self, options: Options, suites: dict[Source, Suite]) -> None:
         self._options, self._suites = options, suites
         self._timed_out: set[Source] = set()
 
-    def __reduce__(self) -> tuple[type[Crew], tuple[Options, dict[Source, Suite]]]:
-        return Crew, (self._options, {})
+    def __reduce__(self) -> tuple[type[Workers], tuple[Options, dict[Source, Suite]]]:
+        return Workers, (self._options, {})
 
     def search(self) -> None:
         """Make the packages' searches ahead of time. One that fails is left to its suite."""
         packages = [suite for suite in self._suites.values() if not suite.is_ascendc]
-        errands = [errand for suite in packages for errand in suite.errands]
+        tasks = [task for suite in packages for task in suite.tasks]
         named = [suite.named for suite in packages]
-        jobs = self._options.jobs and min(self._options.jobs, len(errands))
-        found = self._map(self._search, errands, lambda _: None, jobs, _SEARCH_SECONDS, named)
-        for errand, generated in zip(errands, found, strict=True):
+        jobs = self._options.jobs and min(self._options.jobs, len(tasks))
+        found = self._map(self._search, tasks, lambda _: None, jobs, _SEARCH_SECONDS, named)
+        for task, generated in zip(tasks, found, strict=True):
             if generated:
-                self._suites[errand.source].found[errand] = generated
+                self._suites[task.source].found[task] = generated
 
     def judge(
         self, trials: Sequence[Trial], lost: Callable[[Trial], Result]
@@ -59,9 +59,9 @@ class Crew:
             self._suites[source] = open_suite(source, self._options)
         return self._suites[source]
 
-    def _search(self, errand: Errand) -> Generated | None:
+    def _search(self, task: SearchTask) -> Generated | None:
         try:
-            return self._suite(errand.source).search(errand)
+            return self._suite(task.source).search(task)
         except (KernelError, UnsupportedError):
             return None
 

@@ -1,6 +1,5 @@
-"""`opkit new`, `list` and `explain`."""
+"""`opkit list`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,40 +8,6 @@ from opkit.cli.options import FAILED, Format, FormatOption, Targets, exit_codes,
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-
-@exit_codes()
-def new(
-    name: Annotated[
-        str, typer.Argument(help="In snake_case. A library operator's name copies it.")
-    ],
-    template: Annotated[
-        str | None,
-        typer.Option(
-            metavar="T", help="compute (the default), elementwise, reduce, movement or matmul."
-        ),
-    ] = None,
-    source: Annotated[
-        str | None,
-        typer.Option(
-            "--from",
-            metavar="SOURCE",
-            help="A library operator, a package, an msopgen JSON file, a MindSpore op-info file "
-            "or a CANN operator's folder.",
-        ),
-    ] = None,
-    socs: Annotated[
-        list[str] | None,
-        typer.Option("--soc", metavar="SOC", help="With --from: a SoC to register. Repeatable."),
-    ] = None,
-    folder: Annotated[Path, typer.Option("--dir", help="Where the package goes.")] = Path("ops"),
-) -> None:
-    """Write an operator package, from a template or from something that exists."""
-    from opkit.report.checks import show_scaffold
-    from opkit.report.console import terminal
-    from opkit.scaffold import create
-
-    show_scaffold(terminal(), create(name, folder, template, source, socs or ()))
 
 
 @exit_codes()
@@ -83,19 +48,3 @@ def list_operators(
     if not faults and not any(reading.spec for reading in readings):
         raise InputError("no operator could be read")
     raise typer.Exit(FAILED if faults else 0)
-
-
-@exit_codes()
-def explain(
-    rule: Annotated[str | None, typer.Argument(help="Leave it out to list every rule.")] = None,
-) -> None:
-    """Say what a rule means, with an example and its fix."""
-    from opkit.report.checks import show_rule, show_rules
-    from opkit.report.console import terminal
-    from opkit.rules import RULES
-    from opkit.rules.checking.settings import rule_names
-
-    if rule is None:
-        show_rules(terminal(), RULES.values())
-    else:
-        show_rule(terminal(), RULES[rule_names().parse(rule)])

@@ -10,7 +10,7 @@ from opkit.readers.discovery import Source
 from opkit.spec.dtypes import DType
 from opkit.system import pool
 from opkit.testing.options import Options
-from opkit.testing.runner import Session
+from opkit.testing.running.session import Session
 from tests.editing import edit
 
 CASES = "CASES = [*(Case(f'c{n}', x=(n,), alpha=ALPHA) for n in range(1, 20)),"

@@ -22,9 +22,9 @@ from opkit.spec.layouts import Storage
 from opkit.spec.operator import Signature
 from opkit.spec.socs import Space
 from opkit.testing.cases import Case
-from opkit.testing.data import MAX_CASE_BYTES
-from opkit.testing.inputs import call_for, redrawn
 from opkit.testing.suite import Suite
+from opkit.testing.values.drawing import MAX_CASE_BYTES
+from opkit.testing.values.inputs import call_for, redrawn
 
 STRIP = 64
 
@@ -48,7 +48,7 @@ class Movement(NamedTuple):
 
 
 @dataclass
-class Anatomy:
+class Breakdown:
     op: str
     call: Call
     tiling: Tiling
@@ -82,7 +82,7 @@ class _Recorder(Observer):
         )
 
 
-def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
+def break_down(suite: Suite, signature: Signature, case: Case) -> Breakdown:
     """Raises InputError if the operator refuses the case, and KernelError if tiling fails."""
     operator, options = suite.operator, suite.options
 
@@ -95,11 +95,11 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
     storages = {label: call.storage(label, shape) for label, shape in shapes.items()}
     stored = {label: each for label, each in storages.items() if not each.layout.is_plain}
     tiling = operator.tile(call)
-    anatomy = Anatomy(suite.spec.name, call, tiling, operator.capacity, stored)
+    breakdown = Breakdown(suite.spec.name, call, tiling, operator.capacity, stored)
     size = sum(storages[label].size * call.dtype(label).size for label in inputs)
     if size > MAX_CASE_BYTES:
         return replace(
-            anatomy,
+            breakdown,
             not_launched=f"the inputs would take {size:,} B, and the limit is {MAX_CASE_BYTES:,} B",
         )
     recorder = _Recorder()
@@ -111,23 +111,23 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
             recorder,
         )
     except UnsupportedError as error:
-        return replace(anatomy, not_launched=str(error))
+        return replace(breakdown, not_launched=str(error))
     except InputError as error:
         if not drawn:
             raise
         reason = f"the drawn values are refused ({error}); give .npy files, or golden.py a `draw`"
-        return replace(anatomy, not_launched=reason)
-    anatomy.findings, anatomy.tiling = run.findings, run.tiling or tiling
+        return replace(breakdown, not_launched=reason)
+    breakdown.findings, breakdown.tiling = run.findings, run.tiling or tiling
     largest = max(
         recorder.buffers.values(), key=lambda each: sum(size for *_, size in each), default=[]
     )
     sizes: dict[tuple[str, Location, Space], list[int]] = {}
     for name, location, space, size in largest:
         sizes.setdefault((name, location, space), []).append(size)
-    anatomy.buffers = [Buffers(*declared, each) for declared, each in sizes.items()]
+    breakdown.buffers = [Buffers(*declared, each) for declared, each in sizes.items()]
     if run.device is None or run.outputs is None:
-        return replace(anatomy, not_launched="the kernel did not run to its end")
-    anatomy.instructions = {
+        return replace(breakdown, not_launched="the kernel did not run to its end")
+    breakdown.instructions = {
         pipe: sum(core.ordering.issued[pipe] for core in run.device.finished)
         for pipe in sorted(PIPES[run.device.kind])
     }
@@ -140,13 +140,13 @@ def dissect(suite: Suite, signature: Signature, case: Case) -> Anatomy:
             access.footprint.put(touched, access.start, 1)
             work[access.core] += access.footprint.size
         moved = sum(access.footprint.size for access in accesses)
-        anatomy.movements.append(
+        breakdown.movements.append(
             Movement(region.name, region.role, len(touched), int(touched.sum()), moved)
         )
-        if region.role is Role.OUTPUT and not anatomy.owners:
-            anatomy.owners = _owners(len(touched), accesses)
-    anatomy.work = [work[core] for core in range(anatomy.tiling.cores)]
-    return anatomy
+        if region.role is Role.OUTPUT and not breakdown.owners:
+            breakdown.owners = _owners(len(touched), accesses)
+    breakdown.work = [work[core] for core in range(breakdown.tiling.cores)]
+    return breakdown
 
 
 def _owners(size: int, accesses: list[Access]) -> list[int | None]:

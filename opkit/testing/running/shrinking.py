@@ -1,31 +1,33 @@
-"""A failed generated case to a small one, a line to paste and a command to repeat."""
+"""Shrinking a failed generated case, for a line to paste and a command that repeats it."""
 
 from __future__ import annotations
 
 import shlex
+from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 
 from opkit.spec.findings import errors, shown
 from opkit.testing.generation.samples import Sample
-from opkit.testing.generation.shrinking import shrink
-from opkit.testing.judge import judge
 from opkit.testing.options import EXAMPLES
 from opkit.testing.results import Result, Shrunk
+from opkit.testing.running.judge import judge
 from opkit.testing.suite import Suite, Trial
 
 _MOST_FAULTS = 5  # of one operator
+_MOST_TRIES = 80
 
 
-def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Result] | None:
+def shrink_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Result] | None:
     """Set `result.shrunk` if this is the first generated case to meet its fault, and give it."""
     faults, case = [(f.rule, f.location) for f in errors(result.findings)], trial.case
     if (
         not (case.sample and faults)
-        or faults[0] in suite.reduced
-        or len(suite.reduced) == _MOST_FAULTS
+        or faults[0] in suite.shrunk
+        or len(suite.shrunk) == _MOST_FAULTS
     ):
         return None
-    suite.reduced.add(fault := faults[0])
+    suite.shrunk.add(fault := faults[0])
     small, unsaved = (trial, replace(result)), suite.without_saving()
     stuck = result.timed_out
 
@@ -40,13 +42,47 @@ def reduce_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
             small = candidate, found
         return fails
 
-    shrink(case.sample, still_fails)
+    _shrink(case.sample, still_fails)
     types = {name: str(suite.signatures[trial.label].types[name]) for name in suite.telling}
     source = small[0].case.source(fault[0].replace("-", "_"), types, suite.options.seed)
     if suite.is_ascendc:  # it has no test file to paste into
         source = small[0].case.described()
     result.shrunk = Shrunk(fault, small[1], source, _command(suite, trial), not suite.is_ascendc)
     return small
+
+
+def _shrink(sample: Sample, still_fails: Callable[[Sample], bool]) -> Sample:
+    """The tries are limited, and not the time, so the result is the same on any machine."""
+    tries = 0
+
+    def accept(candidate: Sample) -> bool:
+        nonlocal sample, tries
+        if candidate == sample or tries == _MOST_TRIES:
+            return False
+        tries += 1
+        if fails := still_fails(candidate):
+            sample = candidate
+        return fails
+
+    accept(replace(sample, special=False, large=False))
+    for _ in range(2):
+        before = sample
+        for axis in sorted(range(len(sample.sizes)), key=lambda n: -before.sizes[n]):
+            if any(
+                accept(sample.resized({axis: size})) for size in (1, 2) if size < sample.sizes[axis]
+            ):
+                continue
+            passing = 2
+            while (gap := sample.sizes[axis] - passing) > 1 and tries < _MOST_TRIES:
+                # A tail fault needs an odd size, so keep the parity while there is room to.
+                size = sample.sizes[axis] - (gap // 4 * 2 or 1)
+                if not accept(sample.resized({axis: size})):
+                    passing = size
+        if prod(sample.sizes) == prod(before.sizes):
+            break
+    tries = 0
+    accept(replace(sample, cores=None))
+    return sample
 
 
 def _command(suite: Suite, trial: Trial) -> str:

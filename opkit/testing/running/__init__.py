@@ -1,0 +1,1 @@
+"""Running cases, judging them, and shrinking or debugging those that fail."""
