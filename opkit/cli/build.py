@@ -125,9 +125,9 @@ def _write_tables(
     import json
 
     from opkit.report import documents
-    from opkit.report.checks import show_findings
     from opkit.report.dispatch import show_dispatches
     from opkit.report.exports import outcome, show_output
+    from opkit.report.findings import show_findings
     from opkit.rules.checking.tables import files_for
     from opkit.spec.errors import InputError
     from opkit.spec.findings import shown

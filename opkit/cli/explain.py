@@ -12,8 +12,8 @@ def explain(
     rule: Annotated[str | None, typer.Argument(help="Leave it out to list every rule.")] = None,
 ) -> None:
     """Say what a rule means, with an example and its fix."""
-    from opkit.report.checks import show_rule, show_rules
     from opkit.report.console import terminal
+    from opkit.report.rules import show_rule, show_rules
     from opkit.rules import RULES
     from opkit.rules.checking.settings import rule_names
 

@@ -38,7 +38,8 @@ def list_operators(
     faults = errors(finding for reading in broken for finding in reading.findings)
 
     def show(console: "Console") -> None:
-        from opkit.report.checks import show_findings, show_operators, show_unread
+        from opkit.report.findings import show_findings, show_unread
+        from opkit.report.operators import show_operators
 
         show_findings(console, faults)
         show_unread(console, [entry for reading in broken for entry in reading.unread])

@@ -35,8 +35,8 @@ def new(
     folder: Annotated[Path, typer.Option("--dir", help="Where the package goes.")] = Path("ops"),
 ) -> None:
     """Write an operator package, from a template or from something that exists."""
-    from opkit.report.checks import show_scaffold
     from opkit.report.console import terminal
+    from opkit.report.operators import show_scaffold
     from opkit.scaffold import create
 
     show_scaffold(terminal(), create(name, folder, template, source, socs or ()))

@@ -42,8 +42,9 @@ def tile(
     """Explain the tiling for a shape, and count what its launch does."""
     from opkit.cli import arguments
     from opkit.readers.discovery import find_one
+    from opkit.report.findings import show_findings
     from opkit.report.launches import documents
-    from opkit.report.launches.tiling import show_breakdown, show_failure
+    from opkit.report.launches.tiling import show_breakdown
     from opkit.runtime.calls import candidates, choose_soc, make_call
     from opkit.runtime.execution import Run
     from opkit.runtime.protocol import by_label
@@ -76,7 +77,7 @@ def tile(
         report(
             form,
             lambda: documents.run(name, "", failed, {}),
-            lambda console: show_failure(console, failed.findings),
+            lambda console: show_findings(console, failed.findings),
         )
         raise typer.Exit(FAILED) from None
     report(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
-from rich.console import Console
-from rich.table import Column, Table
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
-from opkit.spec.findings import Severity
+from opkit.spec.findings import Severity, shown
 
 SEVERITY_STYLES = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
 _CONTROL = {
@@ -39,13 +41,6 @@ def joined(parts: Iterable[Text | str], separator: str = " · ") -> Text:
     )  # fmt: skip
 
 
-def hanging(label: Text, body: Text) -> Table:
-    """A label, and a body that wraps beside it."""
-    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
-    grid.add_row(label, body)
-    return grid
-
-
 def columns(*headers: str) -> Table:
     """A table without lines. A header that starts with > is for numbers."""
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
@@ -53,3 +48,40 @@ def columns(*headers: str) -> Table:
         justify: Literal["left", "right"] = "right" if header.startswith(">") else "left"
         table.add_column(plain(header.removeprefix(">")), justify=justify, overflow="fold")
     return table
+
+
+def indented(block: RenderableType) -> Padding:
+    return Padding(block, (0, 0, 0, 2), expand=False)
+
+
+def show_indented(console: Console, body: Text, label: Text | str) -> None:
+    """A label, and a body that wraps beside it. A Rich table would do, but is far slower."""
+    label = Text(label) if isinstance(label, str) else label
+    for number, line in enumerate(_wrapped(console, body, label.cell_len)):
+        console.print(
+            Text.assemble(" " * label.cell_len if number else label, line), soft_wrap=True
+        )
+
+
+def show_headline(console: Console, headline: Text, indent: str = "    ") -> None:
+    """The first line starts at the margin, and the others are indented."""
+    first, *others = _wrapped(console, headline, 0)
+    console.print(first, soft_wrap=True)
+    if others:
+        rest = headline[len(first) :]
+        show_indented(console, rest[len(rest) - len(rest.plain.lstrip()) :], indent)
+
+
+def _wrapped(console: Console, body: Text, margin: int) -> list[Text]:
+    width = max(console.width - margin, 20)
+    fits = body.cell_len <= width and "\n" not in body.plain
+    lines = [body.copy()] if fits else list(body.wrap(console, width, overflow="fold"))
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
+def show_files(console: Console, files: Mapping[Path, str]) -> None:
+    """Each file that was written, with what it holds."""
+    for path, description in files.items():
+        console.print(joined([f"  wrote {shown(path)}", plain(description, "dim")]), soft_wrap=True)

@@ -11,9 +11,8 @@ from rich.console import Console
 from rich.text import Text
 
 from opkit.dispatch import Entry, Table
-from opkit.report.checks import show_findings, show_unread
-from opkit.report.console import columns, joined, mark, plain
-from opkit.report.wrapping import show_indented
+from opkit.report.console import columns, joined, mark, plain, show_indented
+from opkit.report.findings import show_findings, show_unread
 from opkit.spec.findings import Location, shown
 from opkit.spec.keys import spelled
 from opkit.spec.operator import OpSpec, Signature

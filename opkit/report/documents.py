@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,17 @@ Document = dict[str, Any]
 def dumps(document: Document) -> str:
     # Dtypes, layouts and NumPy scalars go by their short text.
     return json.dumps(document, indent=2, default=str, allow_nan=False) + "\n"
+
+
+def values(named: Mapping[str, Any]) -> Document:
+    """JSON has no NaN or infinity, so those become text, in lists too."""
+
+    def held(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(held, value))
+        return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+    return {name: held(value) for name, value in named.items()}
 
 
 def place(location: Location | None) -> Document:

@@ -9,9 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from opkit.report import documents
-from opkit.report.checks import show_findings
-from opkit.report.console import joined, mark, plain
-from opkit.report.wrapping import show_indented
+from opkit.report.console import joined, mark, plain, show_indented
+from opkit.report.findings import show_findings
 from opkit.spec.findings import shown
 from opkit.spec.words import counted
 from opkit.system.output import Mode, Output, State

@@ -1,38 +1,35 @@
-"""A finding in the terminal: what disagrees, both places, and the way out."""
+"""Findings in the terminal: what disagrees, both places, and the way out."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import wrap
 
+from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.text import Text
 
-from opkit.report.console import SEVERITY_STYLES, joined, plain
-from opkit.report.wrapping import code_excerpt, show_headline, show_indented, table_excerpt
+from opkit.report.console import (
+    SEVERITY_STYLES,
+    indented,
+    joined,
+    plain,
+    show_headline,
+    show_indented,
+)
+from opkit.report.excerpts import code_excerpt, source_line, table_excerpt
 from opkit.spec.errors import InputError
-from opkit.spec.findings import Finding, Location, Severity
+from opkit.spec.findings import Finding, Location, Severity, Unread, shown
 from opkit.spec.words import counted
 
+_MOST_IN_FULL = 40
+"""Past this many findings, each is only a place and a message: more is slow to draw and to read."""
+_MOST_UNREAD = 20
 _MOST_RELATED = 8
 _GUTTER = "blue"
-
-
-@lru_cache(maxsize=32)
-def _lines(file: Path) -> list[bytes]:
-    try:
-        with file.open("rb") as stream:
-            return stream.read(1 << 24).splitlines()
-    except OSError:
-        return []
-
-
-def source_line(location: Location) -> str:
-    line = b"".join(_lines(location.file)[location.line - 1 : location.line])
-    return line[:4000].decode("utf-8-sig", "replace").strip()
 
 
 def _show_place(console: Console, corner: str, location: Location, note: str) -> None:
@@ -72,11 +69,49 @@ def show_finding(
         if location != finding.location:
             _show_source(console, location, f"{note} {finding.message}")
     if detail is not None:
-        console.print(Padding(detail, (0, 0, 0, 2), expand=False))
+        console.print(indented(detail))
     for label, text in (*notes, ("help", finding.help)):
         if text:
             show_indented(console, plain(text), Text(f"  = {label}: ", _GUTTER))
     console.print()
+
+
+def is_brief(findings: Sequence[Finding], full: bool) -> bool:
+    return not full and len(findings) > _MOST_IN_FULL
+
+
+def show_findings(console: Console, findings: Sequence[Finding], full: bool = False) -> None:
+    """In brief, errors come last, nearest the prompt."""
+    if not is_brief(findings, full):
+        for finding in findings:
+            show_finding(console, finding)
+        return
+    ordered = (f for severity in reversed(Severity) for f in findings if f.severity is severity)
+    segments = [segment for finding in ordered for segment in _in_brief(finding, console.width)]
+    console.print(Segments([*segments, Segment.line()]), crop=False)
+
+
+def _in_brief(finding: Finding, width: int) -> Iterator[Segment]:
+    """One line if it fits. Otherwise the path, which must stay whole, stands above the rest."""
+    place, title = plain(finding.location).plain, f"{finding.severity.value}[{finding.rule}]"
+    body = f"{title}: {plain(finding.message).plain}"
+    fits = cell_len(f"{place}: {body}") <= width
+    lines = [body] if fits else wrap(body, max(width - 2, 40), break_on_hyphens=False)
+    yield Segment(place, Style.parse("cyan"))
+    yield Segment(": " if fits else "\n  ")
+    yield Segment(title, Style.parse(f"bold {SEVERITY_STYLES[finding.severity]}"))
+    yield Segment("\n  ".join(lines).removeprefix(title) + "\n")
+
+
+def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) -> None:
+    label = Text("unread: ", "yellow")
+    for file, reason in unread if full else unread[:_MOST_UNREAD]:
+        console.print(label + plain(shown(file), "cyan"), soft_wrap=True)
+        show_indented(console, plain(reason), "  ")
+    if not full and (rest := len(unread[_MOST_UNREAD:])):
+        console.print(label + Text(f"{rest:,} more, which `opkit check --full` lists"))
+    if unread:
+        console.print()
 
 
 def show_refusal(console: Console, error: Exception) -> None:

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from opkit import __version__
+from opkit.report.documents import Document
 from opkit.rules import RULES, Rule
 from opkit.spec.findings import Finding, Location, shown
 
 if TYPE_CHECKING:
     from opkit.rules import Verdict
 
-Document = dict[str, Any]
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from rich.console import Console
 from rich.syntax import Syntax
 
 from opkit.report.console import plain
+from opkit.report.documents import Document
 from opkit.spec.findings import shown
 from opkit.spec.scheduled import Schedule
 
@@ -17,7 +17,7 @@ def _files(schedule: Schedule) -> dict[str, str]:
     return {"op.toml": schedule.manifest, **{file: schedule.text(file) for file in schedule.files}}
 
 
-def document(schedules: Sequence[tuple[str, Schedule]]) -> dict[str, Any]:
+def document(schedules: Sequence[tuple[str, Schedule]]) -> Document:
     return {"ops": [{"op": name, "files": _files(schedule)} for name, schedule in schedules]}
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from opkit.readers.discovery import library
 from opkit.readers.package.manifest import OPERATOR_NAME, type_name
-from opkit.scaffold.draft import Draft
+from opkit.scaffold.draft import Draft, filled
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import listing, suggest
@@ -52,7 +52,10 @@ def create(
         draft = draft_from(name if source is None else source, name, socs)
     else:
         template = (template or DEFAULT_TEMPLATE).strip().lower()
-        draft = Draft(_render(template, name), f"the {template} template", "template")
+        if template not in (known := templates()):
+            raise InputError(f"unknown template {template!r}; {suggest(template, known)}")
+        files = filled(bundled("scaffolds") / template, name, type=type_name(name))
+        draft = Draft(files, f"the {template} template", "template")
     folder = parent / name
     try:
         written = not _already_there(folder, draft.files)
@@ -61,22 +64,6 @@ def create(
     except OSError as error:
         raise InputError(f"cannot write {shown(folder)}: {error.strerror}") from None
     return Scaffold(name, folder, draft, written)
-
-
-def _render(template: str, name: str) -> dict[str, bytes]:
-    from jinja2 import Environment, StrictUndefined
-
-    if template not in (known := templates()):
-        raise InputError(f"unknown template {template!r}; {suggest(template, known)}")
-    environment = Environment(keep_trailing_newline=True, undefined=StrictUndefined)
-
-    def fill(text: str) -> bytes:
-        return environment.from_string(text).render(name=name, type=type_name(name)).encode()
-
-    return {
-        file.stem.replace("NAME", name): fill(file.read_text(encoding="utf-8"))
-        for file in sorted((bundled("scaffolds") / template).glob("*.jinja"))
-    }
 
 
 def _already_there(folder: Path, files: Mapping[str, bytes]) -> bool:

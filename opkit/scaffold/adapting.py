@@ -135,7 +135,7 @@ def _rows(source: OpSpec, wished: Sequence[str], notes: list[str]) -> dict[_Type
     if repeats:
         notes.append(f"left out {counted(repeats, 'repeated signature')}")
     if narrowed:
-        notes.append(f"kept {counted(len(narrowed), 'signature')} from SoCs that lack the dtypes")
+        notes.append(f"left {counted(len(narrowed), 'signature')} off SoCs that lack the dtypes")
     if lost := foreign.difference(rows):
         reason = "that only other SoCs have; --soc registers all that a SoC has the dtypes for"
         notes.append(f"left out {counted(len(lost), 'signature')} {reason}")

@@ -11,7 +11,7 @@ from opkit.readers import msopgen
 from opkit.readers.discovery import Source, find, library
 from opkit.readers.mindspore.model import OpInfoReading
 from opkit.readers.model import Reading
-from opkit.scaffold.adapting import Adapted, adapt
+from opkit.scaffold.adapting import adapt
 from opkit.scaffold.copying import copy_of
 from opkit.scaffold.draft import Draft
 from opkit.scaffold.op_info import adapt_op_info
@@ -47,7 +47,7 @@ def _draft(place: str, wanted: str, name: str, socs: Sequence[str]) -> Draft:
     path = Path(place)
     if path.is_file() and path.suffix.lower() == ".json":
         entry = _one(msopgen.operators_in(path.resolve()), place, wanted, name)
-        return _skeleton(adapt(msopgen.read_operator(entry), name, socs), shown(path))
+        return skeleton(adapt(msopgen.read_operator(entry), name, socs), shown(path))
     source = _source(place, wanted, name)
     reading = source.read(code=False)
     if reading.spec is None or (source.kind == "mindspore" and errors(reading.findings)):
@@ -63,14 +63,14 @@ def _draft(place: str, wanted: str, name: str, socs: Sequence[str]) -> Draft:
         if reading.unread or not reading.info.is_whole:
             raise _unreadable(reading)
         _require_sound_rows(reading)
-        return _skeleton(adapt_op_info(reading.info, reading.spec, name, socs), origin)
+        return skeleton(adapt_op_info(reading.info, reading.spec, name, socs), origin)
     assert reading.registration
     for fault in reading.registration.list_faults:
         raise InputError(f"{fault.message}; {fault.help}", fault.location)
     targets = reading.registration.targets.values()
     if not reading.spec.signatures or not all(target.signatures for target in targets):
         raise _unreadable(reading)
-    return _skeleton(adapt(reading.spec, name, socs), origin)
+    return skeleton(adapt(reading.spec, name, socs), origin)
 
 
 def _source(place: str, wanted: str, name: str) -> Source:
@@ -114,8 +114,3 @@ def _unreadable(reading: Reading) -> InputError:
     reasons = [f"{shown(file)}: {reason}" for file, reason in reading.unread[:1]]
     reason = reasons[0] if reasons else "it lists no dtypes"
     return InputError(f"cannot read the whole signature of {reading.name}: {reason}")
-
-
-def _skeleton(adapted: Adapted, origin: str) -> Draft:
-    files = {path: text.encode(errors="replace") for path, text in skeleton(adapted).items()}
-    return Draft(files, origin, "skeleton", adapted.notes)

@@ -8,6 +8,7 @@ from textwrap import wrap
 from typing import Any
 
 from opkit.scaffold.adapting import Adapted, zero_of
+from opkit.scaffold.draft import Draft, filled
 from opkit.spec.attributes import Attribute, plain_value
 from opkit.spec.operator import OpSpec, Port, Presence, Signature
 from opkit.system.toml_text import as_toml
@@ -16,15 +17,8 @@ _WIDTH = 100
 _WRAPPED = {Presence.REQUIRED: "{}", Presence.OPTIONAL: "{} | None", Presence.DYNAMIC: "list[{}]"}
 
 
-def skeleton(adapted: Adapted) -> dict[str, str]:
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
+def skeleton(adapted: Adapted, origin: str) -> Draft:
     spec = adapted.spec
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
     taken = {*spec.parameters, *(port.name for port in spec.outputs)}
 
     def free(name: str) -> str:
@@ -50,13 +44,9 @@ def skeleton(adapted: Adapted) -> dict[str, str]:
         ),
         "case": _call("    Case", ['"first"', *_case_arguments(spec)], ","),
     }
-    files = {
-        template.removesuffix(".jinja").replace("NAME", spec.name): environment.get_template(
-            template
-        ).render(names)
-        for template in environment.list_templates(extensions=["jinja"])
-    }
-    return {"op.toml": "\n".join(_manifest(adapted)) + "\n", **files}
+    files = filled(Path(__file__).with_name("templates"), spec.name, **names)
+    manifest = "".join(f"{line}\n" for line in _manifest(adapted)).encode(errors="replace")
+    return Draft({"op.toml": manifest, **files}, origin, "skeleton", adapted.notes)
 
 
 def _case_arguments(spec: OpSpec) -> Iterator[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opkit.graph.program import Step
 from opkit.graph.running.outcome import Outcome
-from opkit.report.documents import Document, finding, unread
+from opkit.report.documents import Document, finding, unread, values
 from opkit.report.launches.documents import comparison
 from opkit.runtime.protocol import Tiling, port_of
 from opkit.spec.findings import shown
@@ -64,10 +64,7 @@ def _launch(step: Step, tiling: Tiling) -> Document:
             label: {**types[port_of(label)]._asdict(), "shape": value.shape}
             for label, value in step.tensors.items()
         },
-        "attributes": {
-            name: str(v) if isinstance(v, float) and not math.isfinite(v) else v
-            for name, v in step.attributes.items()
-        },
+        "attributes": values(step.attributes),
         "order": step.order,
         "key": tiling.entry.key,
         "cores": tiling.cores,

@@ -12,11 +12,10 @@ from rich.text import Text
 
 from opkit.graph.program import NEW_AXIS, Step
 from opkit.graph.running.outcome import Outcome
-from opkit.report.console import columns, hanging, joined, mark, plain
+from opkit.report.console import columns, joined, mark, plain, show_files, show_indented
 from opkit.report.findings import show_finding
 from opkit.report.launches.problems import evidence
 from opkit.report.launches.terminal import closeness
-from opkit.report.wrapping import show_indented
 from opkit.runtime.protocol import Tiling, port_of
 from opkit.spec.findings import shown
 from opkit.spec.words import counted, dimensions, listing
@@ -30,7 +29,6 @@ _FATE_STYLES = {"unsupported": "bold magenta", "not judged": "yellow"}
 def show_graph(
     console: Console, outcome: Outcome, seed: int, files: Mapping[Path, str], verbose: bool
 ) -> None:
-    """`files` describes each file that was written."""
     plan, launches = outcome.plan, outcome.launches
     title = plain(shown(plan.model.path), "bold")
     details = counted(len(plan.model.nodes), "node"), plan.catalogue.soc.name, f"seed {seed}"
@@ -43,7 +41,7 @@ def show_graph(
     _show_unsupported(console, outcome)
     if facts := _facts(outcome, is_listed):
         for label, value in facts:
-            console.print(hanging(plain(f"  {label:<13}", "dim"), plain(value)))
+            show_indented(console, plain(value), Text(f"  {label:<13}", "dim"))
         console.print()
     for finding, nodes in outcome.found:
         diverged = outcome.divergence if finding.rule == "mismatch" else None
@@ -51,8 +49,7 @@ def show_graph(
         detail = evidence(diverged.comparison, "reference") if diverged else None
         show_finding(console, finding, notes, detail)
     _show_summary(console, outcome)
-    for path, description in files.items():
-        console.print(joined([f"  wrote {shown(path)}", plain(description, "dim")]), soft_wrap=True)
+    show_files(console, files)
 
 
 def _show_launches(console: Console, launches: Mapping[Step, Tiling]) -> None:

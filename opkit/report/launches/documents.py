@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from opkit.report.documents import Document, finding, place
+from opkit.report.documents import Document, finding, place, values
 from opkit.runtime.execution import Run
 from opkit.spec.findings import shown
 from opkit.testing.results import Outcome, Result
@@ -103,10 +103,7 @@ def tile(breakdown: Breakdown) -> Document:
         "axes": tiling.entry.axes,
         "struct": tiling.entry.struct,
         "kernel": tiling.entry.kernel,
-        "fields": {
-            name: str(v) if isinstance(v, float) and v - v else v
-            for name, v in tiling.fields.items()
-        },
+        "fields": values(tiling.fields),
         "data": tiling.data.hex(),
         "cores": tiling.cores,
         "core": str(tiling.entry.core),

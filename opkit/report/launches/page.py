@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from opkit.report.console import plain
-from opkit.report.findings import source_line
+from opkit.report.excerpts import source_line
 from opkit.report.launches import terminal
 from opkit.report.launches.problems import VALUES_MATCH
 from opkit.spec.words import dimensions, listing

@@ -8,7 +8,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from opkit.report.console import columns, hanging, plain, terminal
+from opkit.report.console import columns, plain, show_indented, terminal
 from opkit.report.findings import show_finding
 from opkit.spec.words import listing
 from opkit.testing.results import Result, Status, problems
@@ -45,7 +45,7 @@ def show_problems(console: Console, results: list[Result]) -> None:
     unrun = (r for r in results if r.status in (Status.UNSUPPORTED, Status.SKIPPED))
     for (status, reason), count in Counter((r.status, r.reason) for r in unrun).items():
         tally = Text(f"{count:,} {status.value}: ", STATUS_STYLES[status][1])
-        console.print(hanging(tally, plain(reason)))
+        show_indented(console, plain(reason), tally)
         console.print()
 
 

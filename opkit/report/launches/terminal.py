@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
-from opkit.report.console import columns, hanging, joined, mark, plain
+from opkit.report.console import columns, indented, joined, mark, plain, show_files, show_indented
 from opkit.report.findings import show_finding
 from opkit.report.launches.problems import STATUS_STYLES, evidence, show_problems
 from opkit.runtime.execution import Run
@@ -147,7 +146,7 @@ def coverage(outcome: Outcome) -> list[tuple[str, str]]:
 def _show_coverage(console: Console, outcome: Outcome) -> None:
     for label, value in coverage(outcome):
         style = "yellow" if label == "never reached" else "dim"
-        console.print(hanging(Text(f"  {label:<15}", style), Text(value)))
+        show_indented(console, Text(value), Text(f"  {label:<15}", style))
     console.print()
 
 
@@ -177,7 +176,6 @@ def show_summary(
 
 
 def show_run(console: Console, name: str, soc: str, run: Run, files: Mapping[Path, str]) -> None:
-    """`files` describes each array that was written."""
     for finding in run.findings:
         show_finding(console, finding)
     parts: list[Text | str] = [plain(name, "bold"), soc]
@@ -185,8 +183,7 @@ def show_run(console: Console, name: str, soc: str, run: Run, files: Mapping[Pat
         parts += [str(run.tiling.entry), counted(run.tiling.cores, "core")]
     failed = bool(errors(run.findings))
     console.print(mark(failed) + joined([*parts, "nothing was written" * failed]))
-    for path, description in files.items():
-        console.print(joined([f"  wrote {shown(path)}", plain(description, "dim")]), soft_wrap=True)
+    show_files(console, files)
 
 
 def show_comparisons(console: Console, compared: Sequence[tuple[Path, Comparison]]) -> None:
@@ -196,8 +193,9 @@ def show_comparisons(console: Console, compared: Sequence[tuple[Path, Comparison
             console.print(mark(False) + joined(details), soft_wrap=True)
         else:
             console.print(mark(True) + plain(shown(file), "bold"), soft_wrap=True)
-            console.print(hanging(Text("  "), plain(comparison)))
-            console.print(Padding(evidence(comparison), (0, 0, 1, 2), expand=False))
+            show_indented(console, plain(comparison), "  ")
+            console.print(indented(evidence(comparison)))
+            console.print()
     if compared[1:]:
         wrong = sum(not comparison.agrees for _, comparison in compared)
         console.print(

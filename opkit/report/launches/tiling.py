@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import cycle, groupby
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Console
 from rich.text import Text
 
-from opkit.report.console import columns, hanging, joined, plain
+from opkit.report.console import columns, indented, joined, plain, show_indented
 from opkit.report.findings import show_finding
 from opkit.runtime.protocol import by_label
-from opkit.spec.findings import Finding
 from opkit.spec.socs import CoreKind, Space
 from opkit.spec.words import dimensions
 from opkit.testing.breakdown import STRIP, Breakdown, Buffers
@@ -39,11 +36,11 @@ def show_breakdown(console: Console, breakdown: Breakdown) -> None:
 
     _heading(console, "Strategy")
     for name, reason in tiling.declined:
-        console.print(hanging(plain(f"  - {name}: ", "dim"), plain(reason, "dim")))
+        show_indented(console, plain(reason, "dim"), plain(f"  - {name}: ", "dim"))
     chosen = joined(
         [plain(tiling.strategy, "bold green"), str(tiling.entry), tiling.entry.kernel or ""]
     )
-    console.print(hanging(Text("  ✓ ", "green"), chosen))
+    show_indented(console, chosen, Text("  ✓ ", "green"))
 
     struct, buffer = tiling.struct, f"a tiling buffer of {breakdown.capacity} B"
     if struct:
@@ -74,18 +71,8 @@ def show_breakdown(console: Console, breakdown: Breakdown) -> None:
         show_finding(console, finding)
 
 
-def show_failure(console: Console, findings: Iterable[Finding]) -> None:
-    """Where there is no tiling to show."""
-    for finding in findings:
-        show_finding(console, finding)
-
-
 def _heading(console: Console, title: str, *details: str) -> None:
     console.print(Text("\n") + joined([plain(title, "bold"), *details]))
-
-
-def _indented(console: Console, what: RenderableType) -> None:
-    console.print(Padding(what, (0, 0, 0, 2), expand=False))
 
 
 def _show_split(console: Console, breakdown: Breakdown) -> None:
@@ -97,11 +84,9 @@ def _show_split(console: Console, breakdown: Breakdown) -> None:
             else (_DIGITS[core % 10], f"reverse {_COLOURS[core % len(_COLOURS)]}")
             for core in breakdown.owners
         )
-        _indented(
-            console,
-            Text("the output from start to end, by the last digit of the core that writes", "dim"),
-        )
-        _indented(console, Text.assemble(*strip))
+        legend = "the output from start to end, by the last digit of the core that writes"
+        show_indented(console, Text(legend, "dim"), "  ")
+        console.print(indented(Text.assemble(*strip)))
     work = breakdown.work
     if len(list(groupby(work))) > _MOST_BARS:  # too uneven: a band of cores counts as its busiest
         band = -(-len(work) // _MOST_BARS)
@@ -142,7 +127,7 @@ def _show_memory(console: Console, space: Space, size: int, buffers: list[Buffer
             Text(each),
             plain(f"{location.file.name}:{location.line}"),
         )
-    _indented(console, strip + Text("·" * (STRIP - len(strip)), "dim"))
+    console.print(indented(strip + Text("·" * (STRIP - len(strip)), "dim")))
     console.print(table)
 
 

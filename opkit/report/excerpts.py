@@ -1,12 +1,14 @@
-"""Wrapped text for long reports, where a Rich table for each line would take seconds."""
+"""The line of source that a finding points at, cut to fit the terminal."""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
+from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
+
+from opkit.spec.findings import Location
 
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _NEXT_CELL = re.compile(r"</t[dh]>\s*(?=<t[dh]\b)")
@@ -15,31 +17,18 @@ _TERM = re.compile(r"(?<=`)\w+(?=`)|\b\w+(?:_|[a-z][A-Z])\w+")
 _NARROWEST_CELL = 7
 
 
-def show_indented(console: Console, body: Text, label: Text | str) -> None:
-    """The label stands before the first line, and as many spaces before the others."""
-    label = Text(label) if isinstance(label, str) else label
-    for number, line in enumerate(_wrapped(console, body, label.cell_len)):
-        console.print(
-            Text.assemble(" " * label.cell_len if number else label, line), soft_wrap=True
-        )
+@lru_cache(maxsize=32)
+def _lines(file: Path) -> list[bytes]:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(1 << 24).splitlines()
+    except OSError:
+        return []
 
 
-def show_headline(console: Console, headline: Text, indent: str = "    ") -> None:
-    """The first line starts at the margin, and the others are indented."""
-    first, *others = _wrapped(console, headline, 0)
-    console.print(first, soft_wrap=True)
-    if others:
-        rest = headline[len(first) :]
-        show_indented(console, rest[len(rest) - len(rest.plain.lstrip()) :], indent)
-
-
-def _wrapped(console: Console, body: Text, margin: int) -> list[Text]:
-    width = max(console.width - margin, 20)
-    fits = body.cell_len <= width and "\n" not in body.plain
-    lines = [body.copy()] if fits else list(body.wrap(console, width, overflow="fold"))
-    for line in lines:
-        line.rstrip()
-    return lines
+def source_line(location: Location) -> str:
+    line = b"".join(_lines(location.file)[location.line - 1 : location.line])
+    return line[:4000].decode("utf-8-sig", "replace").strip()
 
 
 def code_excerpt(line: str, about: str, width: int) -> str:
