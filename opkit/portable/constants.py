@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from opkit.portable.expressions import Analysis
+from opkit.portable.inference import Analysis
 from opkit.portable.modules import Module, Symbol, nodes_in
 from opkit.portable.types import DTYPE_MEMBERS, bind, members, parameters
 from opkit.spec.dtypes import DType

@@ -5,8 +5,8 @@ from textwrap import indent
 import pytest
 
 import opkit.lang
+from opkit.portable.checker import analyse
 from opkit.portable.modules import Module, Program
-from opkit.portable.statements import analyse
 
 PRELUDE = """\
 from typing import Annotated

@@ -51,7 +51,7 @@ def _code(spec: OpSpec, folder: Path) -> dict[str, str]:
     bound = [defined[variant.struct.name] for variant, _ in keys.variants if variant.struct]
     for struct in bound:
         shared.pack(struct)
-    while shared.facts.needs_another_pass():
+    while shared.learnt.needs_another_pass():
         on_host = host.HostSide(shared, keys, tiling)
         on_device = kernel.KernelSide(shared, keys, kernels, bound)
     if findings := dict.fromkeys([*on_host.unit.findings, *on_device.unit.findings]):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 
 from opkit.emit.ascendc import support_text
+from opkit.emit.ascendc.dtype_inference import dtype_tests, infer_dtypes, output_position
 from opkit.emit.ascendc.host_library import HOST_FIELDS, HostLibrary
 from opkit.emit.ascendc.keys import Keys
-from opkit.emit.ascendc.output_types import dtype_tests, infer_dtypes, output_position
 from opkit.emit.ascendc.registration import ATTRIBUTES
-from opkit.emit.cpp import containers, names, scalars, text
+from opkit.emit.cpp import arithmetic, containers, names, text
 from opkit.emit.cpp.functions import Function, translate
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.emit.cpp.unit import Shared, Unit, fields_of
@@ -181,7 +181,9 @@ class HostSide:
             return code
         items = attribute.default if attribute.item_type else [attribute.default]
         values = [
-            self._library.constant(each) if isinstance(each, str) else scalars.literal(scope, each)
+            self._library.constant(each)
+            if isinstance(each, str)
+            else arithmetic.literal(scope, each)
             for each in items
         ]
         default = (
@@ -287,11 +289,11 @@ class HostSide:
             return ""
         symbol = self._shared.lang("Host")
         assert symbol and isinstance(symbol.node, ast.ClassDef)
-        remarks, nodes = self._shared.remarks(symbol.module), dict(fields_of(symbol))
+        comments, nodes = self._shared.comments_in(symbol.module), dict(fields_of(symbol))
         members = (
             Line(
                 f"int64_t {name};",
-                " ".join(line.comment for line in remarks.about(nodes[name], symbol.node.body))
+                " ".join(line.comment for line in comments.about(nodes[name], symbol.node.body))
                 if name in ("cores", "ub_size", "max_row_gap")
                 else "",
             )
@@ -321,7 +323,7 @@ class HostSide:
         values = {source.value_for(each.types[source.tensor]) for each in self.spec.signatures}
         if len(values) == 1:
             return self._keys.spelled(values.pop())
-        if port := self._keys.teller(axis):
+        if port := self._keys.deciding_port(axis):
             pattern = {"size": "SizeOf({}.dtype)", "dtype": "{}.dtype", "layout": "{}.layout"}
             code = pattern[source.property].format(f"args.{self._fields[port.name]}")
             return f"static_cast<uint64_t>({code})"

@@ -8,18 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from opkit.emit.ascendc.keys import Keys
-from opkit.emit.cpp import containers, scalars
+from opkit.emit.cpp import arithmetic, containers
 from opkit.emit.cpp.scope import Scope
-from opkit.emit.cpp.unit import Site
+from opkit.emit.cpp.unit import Arguments
 from opkit.emit.cpp.values import (
     BOOL,
     COUNT,
     INT,
     NONE,
-    Binding,
     CType,
     Effect,
     Known,
+    Precedence,
     Value,
     called,
     folded,
@@ -119,7 +119,7 @@ class HostLibrary:
     def takes(self, name: str) -> bool:
         return name in ("host.require", "host.Decline", "host.Plan", "host.Key")
 
-    def call(self, scope: Scope, name: str, arguments: Site, given: Collection[str]) -> Value:
+    def call(self, scope: Scope, name: str, arguments: Arguments, given: Collection[str]) -> Value:
         match name:
             case "host.require":
                 parts = [arguments["condition"], *_pieces(scope, arguments["message"])]
@@ -139,13 +139,13 @@ class HostLibrary:
         parts += [arguments["workspace"]] * ("workspace" in given)
         return replace(called("Plan", PLAN, *parts), effect=Effect.READS)
 
-    def _key(self, scope: Scope, chosen: Site) -> Value:
+    def _key(self, scope: Scope, chosen: Arguments) -> Value:
         if reason := self._spec.keys.why_not_chosen(chosen):
             scope.refuse(f"this key, where {reason},", "make Key(...) and op.toml agree")
         parts = [
             Value(f"{scope.ambient()}.{self._keys.names[axis.name]}", INT)
             if axis.source
-            else self._chosen(scope, axis, chosen.get(axis.name) or scalars.literal(scope, 0))
+            else self._chosen(scope, axis, chosen.get(axis.name) or arithmetic.literal(scope, 0))
             for axis in self._keys.axes
         ]
         return replace(called("GET_TPL_TILING_KEY", CType("Key"), *parts), is_static=False)
@@ -160,16 +160,16 @@ class HostLibrary:
         if value.arms:
             test, *arms = value.arms
             first, second = (self._chosen(scope, axis, arm, is_arm=True) for arm in arms)
-            code = f"{test.at(Binding.OR)} ? {first.at(Binding.OR)} : {second}"
-            return made_from(code, INT, value, binding=Binding.CHOICE)
+            code = f"{test.at(Precedence.OR)} ? {first.at(Precedence.OR)} : {second}"
+            return made_from(code, INT, value, precedence=Precedence.CHOICE)
         if value.type.kind == "bool":
             return value
         if value.type.kind != "str":
             return called("static_cast<uint64_t>", INT, value)
-        word = scope.kept(value, "word") if value.variable is None else value
+        word = scope.in_variable(value, "word") if value.variable is None else value
         words = (each for each in axis.values if isinstance(each, str))
         tests = (f"{word} == {cpp_string(each)} ? {self._keys.macros[each]} : " for each in words)
-        return Value(f"{''.join(tests)}INVALID_TILING_KEY", INT, Binding.CHOICE)
+        return Value(f"{''.join(tests)}INVALID_TILING_KEY", INT, Precedence.CHOICE)
 
 
 def _pieces(scope: Scope, message: Value) -> list[Value]:

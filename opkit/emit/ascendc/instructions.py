@@ -17,11 +17,11 @@ from typing import Any
 from opkit.device.sync import EVENTS
 from opkit.device.table import CPP_ONLY, INSTRUCTIONS, ROUNDINGS
 from opkit.emit.ascendc import support_text
-from opkit.emit.cpp import containers, scalars, text
+from opkit.emit.cpp import arithmetic, containers, text
 from opkit.emit.cpp.scope import Scope, is_decided
 from opkit.emit.cpp.text import Block, Line
-from opkit.emit.cpp.unit import Site
-from opkit.emit.cpp.values import NUMBERS, Binding, Element, Value
+from opkit.emit.cpp.unit import Arguments
+from opkit.emit.cpp.values import NUMBERS, Element, Precedence, Value
 from opkit.portable.constants import VARIES
 from opkit.spec.dtypes import DType
 
@@ -131,13 +131,13 @@ def _mmad(call: _Patterns) -> str:
 def _set_flag(call: _Patterns) -> str:
     event = call.arguments["event"].constant
     for each in range(EVENTS) if event is VARIES else [event]:
-        call.scope.facts.note(call.format(_EVENT), each)
+        call.scope.learnt.note(call.format(_EVENT), each)
     return f"SetFlag<{_EVENT}>({{event}})"
 
 
 def _sync(call: _Patterns) -> str:
     """FetchEventID does not know of the events that a kernel numbers itself."""
-    pipes, facts = call.format(_EVENT), call.scope.facts
+    pipes, facts = call.format(_EVENT), call.scope.learnt
     free = [event for event in range(EVENTS) if not facts.has(pipes, event)]
     if not free:
         call.scope.refuse("`sync` between pipes whose every flag may be up", "set a flag here too")
@@ -158,7 +158,7 @@ def has_pattern(name: str) -> bool:
     return name in PATTERNS or name in _CHOSEN or bool(row and row.operands in _BY_OPERANDS)
 
 
-def spell_call(scope: Scope, name: str, arguments: Site, given: Collection[str]) -> str:
+def spell_call(scope: Scope, name: str, arguments: Arguments, given: Collection[str]) -> str:
     """Empty if it has become statements."""
     call = _Patterns(scope, name, arguments, given)
     if name in _CHOSEN:
@@ -221,11 +221,11 @@ def as_element(scope: Scope, value: Value, element: Element | None) -> str:
     if value.type.kind == "float" and all(each.is_integer for each in element.choices):
         scope.refuse("a float as the scalar of an integer tensor", "declare it as an int")
     if element.choices == {DType.f32}:
-        return scalars.as_float(scope, value).code
+        return arithmetic.as_float(scope, value).code
     if element.choices == {DType.i32} and value.is_narrow and abs(_known(value)) < 1 << 31:
         return value.code
     if element.choices == {DType.i64}:
-        return scalars.as_int(scope, value).code
+        return arithmetic.as_int(scope, value).code
     by_way_of_float = {DType.bf16} if value.type.kind == "float" else {DType.bf16, DType.f16}
     return f"{'ToElement' if element.choices & by_way_of_float else 'static_cast'}<{code}>({value})"
 
@@ -235,7 +235,9 @@ def _known(value: Value) -> float:
 
 
 class _Patterns(Formatter):
-    def __init__(self, scope: Scope, name: str, arguments: Site, given: Collection[str]) -> None:
+    def __init__(
+        self, scope: Scope, name: str, arguments: Arguments, given: Collection[str]
+    ) -> None:
         self.scope, self.arguments, self.given = scope, arguments, given
         self._row = name.partition(".")[2]
 
@@ -251,7 +253,7 @@ class _Patterns(Formatter):
                     self.scope.refuse(f"`{self._row}` of 8- or 64-bit elements", "cast them first")
                 return _matrix_name(self._row)
             case "zero":
-                return scalars.literal(self.scope, 0)
+                return arithmetic.literal(self.scope, 0)
             case "rest":
                 names = [name for name in self.arguments if name != "self"]
                 last = max(position for position, name in enumerate(names) if name in self.given)
@@ -277,7 +279,7 @@ class _Patterns(Formatter):
             case ["constant"]:
                 return scope.for_compiler(value, "an argument of this call")
             case ["negated"]:
-                return scalars.negated(value).code
+                return arithmetic.negated(value).code
             case ["selection"]:
                 second = "TENSOR" if value.type.kind == "Local" else "SCALAR"
                 return f"SELMODE::VSEL_TENSOR_{second}_MODE"
@@ -290,7 +292,7 @@ class _Patterns(Formatter):
             case ["pipe"]:
                 return str(value.constant.name)
             case [("Unary" | "Binary" | "fill") as form] if value.type.kind == "Repeats":
-                held = scope.cheap(value, "repeats")
+                held = scope.repeatable(value, "repeats")
                 rest = (
                     f"{held}.dst_block, {held}.dst_stride" if form == "fill" else f"{held}.{form}()"
                 )
@@ -306,13 +308,13 @@ class _Patterns(Formatter):
             test, first, second = value.arms
             chosen = self._word(first, noun)
             chosen = f"({chosen})" if " " in chosen else chosen
-            return f"{test.at(Binding.OR)} ? {chosen} : {self._word(second, noun)}"
+            return f"{test.at(Precedence.OR)} ? {chosen} : {self._word(second, noun)}"
         words = [word for word in spellings if word in value.type.known.words]
         if not words:
-            scope.doubt(f"this {noun}", f"choose from {', '.join(spellings)}")
+            scope.refuse_if_last_pass(f"this {noun}", f"choose from {', '.join(spellings)}")
             return ""
-        value = scope.cheap(value, noun)
-        tests = (scalars.compare(scope, ast.Eq, value, scope.library.constant(w)) for w in words)
+        value = scope.repeatable(value, noun)
+        tests = (arithmetic.compare(scope, ast.Eq, value, scope.library.constant(w)) for w in words)
         arms = [
             f"{test} ? {spellings[word]} : " for test, word in zip(tests, words[:-1], strict=False)
         ]

@@ -10,11 +10,11 @@ from functools import reduce
 from opkit.emit.ascendc import instructions, support_text
 from opkit.emit.ascendc.kernel_library import KernelLibrary, element_of, type_name
 from opkit.emit.ascendc.keys import Keys
-from opkit.emit.cpp import names, scalars, text
+from opkit.emit.cpp import arithmetic, names, text
 from opkit.emit.cpp.functions import Function, translate
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.emit.cpp.unit import Shared, Unit
-from opkit.emit.cpp.values import BOOL, INT, Binding, CType, Element, Known, Value
+from opkit.emit.cpp.values import BOOL, INT, CType, Element, Known, Precedence, Value
 from opkit.portable.modules import Module, Symbol
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import Axes, Axis, AxisValue
@@ -88,7 +88,7 @@ class KernelSide:
             if axis.name in variant.when.values
         ]
         tests += self._size_tests(call.code)
-        test = reduce(lambda a, b: scalars.logical(True, a, b), tests) if tests else None
+        test = reduce(lambda a, b: arithmetic.logical(True, a, b), tests) if tests else None
         return Block(f"if constexpr ({test})" if test else "", body)
 
     def _size_tests(self, call: str) -> Iterator[Value]:
@@ -98,7 +98,7 @@ class KernelSide:
                 macro = _macro(self._like(axis.source.tensor, self.spec.signatures))
                 if macro in names.identifiers(call):
                     code = f"{self._keys.names[axis.name]} == sizeof({macro})"
-                    yield Value(code, BOOL, Binding.EQUALITY)
+                    yield Value(code, BOOL, Precedence.EQUALITY)
 
     def _axis(self, axis: Axis, values: set[AxisValue]) -> Value:
         name = self._keys.names[axis.name]
@@ -121,17 +121,17 @@ class KernelSide:
 
         def test(value: AxisValue) -> Value:
             if isinstance(value, bool):
-                return name if value else scalars.negated(name)
+                return name if value else arithmetic.negated(name)
             if isinstance(value, DType):
                 return Value(f"AscendC::Std::is_same_v<{name}, {type_name(value)}>", BOOL)
             constant = (
-                scalars.literal(scope, value)
+                arithmetic.literal(scope, value)
                 if isinstance(value, int)
                 else self._library.constant(value)
             )
-            return scalars.compare(scope, ast.Eq, name, constant)
+            return arithmetic.compare(scope, ast.Eq, name, constant)
 
-        return reduce(lambda a, b: scalars.logical(False, a, b), map(test, values))
+        return reduce(lambda a, b: arithmetic.logical(False, a, b), map(test, values))
 
     def _like(self, tensor: str, signatures: Sequence[Signature]) -> str:
         """The first tensor that always has the same dtype. A required one comes before others."""
@@ -237,7 +237,7 @@ class KernelSide:
         addresses = ", ".join(f"GM_ADDR {name}" for name in taken)
         head = f"__global__ __aicore__ void {names.legal(self.spec.name)}({addresses})"
         entry = text.function(
-            text.comments(self.spec.summary), [f"template <{template}>", head], body + dispatch
+            text.comment_lines(self.spec.summary), [f"template <{template}>", head], body + dispatch
         )
         return text.paragraphs(*self._stand_ins(mentioned), entry)
 

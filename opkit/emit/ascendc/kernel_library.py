@@ -13,10 +13,10 @@ from opkit.device.pipes import Pipe
 from opkit.emit.ascendc import instructions
 from opkit.emit.ascendc.instructions import QUEUES
 from opkit.emit.ascendc.keys import Keys
-from opkit.emit.cpp import containers, names, scalars
+from opkit.emit.cpp import arithmetic, containers, names
 from opkit.emit.cpp.scope import Scope, is_decided, truth
 from opkit.emit.cpp.text import Block, Line
-from opkit.emit.cpp.unit import Site
+from opkit.emit.cpp.unit import Arguments
 from opkit.emit.cpp.values import (
     BOOL,
     COUNT,
@@ -114,7 +114,7 @@ class KernelLibrary:
         match owner.type.kind, name:
             case "Local" | "Global" | "Queue", "dtype":
                 if owner.effect is Effect.WRITES:
-                    scope.kept(owner)
+                    scope.in_variable(owner)
                 return scope.dtype(owner.type.element)
             case "dtype", _:
                 return _of_dtype(scope, owner, name)
@@ -132,7 +132,7 @@ class KernelLibrary:
     def takes(self, name: str) -> bool:
         return name in _OWN or instructions.has_pattern(name)
 
-    def call(self, scope: Scope, name: str, arguments: Site, given: Collection[str]) -> Value:
+    def call(self, scope: Scope, name: str, arguments: Arguments, given: Collection[str]) -> Value:
         owner, method = arguments.get("self"), name.partition(".")[2]
         if name in _OWN:
             passed = [value for key, value in arguments.items() if key != "self"]
@@ -147,7 +147,7 @@ class KernelLibrary:
                 type_ = CType("Local", element=owner.type.element)
         return Value(code, type_, effect=Effect.WRITES)
 
-    def _queue(self, scope: Scope, alias: str, arguments: Site, has_buffers: bool) -> Value:
+    def _queue(self, scope: Scope, alias: str, arguments: Arguments, has_buffers: bool) -> Value:
         buffers = arguments["buffers"]
         most = _MOST_BUFFERS if buffers.constant is VARIES else buffers.constant
         self.buffers[alias] = max(self.buffers.get(alias, 1), most)
@@ -176,7 +176,7 @@ def _special(
             return replace(made_from(code, CType("Repeats"), *passed), is_fresh=True)
         case "require":
             if not (is_decided(first) and first.constant):
-                scope.emit(Block(f"if ({scalars.negated(first)})", [Line("Trap();")]))
+                scope.emit(Block(f"if ({arithmetic.negated(first)})", [Line("Trap();")]))
             return Value("", NONE)
         case "share":
             return called("Share", CType("iterator", (COUNT,)), first)
@@ -238,7 +238,7 @@ def _of_dtype(scope: Scope, dtype: Value, name: str) -> Value | None:
         if name == "bits" and any(each.bits % 8 for each in choices):
             scope.refuse("`.bits` of a dtype that may be less than a byte", "compare the dtype")
         return (
-            scalars.binary(scope, ast.Mult, size, scalars.literal(scope, 8))
+            arithmetic.binary(scope, ast.Mult, size, arithmetic.literal(scope, 8))
             if name == "bits"
             else size
         )
@@ -251,4 +251,4 @@ def _of_dtype(scope: Scope, dtype: Value, name: str) -> Value | None:
     ]
     if len(tests) in (0, len(choices)):
         return truth(bool(tests))
-    return folded(reduce(lambda a, b: scalars.logical(False, a, b), tests), get, dtype)
+    return folded(reduce(lambda a, b: arithmetic.logical(False, a, b), tests), get, dtype)

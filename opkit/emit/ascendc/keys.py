@@ -46,7 +46,7 @@ class Keys:
         fixed = ((each, self.spec.fixed_axes(each).items()) for each in self.spec.signatures)
         return [each for each, axes in fixed if any(axes <= key.items() for key in keys)]
 
-    def teller(self, axis: Axis) -> Port | None:
+    def deciding_port(self, axis: Axis) -> Port | None:
         """A tensor that every call has, and whose type gives an axis its value."""
         if (source := axis.source) is None:
             return None
@@ -85,9 +85,9 @@ class Keys:
         listed = list(map(self.spelled, (False, True) if axis.kind == "bool" else axis.values))
         if axis.kind == "uint":
             listed[:0] = str(axis.bits), "ASCENDC_TPL_UI_LIST"
-        elif axis.kind != "bool" and (teller := self.teller(axis)):
+        elif axis.kind != "bool" and (deciding_port := self.deciding_port(axis)):
             for side, ports in (("INPUT", self.spec.inputs), ("OUTPUT", self.spec.outputs)):
-                places = (n for n, port in enumerate(ports) if port is teller)
+                places = (n for n, port in enumerate(ports) if port is deciding_port)
                 listed += (f"ASCENDC_TPL_{side}({place})" for place in places)
         return (
             f"ASCENDC_TPL_{_MACROS[axis.kind]}_DECL({', '.join([self.names[axis.name], *listed])})"

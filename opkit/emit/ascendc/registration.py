@@ -9,7 +9,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from opkit.emit.ascendc.registration_tests import files_for_tests
+from opkit.emit.ascendc.ttk import files_for_tests
 from opkit.emit.cpp.names import legal
 from opkit.emit.literals import cpp_value
 from opkit.emit.rendering import refuse, render

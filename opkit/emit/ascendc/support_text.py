@@ -80,7 +80,7 @@ def within(namespace: str, body: str) -> str:
 
 
 def _said(about: str) -> str:
-    return "\n".join(text.layout(text.comments(about)))
+    return "\n".join(text.layout(text.comment_lines(about)))
 
 
 def guarded(signature: str, body: list[Node], may_throw: bool = True) -> str:

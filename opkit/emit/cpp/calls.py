@@ -10,13 +10,13 @@ from functools import partial
 from typing import Any
 
 from opkit.device.pipes import Pipe
-from opkit.emit.cpp import containers, scalars, structs, text
+from opkit.emit.cpp import arithmetic, containers, structs, text
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import Expressions
+from opkit.emit.cpp.live_ranges import stored_names
 from opkit.emit.cpp.names import pascal
-from opkit.emit.cpp.unit import Site
+from opkit.emit.cpp.unit import Arguments
 from opkit.emit.cpp.values import INT, NUMBERS, CType, Effect, Value, made_from
-from opkit.emit.cpp.webs import stored_names
 from opkit.portable.constants import VARIES
 from opkit.portable.modules import Import, Module, Symbol
 from opkit.portable.types import Parameter, bind, members, parameters
@@ -38,7 +38,7 @@ class Calls(Expressions):
         """The top level of a module."""
         raise NotImplementedError
 
-    def result_of(self, function: Symbol, arguments: Site) -> CType:
+    def result_of(self, function: Symbol, arguments: Arguments) -> CType:
         """The dtypes in what a function gives for some arguments."""
         raise NotImplementedError
 
@@ -79,15 +79,15 @@ class Calls(Expressions):
             self.refuse(f"`{symbol.name}`, which its module assigns twice,", "use two names")
         known = self.shared.specialiser.value(module, node, {})
         if module.trusted and type(known) is int and isinstance(node, ast.Attribute):
-            value = scalars.literal(self, known)  # it is just passed on from within opkit
+            value = arithmetic.literal(self, known)  # it is just passed on from within opkit
         else:
             value = self.outside(module, node)
         if value.type.kind not in NUMBERS or value.constant is VARIES:
             return replace(value, is_fresh=False)
-        name, remarks = self.shared.name(symbol), self.shared.remarks(module)
-        comment = remarks.within(symbol.node.lineno, symbol.node.end_lineno)
+        name, comments = self.shared.name(symbol), self.shared.comments_in(module)
+        comment = comments.within(symbol.node.lineno, symbol.node.end_lineno)
         line = text.Line(f"constexpr {self.spell(value.type)} {name} = {value};", comment)
-        self.unit.definitions[symbol] = "\n".join(text.layout([*remarks.about(symbol.node), line]))
+        self.unit.definitions[symbol] = "\n".join(text.layout([*comments.about(symbol.node), line]))
         return Value(name, value.type, constant=value.constant, is_static=True)
 
     def call(self, node: ast.Call) -> Value:
@@ -105,7 +105,7 @@ class Calls(Expressions):
             self.refuse(f"`.{attribute}` of {owner.type} {self._where}")
         has_calls = sum(isinstance(inner, ast.Call) for inner in ast.walk(node)) > 1
         if has_calls and owner.effect is not Effect.PURE:
-            owner = self.kept(owner)
+            owner = self.in_variable(owner)
         return self._library_call(name, method, node, {"self": owner}, skip=1)
 
     @property
@@ -164,7 +164,7 @@ class Calls(Expressions):
     def _builtin(self, name: str, nodes: list[ast.expr]) -> Value:
         match name, nodes:
             case "float", [ast.Constant(value=str(word))] if _SPECIAL.fullmatch(word):
-                return scalars.literal(self, float(word))
+                return arithmetic.literal(self, float(word))
             case "len", [items]:
                 return containers.length(self, content(self, self.in_place(items)))
             case "bool", [value]:
@@ -176,20 +176,20 @@ class Calls(Expressions):
         values = list(map(self.number, self.values(nodes)))
         match name, values:
             case "int", [number]:
-                return scalars.as_int(self, number)
+                return arithmetic.as_int(self, number)
             case "float", [number]:
-                return scalars.plain_float(self, number)
+                return arithmetic.plain_float(self, number)
             case "abs", [number]:
-                return scalars.absolute(self, number)
+                return arithmetic.absolute(self, number)
             case "min" | "max", [_, _, *_]:
-                return scalars.extreme(self, name, values)
+                return arithmetic.extreme(self, name, values)
             case "divmod", [a, b]:
                 return containers.divided(self, a, b)
         return self.refuse(f"this call of `{name}`")
 
     def is_compile_time(self, function: Symbol, parameter: str, declared: CType) -> bool:
         """Whether a parameter is a template's. For an optional one, its presence is."""
-        if not self.on_device or self.facts.has(function, parameter, "at run time"):
+        if not self.on_device or self.learnt.has(function, parameter, "at run time"):
             return False
         if declared.kind == "optional":
             return declared.args[0].kind in HANDLES
@@ -209,7 +209,7 @@ class Calls(Expressions):
     def is_constexpr(self, function: Symbol) -> bool:
         types = (*self.signature(function).values(), self.returns(function))
         is_plain = all(each.kind in (*NUMBERS, "dtype") for each in types)
-        return self.on_device and is_plain and not self.facts.has(function, "needs run time")
+        return self.on_device and is_plain and not self.learnt.has(function, "needs run time")
 
     def invoke(self, function: Symbol, arguments: Mapping[str, Value]) -> Value:
         """Call a function that is translated in its turn."""
@@ -218,26 +218,26 @@ class Calls(Expressions):
         for name, declared in self.signature(function).items():
             value, constant = self._argument(function, name, declared, arguments[name])
             site[name] = self.standing_alone(value)
-            self.facts.write((key, name), value.type)
-            if is_edited := self.facts.has(key, name, "edited"):
+            self.learnt.write((key, name), value.type)
+            if is_edited := self.learnt.has(key, name, "edited"):
                 value = self._editable(name, value, arguments)
             constants += [constant] if constant else []
-            if self.facts.has(key, name, "used") and (not constant or declared.kind == "optional"):
+            if self.learnt.has(key, name, "used") and (not constant or declared.kind == "optional"):
                 passed.append(value)
             elif value.effect is not Effect.PURE:
                 self.emit(text.Line(f"static_cast<void>({value});"))
-            if self.facts.has(key, name, "kept") and value.type.kind == "array":
+            if self.learnt.has(key, name, "kept") and value.type.kind == "array":
                 containers.share(self, arguments[name])
             if is_edited:
-                self.edit(arguments[name], self.facts.read((key, name), value.type))
+                self.edit(arguments[name], self.learnt.read((key, name), value.type))
             if is_edited or any(part.kind in HANDLES for part in declared.parts()):
                 effect = Effect.WRITES
         if not self.is_trial:
             self.unit.sites.setdefault(function, []).append(site)
         if self.on_device and self.function and not self.is_constexpr(function):
-            self.facts.note(self.function, "needs run time")
+            self.learnt.note(self.function, "needs run time")
         template = f"<{', '.join(constants)}>" if constants else ""
-        type_ = self.facts.read((key, "return"), self.returns(function))
+        type_ = self.learnt.read((key, "return"), self.returns(function))
         if self.on_device and any(part.kind in (*HANDLES, "dtype") for part in type_.parts()):
             type_ = self.result_of(function, site)
         if type_.kind == "dtype" and type_.element:
@@ -246,16 +246,19 @@ class Calls(Expressions):
                 self.is_compile_time(function, *p) for p in self.signature(function).items()
             )
             return self.dtype(type_.element._replace(code=alias) if is_named else type_.element)
-        codes = [*([self.ambient()] if self.facts.has(key, "ambient") else ()), *map(str, passed)]
+        codes = [
+            *([self.ambient()] if self.learnt.has(key, "ambient") else ()),
+            *map(str, passed),
+        ]
         code = f"{self.shared.name(function)}{template}({', '.join(codes)})"
         result = made_from(code, type_, *passed, pure=self.is_constexpr(function))
-        is_fresh = not self.facts.has(key, "gives a shared list")
+        is_fresh = not self.learnt.has(key, "gives a shared list")
         return replace(result, effect=max(effect, result.effect), is_fresh=is_fresh)
 
     def _editable(self, name: str, value: Value, arguments: Mapping[str, Value]) -> Value:
         """A list for a parameter that takes it by reference, and assigns its items."""
         if not value.variable:
-            return self.kept(value, name, is_changed=True)
+            return self.in_variable(value, name, is_changed=True)
         if sum(each.variable is value.variable for each in arguments.values()) > 1:
             containers.refuse_sharing(self)
         return value
@@ -288,7 +291,7 @@ class Calls(Expressions):
         elif value.is_static or declared.kind in _TYPES:
             value = convert(self, value, declared)
             return value, self.for_compiler(value, f"a {declared}")
-        self.facts.note(function, name, "at run time")
+        self.learnt.note(function, name, "at run time")
         return convert(self, value, declared), ""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
-from opkit.emit.cpp import scalars
+from opkit.emit.cpp import arithmetic
 from opkit.emit.cpp.scope import BY_REFERENCE, Scope, truth
 from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.values import (
@@ -16,10 +16,10 @@ from opkit.emit.cpp.values import (
     INT,
     MEMBERS,
     NUMBERS,
-    Binding,
     CType,
     Effect,
     Known,
+    Precedence,
     Value,
     Variable,
     called,
@@ -38,7 +38,7 @@ def share(scope: Scope, value: Value) -> None:
         scope.refuse(f"a second home for this {value.type}", "pass it to a function as it is")
     if (variable := value.variable) and value.type.kind == "array":
         if variable.parameter:
-            scope.facts.note(scope.key, variable.parameter, "kept")
+            scope.learnt.note(scope.key, variable.parameter, "kept")
         if scope.is_returning:
             return
         variable.is_shared = True
@@ -90,18 +90,18 @@ def parts(scope: Scope, value: Value, count: int) -> Sequence[Value]:
     """The items of a tuple, or of an array that must have so many."""
     if value.items is not None:
         return value.items
-    value = scope.cheap(value, "parts")
+    value = scope.repeatable(value, "parts")
     if value.type.kind == "array":
         if not scope.on_device:
             _require_length(scope, value, count)
-        return [item_at(scope, value, scalars.literal(scope, n)) for n in range(count)]
+        return [item_at(scope, value, arithmetic.literal(scope, n)) for n in range(count)]
     pairs = zip(MEMBERS, value.type.args, strict=False)
     return [Value(f"{value}.{name}", type_, is_fresh=value.is_fresh) for name, type_ in pairs]
 
 
 def _require_length(scope: Scope, items: Value, count: int) -> None:
     """Python fails on `rows, columns = x.shape` for any other rank."""
-    fits = scalars.compare(scope, ast.Eq, length(scope, items), scalars.literal(scope, count))
+    fits = arithmetic.compare(scope, ast.Eq, length(scope, items), arithmetic.literal(scope, count))
     pieces = (scope.library.constant(f"expected {count} items, but got "), length(scope, items))
     arguments = {"condition": fits, "message": Value("", CType("message"), items=pieces)}
     scope.emit(Line(f"{scope.library.call(scope, 'host.require', arguments, arguments)};"))
@@ -125,9 +125,9 @@ def as_array(scope: Scope, value: Value) -> Value:
 
 def length(scope: Scope, value: Value) -> Value:
     if value.type.kind == "tuple":
-        return scalars.literal(scope, len(value.type.args))
+        return arithmetic.literal(scope, len(value.type.args))
     if value.type.form == "field" and scope.on_device:
-        return scalars.literal(scope, value.constant)
+        return arithmetic.literal(scope, value.constant)
     value = as_array(scope, value)
     return Value(f"{value.atom}.Size()", COUNT, effect=value.effect)
 
@@ -136,12 +136,12 @@ def item_at(scope: Scope, owner: Value, index: Value) -> Value:
     if owner.type.kind == "tuple" and index.constant is not VARIES:
         return parts(scope, owner, 0)[int(index.constant)]
     if owner.type.form == "field" and scope.on_device and not index.is_count:
-        index = called("FromFront", INT, index, scalars.literal(scope, owner.constant))
+        index = called("FromFront", INT, index, arithmetic.literal(scope, owner.constant))
     elif not (owner.type.form == "field" and index.is_count):
         owner = as_array(scope, owner)
     item = made_from(f"{owner.atom}[{index}]", owner.type.args[0], owner, index, pure=False)
     if owner.type.form == "field" and owner.is_narrow:
-        item = scalars.as_int(scope, replace(item, is_narrow=True))
+        item = arithmetic.as_int(scope, replace(item, is_narrow=True))
     return item
 
 
@@ -149,7 +149,7 @@ def sliced(scope: Scope, owner: Value, lower: Value | None, upper: Value | None)
     owner = as_array(scope, owner)
     if owner.type.form == "list":
         scope.refuse("a slice of a list of tensors", "index it")
-    bounds = [lower or scalars.literal(scope, 0), *filter(None, [upper])]
+    bounds = [lower or arithmetic.literal(scope, 0), *filter(None, [upper])]
     code = f"{owner.atom}.{'Slice' if upper else 'From'}({', '.join(map(str, bounds))})"
     return replace(made_from(code, owner.type, owner, *bounds), is_fresh=True)
 
@@ -160,7 +160,7 @@ def combined(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     scope.unit.features.add("JoinsArrays" if kind is ast.Add else "RepeatsArrays")
     if kind is ast.Add:
         b = convert(scope, b, type_ := common(scope, a.type, as_array(scope, b).type))
-        result = scalars.infix(convert(scope, a, type_), "+", b, Binding.SUM, type_)
+        result = arithmetic.infix(convert(scope, a, type_), "+", b, Precedence.SUM, type_)
         scope.unit.capacity = max(scope.unit.capacity, sum(len(v.items or ()) for v in (a, b)))
         return replace(result, is_fresh=True)
     if scope.on_device:
@@ -168,14 +168,14 @@ def combined(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
             what = "a list whose length is not a constant"
             scope.refuse(what, "start from `[0] * 8`, and keep a count")
         scope.unit.capacity = max(scope.unit.capacity, len(a.items) * b.constant)
-    return replace(scalars.infix(a, "*", b, Binding.PRODUCT, a.type), is_fresh=True)
+    return replace(arithmetic.infix(a, "*", b, Precedence.PRODUCT, a.type), is_fresh=True)
 
 
 def divided(scope: Scope, a: Value, b: Value) -> Value:
     """`divmod`."""
     if {a.type.kind, b.type.kind} - {"int", "bool"}:
         scope.refuse("`divmod` of floats", "convert them with `int` first")
-    halves = [scalars.binary(scope, kind, a, b) for kind in (ast.FloorDiv, ast.Mod)]
+    halves = [arithmetic.binary(scope, kind, a, b) for kind in (ast.FloorDiv, ast.Mod)]
     if all(
         each.is_static or each.variable or each.code.replace(".", "_").isidentifier()
         for each in (a, b)
@@ -187,7 +187,7 @@ def divided(scope: Scope, a: Value, b: Value) -> Value:
 def is_present(scope: Scope, value: Value) -> Value:
     if value.type.kind != "optional":
         if value.effect is not Effect.PURE:
-            scope.kept(value)
+            scope.in_variable(value)
         return truth(value.type.kind != "none")
     return value.type.present or made_from(f"{value.atom}.has_value()", BOOL, value, pure=False)
 
@@ -267,10 +267,10 @@ def _number(scope: Scope, value: Value, wanted: CType) -> Value:
         what = "an element that may be a float" if kind == "number" else kind
         scope.refuse(f"using {what} as {wanted}", f"convert it with `{wanted}`")
     if wanted.kind == "float":
-        return scalars.as_float(scope, value)
+        return arithmetic.as_float(scope, value)
     if wanted.kind == "number" and kind != "number":
         return called(f"static_cast<{scope.spell(wanted)}>", wanted, value)
-    return scalars.as_int(scope, value) if kind != wanted.kind else value
+    return arithmetic.as_int(scope, value) if kind != wanted.kind else value
 
 
 def _optional(scope: Scope, value: Value, held: CType, exactly: bool) -> Value:
@@ -291,5 +291,7 @@ def _optional(scope: Scope, value: Value, held: CType, exactly: bool) -> Value:
         code = f"{scope.spell(type_)}{{{given.present or 'true'}, {inner}}}"
     else:
         code = f"{scope.spell(type_)}({inner})" if exactly else inner.code
-    result = made_from(code, type_, inner, binding=Binding.ATOM if exactly else inner.binding)
+    result = made_from(
+        code, type_, inner, precedence=Precedence.ATOM if exactly else inner.precedence
+    )
     return replace(result, is_fresh=inner.is_fresh)

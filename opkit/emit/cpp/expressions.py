@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from opkit.emit.cpp import containers, scalars, structs
+from opkit.emit.cpp import arithmetic, containers, structs
 from opkit.emit.cpp.containers import SEQUENCES, content, convert
 from opkit.emit.cpp.scope import Scope, is_decided, truth
 from opkit.emit.cpp.text import Block, Declaration, Line, Node
@@ -16,9 +16,9 @@ from opkit.emit.cpp.values import (
     BOOL,
     NONE,
     NUMBERS,
-    Binding,
     CType,
     Effect,
+    Precedence,
     Value,
     called,
     folded,
@@ -63,9 +63,9 @@ class Expressions(Scope):
                     self.refuse("a string with a NUL", "C++ would cut it short there")
                 return self.library.constant(word)
             case ast.Constant(value=int(number) | float(number)):
-                return scalars.literal(self, number)
+                return arithmetic.literal(self, number)
             case ast.UnaryOp(ast.USub(), ast.Constant(value=int(number))):
-                return scalars.literal(self, -number)
+                return arithmetic.literal(self, -number)
             case ast.Name() | ast.Attribute() if value := self.named(node):
                 return value
             case ast.Attribute(owner, name):
@@ -77,9 +77,9 @@ class Expressions(Scope):
             case ast.BinOp(left, kind, right):
                 return self.binary(type(kind), *self.sides(left, kind, right))
             case ast.UnaryOp(ast.Not(), operand):
-                return scalars.negated(self.condition(operand))
+                return arithmetic.negated(self.condition(operand))
             case ast.UnaryOp(kind, operand):
-                return scalars.unary(self, type(kind), self.number(self.value(operand)))
+                return arithmetic.unary(self, type(kind), self.number(self.value(operand)))
             case ast.BoolOp(kind, operands):
                 parts = [partial(self._boolean, each) for each in operands]
                 return self._logical(isinstance(kind, ast.And), parts)
@@ -108,7 +108,7 @@ class Expressions(Scope):
             self.emit(*before)
             later = [Effect.WRITES if nodes else v.effect for v, nodes in found[position + 1 :]]
             clashes = value.effect + max(later, default=0) > Effect.WRITES
-            values.append(self.kept(value) if clashes and value.code else value)
+            values.append(self.in_variable(value) if clashes and value.code else value)
         return values
 
     def sides(self, left: ast.expr, kind: ast.operator, right: ast.expr) -> list[Value]:
@@ -127,19 +127,19 @@ class Expressions(Scope):
     def binary(self, kind: type[ast.AST], a: Value, b: Value) -> Value:
         if content(self, a).type.kind in SEQUENCES:
             return containers.combined(self, kind, a, content(self, b))
-        return scalars.binary(self, kind, self.number(a), self.number(b))
+        return arithmetic.binary(self, kind, self.number(a), self.number(b))
 
     def condition(self, node: ast.expr) -> Value:
         return self.truth_of(self.value(node))
 
     def truth_of(self, value: Value) -> Value:
-        kind, zero = value.type.kind, scalars.literal(self, 0)
+        kind, zero = value.type.kind, arithmetic.literal(self, 0)
         if kind == "bool":
             return value
         if kind in NUMBERS:
-            return scalars.compare(self, ast.NotEq, value, zero)
+            return arithmetic.compare(self, ast.NotEq, value, zero)
         if kind in SEQUENCES:
-            return scalars.compare(self, ast.NotEq, containers.length(self, value), zero)
+            return arithmetic.compare(self, ast.NotEq, containers.length(self, value), zero)
         if content(self, value).type.kind in (*NUMBERS, *SEQUENCES, "str"):
             self.refuse(f"the truth of {value.type}", "compare it, or test `is not None`")
         return containers.is_present(self, value)
@@ -162,15 +162,15 @@ class Expressions(Scope):
             if frame.nodes:
                 outcome = self.variable(self.new_name("holds"), BOOL)
                 outcome.is_changed, held = True, Value(outcome.name, BOOL)
-                test = held if is_and else scalars.negated(held)
+                test = held if is_and else arithmetic.negated(held)
                 body = [*frame.nodes, Line(f"{held} = {value};")]
                 self.emit(Declaration([outcome], f" = {result}"), Block(f"if ({test})", body))
                 result = held
             elif not (is_decided(value) and self.on_device):
-                result = scalars.logical(is_and, result, value)
+                result = arithmetic.logical(is_and, result, value)
             elif value.constant != is_and:
                 is_pure = result.effect is Effect.PURE
-                result = value if is_pure else scalars.logical(is_and, result, value)
+                result = value if is_pure else arithmetic.logical(is_and, result, value)
         return result
 
     def _comparisons(self, node: ast.Compare) -> Value:
@@ -182,7 +182,7 @@ class Expressions(Scope):
             if position + 1 < len(node.ops) and held[1].effect is Effect.WRITES:
                 if position:
                     self.refuse("so long a chain of comparisons with calls", "join them with `and`")
-                held[:] = (v if v.effect is Effect.PURE else self.kept(v) for v in held)
+                held[:] = (v if v.effect is Effect.PURE else self.in_variable(v) for v in held)
             return self._compare(type(node.ops[position]), *held)
 
         return self._logical(True, [partial(link, n) for n in range(len(node.ops))])
@@ -190,10 +190,10 @@ class Expressions(Scope):
     def _compare(self, kind: type[ast.AST], a: Value, b: Value) -> Value:
         if kind in (ast.In, ast.NotIn):
             found = self._contains(b, a)
-            return found if kind is ast.In else scalars.negated(found)
+            return found if kind is ast.In else arithmetic.negated(found)
         if "none" in (a.type.kind, b.type.kind):
             present = containers.is_present(self, b if a.type.kind == "none" else a)
-            return present if kind in (ast.IsNot, ast.NotEq) else scalars.negated(present)
+            return present if kind in (ast.IsNot, ast.NotEq) else arithmetic.negated(present)
         if kind in (ast.Is, ast.IsNot):
             if a.type.kind not in ("dtype", "layout", "bool", "Pipe"):
                 self.refuse(f"`is` on {a.type}", "compare with `==`")
@@ -203,33 +203,35 @@ class Expressions(Scope):
             if self.on_device:
                 self.refuse("comparing a value that may be None", "test `is not None` first")
             type_ = containers.common(self, a.type, b.type)
-            return scalars.compare(self, kind, convert(self, a, type_), convert(self, b, type_))
+            return arithmetic.compare(self, kind, convert(self, a, type_), convert(self, b, type_))
         a, b = content(self, a), content(self, b)
         if a.type.kind in NUMBERS and b.type.kind in NUMBERS:
-            return scalars.compare(self, kind, a, b)
+            return arithmetic.compare(self, kind, a, b)
         type_ = containers.common(self, a.type, b.type)
         if is_equality and type_.kind in SEQUENCES:
             if a.type.known.is_list != b.type.known.is_list:
                 what = "comparing a list with a tuple, which are never equal,"
-                self.doubt(what, "write a tuple: shapes and list attributes are tuples")
+                self.refuse_if_last_pass(
+                    what, "write a tuple: shapes and list attributes are tuples"
+                )
             self.unit.features.add("ComparesArrays")
             type_ = containers.as_array(self, Value("parts", type_)).type
-            return scalars.compare(self, kind, convert(self, a, type_), convert(self, b, type_))
+            return arithmetic.compare(self, kind, convert(self, a, type_), convert(self, b, type_))
         if not is_equality or type_.kind not in ("str", "dtype", "layout", "Pipe"):
             self.refuse(f"this comparison of {a.type} and {b.type}", "compare their parts")
         if type_.kind == "dtype" and self.on_device:
             same = Value(f"Std::is_same_v<{a}, {b}>", BOOL, is_static=True)
             same = truth(True) if self.is_same(a.type, b.type) else folded(same, operator.eq, a, b)
-            return same if kind is ast.Eq else scalars.negated(same)
+            return same if kind is ast.Eq else arithmetic.negated(same)
         if a.is_narrow and b.is_narrow:  # two C strings would be compared by address
             a = called(self.spell(type_), type_, a)
-        return scalars.compare(self, kind, a, b)
+        return arithmetic.compare(self, kind, a, b)
 
     def _contains(self, items: Value, item: Value) -> Value:
         if items.items is None or items.type.kind not in SEQUENCES:
             items = containers.as_array(self, items)
             return made_from(f"{items.atom}.Contains({item})", BOOL, items, item, pure=False)
-        item = self.kept(item) if item.effect is Effect.WRITES else item
+        item = self.in_variable(item) if item.effect is Effect.WRITES else item
         tests = [partial(self._compare, ast.Eq, item, each) for each in items.items]
         return self._logical(False, tests) if tests else truth(False)
 
@@ -321,8 +323,8 @@ class Expressions(Scope):
 
 
 def _conditional(test: Value, a: Value, b: Value, type_: CType) -> Value:
-    code = f"{test.at(Binding.OR)} ? {a.at(Binding.OR)} : {b}"
-    result = made_from(code, type_, test, a, b, binding=Binding.CHOICE)
+    code = f"{test.at(Precedence.OR)} ? {a.at(Precedence.OR)} : {b}"
+    result = made_from(code, type_, test, a, b, precedence=Precedence.CHOICE)
     result = replace(
         result,
         is_static=test.is_static and a.is_static and b.is_static,
@@ -330,6 +332,6 @@ def _conditional(test: Value, a: Value, b: Value, type_: CType) -> Value:
         is_fresh=a.is_fresh and b.is_fresh,
         arms=(test, a, b),
     )
-    if type_.kind in NUMBERS and (test.table or test.constant is not VARIES):
+    if type_.kind in NUMBERS and (test.by_dtype or test.constant is not VARIES):
         return folded(result, lambda holds, first, second: first if holds else second, test, a, b)
     return result

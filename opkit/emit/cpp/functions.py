@@ -10,11 +10,11 @@ from functools import cache, partial
 from opkit.emit.cpp import containers, names, structs, text
 from opkit.emit.cpp.calls import HANDLES
 from opkit.emit.cpp.containers import convert
+from opkit.emit.cpp.live_ranges import leaves
 from opkit.emit.cpp.scope import BY_REFERENCE
 from opkit.emit.cpp.statements import Statements
-from opkit.emit.cpp.unit import Site, Unit
+from opkit.emit.cpp.unit import Arguments, Unit
 from opkit.emit.cpp.values import BOOL, NONE, NUMBERS, CType, Element, Value, Variable
-from opkit.emit.cpp.webs import leaves
 from opkit.portable.modules import Module, Symbol
 from opkit.portable.types import named_parameters
 from opkit.spec.dtypes import DType
@@ -86,14 +86,14 @@ class Function(Statements):
         scope.is_trial = self.is_trial
         return scope
 
-    def result_of(self, function: Symbol, arguments: Site) -> CType:
+    def result_of(self, function: Symbol, arguments: Arguments) -> CType:
         trial = Function(self.unit, function.module, function)
         trial.is_trial = True
         outer = (names.identifiers(f"{v} {_codes(v.type)}") for v in arguments.values())
         trial.avoid(set().union(*outer))
         trial._body({name: value.type for name, value in arguments.items()}, arguments)
         self.compiled |= trial.compiled
-        return self.facts.read(((True, function), "return"), trial._result())
+        return self.learnt.read(((True, function), "return"), trial._result())
 
     def definition(self) -> str:
         assert self.function is not None
@@ -104,13 +104,13 @@ class Function(Statements):
         for part in (part for each in (*declared.values(), result) for part in each.parts()):
             if part.symbol:
                 structs.define(self, part.symbol)
-        about = self.shared.remarks(self.module).about(function.node)
+        about = self.shared.comments_in(self.module).about(function.node)
         mentioned = text.drop_unused(nodes) | names.identifiers(_codes(result))
         if self.on_device and not mentioned.isdisjoint({"Array", "ArrayOf", "Shape", "Trap"}):
-            self.facts.note(function, "needs run time")
+            self.learnt.note(function, "needs run time")
         for name, spelled in self._static.items():
             if declared[name].kind != "Pipe" and spelled not in self.compiled:
-                self.facts.note(function, name, "at run time")
+                self.learnt.note(function, name, "at run time")
         template = self._template + self._deduced
         opening = f"template <{', '.join(template)}>" if template else ""
         if result.kind == "dtype" and result.element:
@@ -125,15 +125,15 @@ class Function(Statements):
 
     def _taken(self, mentioned: set[str]) -> Iterator[str]:
         """The parameters that the function has a use for."""
-        if self.facts.has(self.key, "ambient"):
+        if self.learnt.has(self.key, "ambient"):
             yield self.library.ambient
         for name, variable in self._parameters.items():
             is_mentioned = variable.name in mentioned
             if is_mentioned or (variable.type.has_dtype and name in self._read):
-                self.facts.note(self.key, name, "used")
-            if self.facts.has(self.key, name, "used"):
+                self.learnt.note(self.key, name, "used")
+            if self.learnt.has(self.key, name, "used"):
                 spelled, kind = variable.spelled, variable.type.kind
-                if kind in BY_REFERENCE or self.facts.has(self.key, name, "edited"):
+                if kind in BY_REFERENCE or self.learnt.has(self.key, name, "edited"):
                     spelled = f"{spelled}&"
                 elif variable.type.present and variable.type.args[0].kind in BY_REFERENCE:
                     self.refuse(f"an optional {variable.type.args[0]} as a parameter")
@@ -145,10 +145,12 @@ class Function(Statements):
 
     @property
     def _read(self) -> set[str]:
-        loads = (n for n in self.webs if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+        loads = (n for n in self.ranges if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
         return {node.id for node in loads}
 
-    def _generalised(self, declared: dict[str, CType], sites: Sequence[Site]) -> dict[str, CType]:
+    def _generalised(
+        self, declared: dict[str, CType], sites: Sequence[Arguments]
+    ) -> dict[str, CType]:
         """Each parameter's type. Tensors whose dtypes agree in every call share a typename."""
         assert self.function is not None
         groups: dict[_Column, str] = {}
@@ -199,21 +201,21 @@ class Function(Statements):
                 self._deduced.append(f"typename {name}{' = uint8_t' * (None in column)}")
         return replace(part, element=Element(name, choices))
 
-    def _body(self, types: dict[str, CType], arguments: Site | None) -> None:
+    def _body(self, types: dict[str, CType], arguments: Arguments | None) -> None:
         """With `arguments`, the compile-time ones stand in for their parameters."""
         assert self.function is not None and isinstance(self.function.node, ast.FunctionDef)
         node, declared = self.function.node, self.signature(self.function)
         nodes = {each.arg: each for each in ast.walk(node.args) if isinstance(each, ast.arg)}
         for name, *_ in named_parameters(node.args):
-            web, type_ = self.webs[nodes[name]], types[name]
+            live, type_ = self.ranges[nodes[name]], types[name]
             self.declared[name] = declared[name]
             is_static = self.is_compile_time(self.function, name, declared[name])
             if type_.kind == "dtype" and type_.element:
-                self.held[web] = type_
+                self.held[live] = type_
                 self._template.append(f"typename {type_.element.code}")
                 continue
-            if is_static and len(web.stores) > 1:
-                self.facts.note(self.function, name, "at run time")
+            if is_static and len(live.stores) > 1:
+                self.learnt.note(self.function, name, "at run time")
                 is_static, type_ = False, replace(type_, present=None)
             if is_static and type_.kind == "optional" and not arguments:
                 flag = self.new_name(f"has_{name}")
@@ -221,10 +223,10 @@ class Function(Statements):
                 type_ = replace(type_, present=Value(flag, BOOL, is_static=True))
             if self._lacks_dtype(type_):  # a trial's None
                 type_ = type_.mapped(lambda part: self._part([part], {}, "", False))
-            variable = self.declare(web, type_, self.frames[0])
+            variable = self.declare(live, type_, self.frames[0])
             variable.parameter = name
             if type_.has_dtype:
-                self.held[web] = type_
+                self.held[live] = type_
             if not is_static or type_.kind == "optional":
                 self._parameters[name] = variable
             elif arguments:
@@ -252,9 +254,9 @@ class Function(Statements):
         if any(part.kind in BY_REFERENCE for part in wanted.parts()) or value.variable:
             containers.share(self, value)
         if not value.is_fresh:
-            self.facts.note(self.key, "gives a shared list")
+            self.learnt.note(self.key, "gives a shared list")
         value = convert(self, value, wanted)
-        self.facts.write((self.key, "return"), value.type)
+        self.learnt.write((self.key, "return"), value.type)
         self._results.append((list(self.guards), self.narrowed(value.type, expand=True)))
         if value.type.kind != "dtype" or not self.on_device:
             is_listed = value.type.kind == "tuple" and value.items is not None

@@ -14,11 +14,11 @@ from opkit.emit.cpp.text import Declaration, Node, initialiser
 from opkit.emit.cpp.unit import Unit
 from opkit.emit.cpp.values import (
     MEMBERS,
-    Binding,
+    ByDtype,
     CType,
     Effect,
     Element,
-    Table,
+    Precedence,
     Value,
     Variable,
 )
@@ -50,7 +50,7 @@ class Frame:
 class Scope:
     def __init__(self, unit: Unit, module: Module, function: Symbol | None = None) -> None:
         self.unit, self.module, self.function = unit, module, function
-        self.library, self.facts, self.shared = unit.library, unit.facts, unit.shared
+        self.library, self.learnt, self.shared = unit.library, unit.learnt, unit.shared
         self.on_device = unit.library.on_device
         self.key = self.on_device, function
         self.frames = [Frame()]
@@ -70,7 +70,7 @@ class Scope:
     def refuse(self, what: str, instead: str = "") -> NoReturn:
         refuse(self.module.at(ast.Pass(lineno=self.line)), f"{what} cannot be exported", instead)
 
-    def doubt(self, what: str, instead: str) -> None:
+    def refuse_if_last_pass(self, what: str, instead: str) -> None:
         """Refuse, unless a later pass knows better."""
         try:
             self.refuse(what, instead)
@@ -95,7 +95,7 @@ class Scope:
         spelled = self.spell(type_)
         return Variable(name, type_, spelled, self.frames[-1].depth, is_changed=is_changed)
 
-    def kept(self, value: Value, hint: str = "value", is_changed: bool = False) -> Value:
+    def in_variable(self, value: Value, hint: str = "value", is_changed: bool = False) -> Value:
         """Work a value out now, into a variable of its own."""
         if value.type.kind in (*BY_REFERENCE, "none", "dtype") and not value.is_fresh:
             return value
@@ -105,14 +105,14 @@ class Scope:
         self.emit(Declaration([variable], initialiser(variable, value), is_pure))
         return Value(variable.name, value.type, is_fresh=value.is_fresh)
 
-    def cheap(self, value: Value, hint: str = "value") -> Value:
+    def repeatable(self, value: Value, hint: str = "value") -> Value:
         """A value that may be written more than once."""
         is_plain = value.is_static or re.fullmatch(r"(?:[\w.]|->)+", value.code)
-        return value if is_plain else self.kept(value, hint)
+        return value if is_plain else self.in_variable(value, hint)
 
     def ambient(self) -> str:
         """The name of the library's own parameter, which the function then takes."""
-        self.facts.note(self.key, "ambient")
+        self.learnt.note(self.key, "ambient")
         return self.library.ambient.split()[-1]
 
     def spell(self, type_: CType) -> str:
@@ -176,9 +176,9 @@ class Scope:
         outer, guards = self._narrowed, self.guards
         if test.is_static:
             self.guards = [*guards, (replace(test, code=self.expanded(test.code)), outcome)]
-        if test.table:
-            kept = (dtype for dtype, holds in test.table.values.items() if holds == outcome)
-            self._narrowed = {**outer, test.table.subject: frozenset(kept)}
+        if test.by_dtype:
+            kept = (dtype for dtype, holds in test.by_dtype.values.items() if holds == outcome)
+            self._narrowed = {**outer, test.by_dtype.subject: frozenset(kept)}
         yield
         self._narrowed, self.guards = outer, guards
 
@@ -214,8 +214,8 @@ class Scope:
         code, choices = type_.element
         if len(choices) == 1:
             return self.library.constant(*choices)
-        table = Table(self.expanded(code), {each: each for each in DType if each in choices})
-        return Value(code, type_, is_static=True, table=table)
+        table = ByDtype(self.expanded(code), {each: each for each in DType if each in choices})
+        return Value(code, type_, is_static=True, by_dtype=table)
 
     def either(self, test: Value, first: CType, second: CType) -> CType:
         """The first type with the dtypes of the second, where a compile-time test fails."""
@@ -232,8 +232,8 @@ class Scope:
     def _either(self, test: Value, first: Element, second: Element) -> Element:
         if self.expanded(first.code) == self.expanded(second.code):
             return Element(first.code, first.choices | second.choices)
-        if test.table:
-            subject, outcomes = test.table
+        if test.by_dtype:
+            subject, outcomes = test.by_dtype
             if all(
                 self.expanded((side := first if holds else second).code) == subject
                 or side.choices == {dtype}
@@ -247,7 +247,7 @@ class Scope:
 
 def truth(outcome: bool) -> Value:
     type_ = CType("bool").at_least(int(outcome))
-    return Value(str(outcome).lower(), type_, Binding.ATOM, outcome, is_static=True)
+    return Value(str(outcome).lower(), type_, Precedence.ATOM, outcome, is_static=True)
 
 
 def is_decided(value: Value) -> bool:

@@ -7,15 +7,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from opkit.emit.cpp import containers, scalars
+from opkit.emit.cpp import arithmetic, containers
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import UNPACKED
+from opkit.emit.cpp.live_ranges import Body, LiveRange, leaves, stored_names
 from opkit.emit.cpp.names import identifiers
 from opkit.emit.cpp.scope import Frame, is_decided
-from opkit.emit.cpp.text import Block, Declaration, Line, Node, comments
-from opkit.emit.cpp.values import INT, NONE, Binding, CType, Effect, Value, Variable
+from opkit.emit.cpp.text import Block, Declaration, Line, Node, comment_lines
+from opkit.emit.cpp.values import INT, NONE, CType, Effect, Precedence, Value, Variable
 from opkit.emit.cpp.variables import Variables, assignment
-from opkit.emit.cpp.webs import Body, Web, leaves, stored_names
 from opkit.portable.constants import VARIES
 
 
@@ -26,13 +26,13 @@ class Statements(Variables):
     def statements(self, body: Body, start: int = 0) -> None:
         """Into the innermost block."""
         self.homes[id(body)] = frame = self.frames[-1]
-        remarks = self.shared.remarks(self.module)
+        comments = self.shared.comments_in(self.module)
         for position, node in enumerate(body[start:], start):
             self.line, inner = node.lineno, getattr(node, "body", None)
             last = self._end_of_head(node) if inner else node.end_lineno
             is_first_on_its_line = not position or body[position - 1].end_lineno != node.lineno
-            self.emit(*remarks.before(node.lineno) if is_first_on_its_line else ())
-            count, comment = len(frame.nodes), remarks.within(node.lineno, last)
+            self.emit(*comments.before(node.lineno) if is_first_on_its_line else ())
+            count, comment = len(frame.nodes), comments.within(node.lineno, last)
             took_the_rest = self._statement(node, body, position)
             if comment and is_first_on_its_line:
                 added = frame.nodes[count:]
@@ -57,7 +57,9 @@ class Statements(Variables):
         match node:
             case ast.Expr(ast.Constant(value=note)):
                 is_docstring = self.function and node is getattr(self.function.node, "body")[0]  # noqa: B009
-                self.emit(*comments(note) if isinstance(note, str) and not is_docstring else ())
+                self.emit(
+                    *comment_lines(note) if isinstance(note, str) and not is_docstring else ()
+                )
             case ast.Expr(expression):
                 value = self.value(expression)
                 if value.code and value.effect is not Effect.PURE:
@@ -97,7 +99,7 @@ class Statements(Variables):
         wanted = self.declared.get(first.id) if isinstance(first, ast.Name) else None
         value = self.value(node, UNPACKED if isinstance(first, ast.Tuple | ast.List) else wanted)
         if len(targets) > 1:
-            value = replace(value if value.is_static else self.kept(value), is_fresh=False)
+            value = replace(value if value.is_static else self.in_variable(value), is_fresh=False)
         for target in targets:
             self._put(target, value)
 
@@ -114,7 +116,7 @@ class Statements(Variables):
         if isinstance(target, ast.Name):
             self.assign(target, value)
         elif isinstance(target, ast.Subscript):
-            value = self.kept(value) if value.effect is Effect.WRITES else value
+            value = self.in_variable(value) if value.effect is Effect.WRITES else value
             self._put_item(target, lambda _: value)
         elif isinstance(target, ast.Tuple | ast.List):
             self._unpack(target, content(self, value))
@@ -125,7 +127,7 @@ class Statements(Variables):
             self.emit(Declaration(variables, f" = {value}", value.effect is Effect.PURE))
             return
         if value.items is None:
-            items = containers.parts(self, self.kept(value, "parts"), len(targets))
+            items = containers.parts(self, self.in_variable(value, "parts"), len(targets))
         else:
             items = list(self._before_assigning(targets, value.items))
         for each, item in zip(targets, items, strict=False):
@@ -138,7 +140,7 @@ class Statements(Variables):
         for target, item in zip(targets, items, strict=False):
             is_stale = not assigned.isdisjoint(identifiers(item.code))
             if item.code and (is_stale or (has_writes and item.effect is not Effect.PURE)):
-                item = self.kept(item, f"next_{getattr(target, 'id', 'item')}")
+                item = self.in_variable(item, f"next_{getattr(target, 'id', 'item')}")
             yield item
             for node in ast.walk(target):
                 if variable := isinstance(node, ast.Name) and self._visible(node.id):
@@ -151,20 +153,20 @@ class Statements(Variables):
             return []
         if not all(map(self.is_declared_here, names)):
             return []
-        pairs = list(zip((self.webs[each] for each in names), value.type.args, strict=True))
-        if any(self.type_for(web, type_).kind != type_.kind for web, type_ in pairs):
+        pairs = list(zip((self.ranges[each] for each in names), value.type.args, strict=True))
+        if any(self.type_for(live, type_).kind != type_.kind for live, type_ in pairs):
             return []
         containers.share(self, value)
-        variables = [self.declare(web, type_, self.frames[-1]) for web, type_ in pairs]
-        for web, type_ in pairs:
-            self.note_value(web, replace(value, type=type_))
+        variables = [self.declare(live, type_, self.frames[-1]) for live, type_ in pairs]
+        for live, type_ in pairs:
+            self.note_value(live, replace(value, type=type_))
         return variables
 
     def _put_item(self, target: ast.Subscript, new: Callable[[Value], Value]) -> None:
         if isinstance(target.slice, ast.Slice):
             self.refuse("assigning to a slice", "assign each item in a loop")
         owner, index = self.values([target.value, target.slice])
-        index = index if index.effect is Effect.PURE else self.kept(index, "index")
+        index = index if index.effect is Effect.PURE else self.in_variable(index, "index")
         item = containers.item_at(self, owner, convert(self, index, INT))
         containers.share(self, value := new(item))
         value = convert(self, value, item.type)
@@ -221,10 +223,10 @@ class Statements(Variables):
         head = self.head(test)
         if frames[0].nodes or frames[1].nodes or test.effect is not Effect.PURE:
             self.emit(Block(head, frames[0].nodes), *self._otherwise(node, frames[1]))
-        for web, type_ in list(self.held.items()):
-            is_new = type_.kind == "dtype" and type_ is not before.get(web)
-            if is_new and not takes_rest and self.homes[id(web.home)] is self.frames[-1]:
-                self.assign_dtype(web, self.dtype(type_.element), is_single=True)
+        for live, type_ in list(self.held.items()):
+            is_new = type_.kind == "dtype" and type_ is not before.get(live)
+            if is_new and not takes_rest and self.homes[id(live.home)] is self.frames[-1]:
+                self.assign_dtype(live, self.dtype(type_.element), is_single=True)
         return takes_rest
 
     def _tests(self, node: ast.If) -> tuple[Value, ast.If | None]:
@@ -241,12 +243,14 @@ class Statements(Variables):
                 return test, ast.If(rest, node.body, [], lineno=node.lineno)
         return self.condition(node.test), None
 
-    def _merged(self, test: Value, *ends: dict[Web, CType]) -> dict[Web, CType]:
+    def _merged(self, test: Value, *ends: dict[LiveRange, CType]) -> dict[LiveRange, CType]:
         first, second = ends
         merged = second | first
-        for web in first.keys() & second.keys():
-            if first[web] is not second[web]:
-                merged[web] = self.narrowed(self.either(test, first[web], second[web]), expand=True)
+        for live in first.keys() & second.keys():
+            if first[live] is not second[live]:
+                merged[live] = self.narrowed(
+                    self.either(test, first[live], second[live]), expand=True
+                )
         return merged
 
     def _otherwise(self, node: ast.If, frame: Frame) -> list[Node]:
@@ -262,15 +266,15 @@ class Statements(Variables):
         if not frame.nodes:
             return []
         line = (node.body[-1].end_lineno or 0) + 1
-        comment = self.shared.remarks(self.module).after_else(line, node.orelse)
+        comment = self.shared.comments_in(self.module).after_else(line, node.orelse)
         return [Block("else", frame.nodes, comment)]
 
     def _while(self, node: ast.While) -> None:
         with self.block(is_loop=True) as frame:
             test = self.condition(node.test)
             if frame.nodes:
-                self.emit(Block(f"if ({scalars.negated(test)})", [Line("break;")]))
-                test = scalars.literal(self, True)
+                self.emit(Block(f"if ({arithmetic.negated(test)})", [Line("break;")]))
+                test = arithmetic.literal(self, True)
             self.statements(node.body)
         self.emit(Block(f"while ({test})", frame.nodes))
 
@@ -284,7 +288,7 @@ class Statements(Variables):
                     items = containers.as_array(self, items)
                     if self._depends_on(items, node) or _is_part_of_a_result(node.iter, items):
                         containers.share(self, items)
-                        items = self.kept(items, "items")
+                        items = self.in_variable(items, "items")
                 self._each(node, items)
 
     def _depends_on(self, value: Value, loop: ast.For) -> bool:
@@ -315,20 +319,22 @@ class Statements(Variables):
         """If the loop's head can declare the target itself."""
         if not isinstance(target, ast.Name):
             return None
-        web = self.webs[target]
-        if len(web.stores) > 1 or self.homes[id(web.home)] is not self.frames[-1]:
+        live = self.ranges[target]
+        if len(live.stores) > 1 or self.homes[id(live.home)] is not self.frames[-1]:
             return None
-        variable = self.declare(web, item.type, self.frames[-1])
-        self.note_value(web, item)
+        variable = self.declare(live, item.type, self.frames[-1])
+        self.note_value(live, item)
         return variable
 
     def _count(self, node: ast.For, bounds: list[Value]) -> None:
         """Python works the bounds out once."""
-        zero, one = scalars.literal(self, 0), scalars.literal(self, 1)
+        zero, one = arithmetic.literal(self, 0), arithmetic.literal(self, 1)
         start, stop, step = [zero, bounds[0], one] if len(bounds) == 1 else [*bounds, one][:3]
-        start = start if start.effect is Effect.PURE else self.kept(start, "first")
+        start = start if start.effect is Effect.PURE else self.in_variable(start, "first")
         stop, step = (
-            self.kept(v, hint) if v.effect is not Effect.PURE or self._depends_on(v, node) else v
+            self.in_variable(v, hint)
+            if v.effect is not Effect.PURE or self._depends_on(v, node)
+            else v
             for v, hint in ((stop, "stop"), (step, "step"))
         )
         is_down = step.constant is not VARIES and step.constant < 0
@@ -344,10 +350,10 @@ class Statements(Variables):
                 name = self.new_name("turn")
                 self._put(node.target, replace(index, code=name))
             self.statements(node.body)
-        limit = stop.at(Binding.SHIFT)
+        limit = stop.at(Precedence.SHIFT)
         test = f"{name} {'>' if is_down else '<'} {limit}"
         if not (is_down or step.is_count):
-            test = f"{step.at(Binding.SHIFT)} > 0 ? {test} : {name} > {limit}"
+            test = f"{step.at(Precedence.SHIFT)} > 0 ? {test} : {name} > {limit}"
         advance = {"1": f"++{name}", "-1": f"--{name}"}.get(step.code, f"{name} += {step}")
         self.emit(Block(f"for (int64_t {name} = {start}; {test}; {advance})", frame.nodes))
 

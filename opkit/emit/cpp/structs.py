@@ -6,7 +6,7 @@ import ast
 from collections.abc import Mapping
 from dataclasses import replace
 
-from opkit.emit.cpp import containers, names, scalars, text
+from opkit.emit.cpp import arithmetic, containers, names, text
 from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.unit import Shared, fields_of
@@ -49,17 +49,17 @@ def _gaps(layout: Struct) -> list[int]:
 
 
 def _definition(shared: Shared, struct: Symbol, declarations: list[list[Line]]) -> str:
-    remarks, body = shared.remarks(struct.module), []
+    comments, body = shared.comments_in(struct.module), []
     assert isinstance(struct.node, ast.ClassDef)
     for (_, node), lines in zip(fields_of(struct), declarations, strict=False):
-        about = remarks.about(node, struct.node.body)
-        comment = remarks.within(node.lineno, node.end_lineno)
+        about = comments.about(node, struct.node.body)
+        comment = comments.within(node.lineno, node.end_lineno)
         if len(about) == 1 and not comment:
             about, comment = [], about[0].comment
         body += [*about, replace(lines[0], comment=comment), *lines[1:]]
     body = body or [line for lines in declarations for line in lines]
     block = text.Block(f"struct {shared.name(struct)}", [*body])
-    return "\n".join(text.layout([*remarks.about(struct.node), block])) + ";"
+    return "\n".join(text.layout([*comments.about(struct.node), block])) + ";"
 
 
 def packed_definition(shared: Shared, struct: Symbol) -> str:
@@ -103,7 +103,7 @@ def field_of(scope: Scope, owner: Value, name: str) -> Value:
     assert struct is not None
     packed = _packed(scope.shared, struct, name)
     place = struct, name, not packed and scope.on_device
-    type_ = scope.facts.read(place, types(scope.shared, struct)[name])
+    type_ = scope.learnt.read(place, types(scope.shared, struct)[name])
     code = f"{owner.atom}.{members(scope.shared, struct)[name]}"
     value = made_from(code, type_, owner, pure=False)
     if packed is None:
@@ -115,7 +115,7 @@ def field_of(scope: Scope, owner: Value, name: str) -> Value:
     if packed.length:
         type_ = replace(type_.as_list() if scope.on_device else type_, form="field")
         return replace(value, type=type_, constant=packed.length)
-    return scalars.as_int(scope, value) if value.is_narrow else value
+    return arithmetic.as_int(scope, value) if value.is_narrow else value
 
 
 def build(scope: Scope, struct: Symbol, arguments: Mapping[str, Value]) -> Value:
@@ -125,7 +125,7 @@ def build(scope: Scope, struct: Symbol, arguments: Mapping[str, Value]) -> Value
         containers.share(scope, arguments[name])
         value = containers.convert(scope, arguments[name], wanted)
         packed = _packed(shared, struct, name)
-        scope.facts.write(
+        scope.learnt.write(
             (struct, name, not packed and scope.on_device), _held(scope, value, packed)
         )
         if packed and packed.length and scope.on_device:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from textwrap import wrap
 
 from opkit.emit.cpp.names import identifiers
-from opkit.emit.cpp.values import Binding, Value, Variable
+from opkit.emit.cpp.values import Precedence, Value, Variable
 from opkit.emit.literals import cpp_comment
 
 WIDTH = 120
@@ -65,7 +65,7 @@ Node = Line | Block | Declaration
 def initialiser(variable: Variable, value: Value) -> str:
     """`Shape dims{1, 2}`, where the value would only repeat the type."""
     rest = value.code.removeprefix(variable.spelled)
-    is_whole = value.binding is Binding.ATOM and rest[:1] + rest[-1:] in ("{}", "()")
+    is_whole = value.precedence is Precedence.ATOM and rest[:1] + rest[-1:] in ("{}", "()")
     is_built = is_whole and rest != value.code and (value.is_fresh or value.type.kind == "struct")
     return rest if is_built and _closes_at_end(rest) else f" = {value}"
 
@@ -79,7 +79,7 @@ def _closes_at_end(code: str) -> bool:
     return True
 
 
-def comments(text: str | None) -> list[Line]:
+def comment_lines(text: str | None) -> list[Line]:
     """A comment or a docstring, with its line breaks."""
     return [Line(comment=cpp_comment(line) or " ") for line in (text or "").splitlines()]
 
@@ -123,7 +123,7 @@ def function(about: Iterable[Line], heads: Iterable[str], body: Iterable[Node]) 
 
 
 def struct(name: str, members: Iterable[Line], about: str | None = None) -> str:
-    return "\n".join(layout([*comments(about), Block(f"struct {name}", [*members])])) + ";"
+    return "\n".join(layout([*comment_lines(about), Block(f"struct {name}", [*members])])) + ";"
 
 
 def paragraphs(*parts: str) -> str:

@@ -8,13 +8,13 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 from opkit.emit.cpp import names
-from opkit.emit.cpp.facts import Facts
-from opkit.emit.cpp.remarks import Remarks
+from opkit.emit.cpp.comments import Comments
+from opkit.emit.cpp.live_ranges import find_live_ranges
+from opkit.emit.cpp.passes import Learnt
 from opkit.emit.cpp.text import layout, paragraphs
 from opkit.emit.cpp.values import CType, Value
-from opkit.emit.cpp.webs import find_webs
 from opkit.portable.constants import Specialiser
-from opkit.portable.expressions import Analysis
+from opkit.portable.inference import Analysis
 from opkit.portable.modules import Module, Program, Symbol
 from opkit.portable.types import Type, annotated
 from opkit.readers.package.structs import StructReader
@@ -25,7 +25,7 @@ from opkit.spec.structs import Struct
 if TYPE_CHECKING:
     from opkit.emit.cpp.scope import Scope
 
-Site = Mapping[str, Value]
+Arguments = Mapping[str, Value]
 """The arguments of one call."""
 
 
@@ -50,7 +50,7 @@ class Library(Protocol):
     def takes(self, name: str) -> bool:
         """Whether `call` can spell something such as `vec.add`, `Queue.load` or `Plan`."""
 
-    def call(self, scope: Scope, name: str, arguments: Site, given: Collection[str]) -> Value:
+    def call(self, scope: Scope, name: str, arguments: Arguments, given: Collection[str]) -> Value:
         """A method's receiver is `self`. The arguments that were not `given` are defaults."""
 
 
@@ -59,12 +59,12 @@ class Shared:
 
     def __init__(self, program: Program, namespace: str, reserved: Collection[str]) -> None:
         self.program, self.namespace, self.reserved = program, namespace, reserved
-        self.facts = Facts()
+        self.learnt = Learnt()
         self.specialiser = Specialiser(Analysis(program))
         self.packed: dict[Symbol, Struct] = {}
         """The structs that cross from host to kernel, each after those that it holds."""
         self.names: dict[Symbol, str] = {}
-        self.remarks = cache(Remarks)
+        self.comments_in = cache(Comments)
         self.declared = cache(self._declared)
         self.mentions = cache(self._mentions)
         self._lang = Module(program.folder, ast.parse("import opkit.lang as lang"), trusted=False)
@@ -75,7 +75,7 @@ class Shared:
 
     def _mentions(self, symbol: Symbol) -> list[Symbol]:
         """The definitions whose names it uses."""
-        local = find_webs(symbol.node) if isinstance(symbol.node, ast.FunctionDef) else {}
+        local = find_live_ranges(symbol.node) if isinstance(symbol.node, ast.FunctionDef) else {}
         nodes = (n for n in ast.walk(symbol.node) if isinstance(n, ast.Name | ast.Attribute))
         outer = (node for node in nodes if local.keys().isdisjoint(ast.walk(node)))
         targets = (self.program.resolve(symbol.module, node) for node in outer)
@@ -124,8 +124,8 @@ class Unit:
 
     def __init__(self, shared: Shared, library: Library) -> None:
         self.shared, self.library = shared, library
-        self.program, self.facts = shared.program, shared.facts
-        self.sites: dict[Symbol, list[Site]] = {}
+        self.program, self.learnt = shared.program, shared.learnt
+        self.sites: dict[Symbol, list[Arguments]] = {}
         self.definitions: dict[Symbol, str] = {}
         """Constants and structs, each after those that it uses."""
         self.functions: dict[Symbol, str] = {}
@@ -150,7 +150,9 @@ class Unit:
         for symbol, code in definitions.items():
             if symbol in self.functions and symbol.module not in introduced:
                 introduced.add(symbol.module)
-                parts.append("\n".join(layout(self.shared.remarks(symbol.module).introduction())))
+                parts.append(
+                    "\n".join(layout(self.shared.comments_in(symbol.module).introduction()))
+                )
             parts.append(code)
         return paragraphs(*parts)
 

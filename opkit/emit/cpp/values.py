@@ -17,7 +17,7 @@ MEMBERS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "e
 """Of a tuple."""
 
 
-class Binding(IntEnum):
+class Precedence(IntEnum):
     """How tightly a C++ expression holds together."""
 
     CHOICE, OR, AND, BIT_OR, BIT_XOR, BIT_AND, EQUALITY = range(7)
@@ -111,7 +111,7 @@ BOOL, INT, FLOAT, NONE = CType("bool", known=Known(0)), CType("int"), CType("flo
 COUNT = INT.at_least(0)
 
 
-class Table(NamedTuple):
+class ByDtype(NamedTuple):
     """A compile-time value for each dtype that one C++ type may stand for."""
 
     subject: str
@@ -122,14 +122,14 @@ class Table(NamedTuple):
 class Value:
     code: str
     type: CType
-    binding: Binding = Binding.ATOM
+    precedence: Precedence = Precedence.ATOM
     constant: Any = VARIES
     is_static: bool = False
     """Whether the C++ compiler can work it out."""
     effect: Effect = Effect.PURE
     is_narrow: bool = False
     """Whether C++ gives it a lesser type than its own, as it does to literals."""
-    table: Table | None = None
+    by_dtype: ByDtype | None = None
     items: tuple[Value, ...] | None = None
     """Of a tuple or a list that is written out, or the pieces of a message."""
     arms: tuple[Value, Value, Value] | None = None
@@ -146,13 +146,13 @@ class Value:
     def __str__(self) -> str:
         return self.code
 
-    def at(self, binding: int) -> str:
+    def at(self, precedence: int) -> str:
         """The code, for a place where it must bind at least so tightly."""
-        return self.code if self.binding >= binding else f"({self.code})"
+        return self.code if self.precedence >= precedence else f"({self.code})"
 
     @property
     def atom(self) -> str:
-        return self.at(Binding.ATOM)
+        return self.at(Precedence.ATOM)
 
     @property
     def least(self) -> int | None:
@@ -184,14 +184,18 @@ class Variable:
 
 
 def made_from(
-    code: str, type_: CType, *operands: Value, binding: Binding = Binding.ATOM, pure: bool = True
+    code: str,
+    type_: CType,
+    *operands: Value,
+    precedence: Precedence = Precedence.ATOM,
+    pure: bool = True,
 ) -> Value:
     """An expression over some operands. Only a `pure` one can be a compile-time constant."""
     effect = max((each.effect for each in operands), default=Effect.PURE)
     if any(each.variable and each.type.kind == "array" for each in operands):
         effect = max(effect, Effect.READS)  # its items may be assigned
     is_static = pure and type_.kind in NUMBERS and all(each.is_static for each in operands)
-    return Value(code, type_, binding, is_static=is_static, effect=effect)
+    return Value(code, type_, precedence, is_static=is_static, effect=effect)
 
 
 def called(name: str, type_: CType, *arguments: Value) -> Value:
@@ -200,7 +204,7 @@ def called(name: str, type_: CType, *arguments: Value) -> Value:
 
 def folded(result: Value, function: Callable[..., Any], *operands: Value) -> Value:
     """With its value, or its value for each dtype, if the operands have theirs."""
-    tables = [each.table for each in operands if each.constant is VARIES]
+    tables = [each.by_dtype for each in operands if each.constant is VARIES]
     try:
         if not tables:
             return replace(result, constant=function(*(each.constant for each in operands)))
@@ -208,7 +212,7 @@ def folded(result: Value, function: Callable[..., Any], *operands: Value) -> Val
             return result
         values = {
             dtype: function(
-                *(v.table.values[dtype] if v.table else v.constant for v in operands),
+                *(v.by_dtype.values[dtype] if v.by_dtype else v.constant for v in operands),
             )
             for dtype in tables[0].values
         }
@@ -216,4 +220,4 @@ def folded(result: Value, function: Callable[..., Any], *operands: Value) -> Val
         return result
     if result.type.kind == "bool" and len(outcomes := set(values.values())) == 1:
         return replace(result, constant=outcomes.pop())
-    return replace(result, table=Table(tables[0].subject, values))
+    return replace(result, by_dtype=ByDtype(tables[0].subject, values))

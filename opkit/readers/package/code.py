@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from opkit.device.table import INSTRUCTIONS
+from opkit.portable.checker import analyse
 from opkit.portable.constants import VARIES, Holding, Specialiser, assigned_to
-from opkit.portable.expressions import DEBUG_CALLS
+from opkit.portable.inference import DEBUG_CALLS
 from opkit.portable.modules import Module, Program, Symbol, nodes_in
-from opkit.portable.statements import analyse
 from opkit.portable.stubs import left_to_write
 from opkit.portable.types import UNKNOWN, annotated, bind, parameters
 from opkit.readers.model import Code, Function, HostPlan, InstructionUse, Parameter

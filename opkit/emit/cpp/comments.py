@@ -7,7 +7,7 @@ import io
 import re
 import tokenize
 
-from opkit.emit.cpp.text import Line, comments
+from opkit.emit.cpp.text import Line, comment_lines
 from opkit.emit.literals import cpp_comment
 from opkit.portable.modules import Module
 
@@ -15,7 +15,7 @@ _FOR_TOOLS = re.compile(r"#\s*(?:noqa|type:|fmt:|pragma|pylint|ruff:|opkit:|-\*-
 _OF_THE_SUBSET = re.compile(r"(,|\s+(This|It)\s+is)\s+in\s+the\s+portable\s+subset(?(2)\.)")
 
 
-class Remarks:
+class Comments:
     def __init__(self, module: Module) -> None:
         self._module = module
         self._lines = module.text.split("\n")
@@ -54,7 +54,7 @@ class Remarks:
     def introduction(self) -> list[Line]:
         """The module's docstring, without what opkit's own say of the subset."""
         about = ast.get_docstring(self._module.tree) or ""
-        return comments(_OF_THE_SUBSET.sub("", about) if self._module.trusted else about)
+        return comment_lines(_OF_THE_SUBSET.sub("", about) if self._module.trusted else about)
 
     def about(self, node: ast.stmt, siblings: list[ast.stmt] | None = None) -> list[Line]:
         """What is said above a definition, and its docstring."""
@@ -63,7 +63,7 @@ class Remarks:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             heading = range(first, node.body[0].lineno)
             asides = (Line(comment=self._after[n]) for n in heading if self._after.get(n))
-            return [*found, *asides, *comments(ast.get_docstring(node))]
+            return [*found, *asides, *comment_lines(ast.get_docstring(node))]
         siblings = siblings or self._module.tree.body
         following = ast.Module(siblings[siblings.index(node) + 1 :], [])
-        return found + comments(ast.get_docstring(following))
+        return found + comment_lines(ast.get_docstring(following))

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from opkit.emit.ascendc import support_text
-from opkit.emit.ascendc.output_types import infer_dtypes
+from opkit.emit.ascendc.dtype_inference import infer_dtypes
 from opkit.readers.discovery import library
 from opkit.spec.dtypes import DType
 

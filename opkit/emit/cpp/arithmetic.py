@@ -22,11 +22,11 @@ from opkit.emit.cpp.values import (
     FLOAT,
     INT,
     NUMBERS,
-    Binding,
     CType,
     Effect,
     Known,
     Origin,
+    Precedence,
     Value,
     called,
     folded,
@@ -39,28 +39,28 @@ from opkit.spec.dtypes import DType
 
 class _Operator(NamedTuple):
     symbol: str
-    binding: Binding
+    precedence: Precedence
     apply: Callable[[Any, Any], Any]
 
 
 _OPERATORS: dict[type[ast.AST], _Operator] = {
-    ast.Add: _Operator("+", Binding.SUM, operator.add),
-    ast.Sub: _Operator("-", Binding.SUM, operator.sub),
-    ast.Mult: _Operator("*", Binding.PRODUCT, operator.mul),
-    ast.Div: _Operator("/", Binding.PRODUCT, operator.truediv),
-    ast.FloorDiv: _Operator("/", Binding.PRODUCT, operator.floordiv),
-    ast.Mod: _Operator("%", Binding.PRODUCT, operator.mod),
-    ast.LShift: _Operator("<<", Binding.SHIFT, lambda a, b: a << min(b, 128)),
-    ast.RShift: _Operator(">>", Binding.SHIFT, operator.rshift),
-    ast.BitAnd: _Operator("&", Binding.BIT_AND, operator.and_),
-    ast.BitOr: _Operator("|", Binding.BIT_OR, operator.or_),
-    ast.BitXor: _Operator("^", Binding.BIT_XOR, operator.xor),
-    ast.Eq: _Operator("==", Binding.EQUALITY, operator.eq),
-    ast.NotEq: _Operator("!=", Binding.EQUALITY, operator.ne),
-    ast.Lt: _Operator("<", Binding.ORDER, operator.lt),
-    ast.LtE: _Operator("<=", Binding.ORDER, operator.le),
-    ast.Gt: _Operator(">", Binding.ORDER, operator.gt),
-    ast.GtE: _Operator(">=", Binding.ORDER, operator.ge),
+    ast.Add: _Operator("+", Precedence.SUM, operator.add),
+    ast.Sub: _Operator("-", Precedence.SUM, operator.sub),
+    ast.Mult: _Operator("*", Precedence.PRODUCT, operator.mul),
+    ast.Div: _Operator("/", Precedence.PRODUCT, operator.truediv),
+    ast.FloorDiv: _Operator("/", Precedence.PRODUCT, operator.floordiv),
+    ast.Mod: _Operator("%", Precedence.PRODUCT, operator.mod),
+    ast.LShift: _Operator("<<", Precedence.SHIFT, lambda a, b: a << min(b, 128)),
+    ast.RShift: _Operator(">>", Precedence.SHIFT, operator.rshift),
+    ast.BitAnd: _Operator("&", Precedence.BIT_AND, operator.and_),
+    ast.BitOr: _Operator("|", Precedence.BIT_OR, operator.or_),
+    ast.BitXor: _Operator("^", Precedence.BIT_XOR, operator.xor),
+    ast.Eq: _Operator("==", Precedence.EQUALITY, operator.eq),
+    ast.NotEq: _Operator("!=", Precedence.EQUALITY, operator.ne),
+    ast.Lt: _Operator("<", Precedence.ORDER, operator.lt),
+    ast.LtE: _Operator("<=", Precedence.ORDER, operator.le),
+    ast.Gt: _Operator(">", Precedence.ORDER, operator.gt),
+    ast.GtE: _Operator(">=", Precedence.ORDER, operator.ge),
 }
 _HELPERS: dict[type[ast.AST], str] = {
     ast.FloorDiv: "FloorDiv",
@@ -88,8 +88,10 @@ def literal(scope: Scope, value: bool | float) -> Value:
         )
         code = cpp_value(rounded) if math.isfinite(rounded) else special
         type_ = _float(Origin.LOOSE if rounded != value and not math.isnan(value) else Origin.EXACT)
-    binding = Binding.SUM if " " in code else Binding.UNARY if code[0] == "-" else Binding.ATOM
-    return Value(code, type_, binding, value, is_static=True, is_narrow=isinstance(value, int))
+    precedence = (
+        Precedence.SUM if " " in code else Precedence.UNARY if code[0] == "-" else Precedence.ATOM
+    )
+    return Value(code, type_, precedence, value, is_static=True, is_narrow=isinstance(value, int))
 
 
 def _float(origin: Origin) -> CType:
@@ -143,19 +145,25 @@ def plain_float(scope: Scope, value: Value) -> Value:
 def _require_exact(scope: Scope, *operands: Value) -> None:
     if scope.on_device and max(each.type.known.origin for each in operands) is Origin.LOOSE:
         what = "arithmetic that Python does in double, and a kernel would do in float32,"
-        scope.doubt(what, _IN_TILING)
+        scope.refuse_if_last_pass(what, _IN_TILING)
 
 
-def infix(a: Value, symbol: str, b: Value, binding: Binding, type_: CType) -> Value:
+def infix(a: Value, symbol: str, b: Value, precedence: Precedence, type_: CType) -> Value:
     """With the brackets that C++ needs, and those that its compilers ask for."""
-    left, right = int(binding), binding + 1
-    if binding in (Binding.SHIFT, Binding.BIT_AND, Binding.BIT_OR, Binding.BIT_XOR):
-        left, right = binding if a.binding is binding else Binding.UNARY, Binding.UNARY
-    elif binding in (Binding.EQUALITY, Binding.ORDER):
-        left = right = Binding.SHIFT
-    elif binding is Binding.OR:
-        left, right = binding if a.binding is binding else Binding.EQUALITY, Binding.EQUALITY
-    result = made_from(f"{a.at(left)} {symbol} {b.at(right)}", type_, a, b, binding=binding)
+    left, right = int(precedence), precedence + 1
+    if precedence in (Precedence.SHIFT, Precedence.BIT_AND, Precedence.BIT_OR, Precedence.BIT_XOR):
+        left, right = (
+            precedence if a.precedence is precedence else Precedence.UNARY,
+            Precedence.UNARY,
+        )
+    elif precedence in (Precedence.EQUALITY, Precedence.ORDER):
+        left = right = Precedence.SHIFT
+    elif precedence is Precedence.OR:
+        left, right = (
+            precedence if a.precedence is precedence else Precedence.EQUALITY,
+            Precedence.EQUALITY,
+        )
+    result = made_from(f"{a.at(left)} {symbol} {b.at(right)}", type_, a, b, precedence=precedence)
     return replace(result, sides=(a, symbol, b)) if type_.kind in NUMBERS[1:] else result
 
 
@@ -163,7 +171,7 @@ def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     widest = max(a.type.kind, b.type.kind, key=NUMBERS.index)
     if widest == "float" or kind is ast.Div:
         return _on_floats(scope, kind, as_float(scope, a), as_float(scope, b))
-    symbol, binding, apply = _OPERATORS[kind]
+    symbol, precedence, apply = _OPERATORS[kind]
     if widest == "bool" and symbol in "&|^":
         return _on_bools(scope, kind, a, b)
     if widest == "number":
@@ -173,16 +181,16 @@ def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
                 "this operation on an element that is an int for some dtypes and a float for others"
             )
             scope.refuse(what, "convert it with `int` or `float`, or branch on the dtype")
-        return infix(a, symbol, b, binding, types[0])
+        return infix(a, symbol, b, precedence, types[0])
     type_ = INT.at_least(_least(kind, a, b))
     constant = folded(Value("", type_), apply, a, b).constant
     _require_int64(scope, constant)
     if kind in _HELPERS and not _is_as_in_cpp(kind, a, b):
         return folded(called(_HELPERS[kind], type_, a, b), apply, a, b)
-    is_narrow = _is_narrow(a) and (binding is Binding.SHIFT or _is_narrow(b))
-    if is_narrow and (binding is Binding.SHIFT or not _fits(constant, DType.i32)):
+    is_narrow = _is_narrow(a) and (precedence is Precedence.SHIFT or _is_narrow(b))
+    if is_narrow and (precedence is Precedence.SHIFT or not _fits(constant, DType.i32)):
         a, is_narrow = as_int(scope, a), False
-    result = replace(infix(a, symbol, b, binding, type_), is_narrow=is_narrow)
+    result = replace(infix(a, symbol, b, precedence, type_), is_narrow=is_narrow)
     return folded(result, apply, a, b)
 
 
@@ -192,8 +200,8 @@ def _on_bools(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
         return compare(scope, ast.NotEq, a, b)
     if b.effect is Effect.PURE:
         return logical(kind is ast.BitAnd, a, b)
-    symbol, binding, _ = _OPERATORS[kind]
-    return cast("bool", BOOL, infix(a, symbol, b, binding, INT), bool)
+    symbol, precedence, _ = _OPERATORS[kind]
+    return cast("bool", BOOL, infix(a, symbol, b, precedence, INT), bool)
 
 
 def _is_narrow(value: Value) -> bool:
@@ -229,14 +237,14 @@ def _least(kind: type[ast.AST], a: Value, b: Value) -> int | None:
 
 
 def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
-    symbol, binding, apply = _OPERATORS[kind]
+    symbol, precedence, apply = _OPERATORS[kind]
     rounds_down = kind in (ast.FloorDiv, ast.Mod)
-    if binding not in (Binding.SUM, Binding.PRODUCT) or (rounds_down and scope.on_device):
+    if precedence not in (Precedence.SUM, Precedence.PRODUCT) or (rounds_down and scope.on_device):
         scope.refuse("this operator on a float", "convert it with `int` first")
     if rounds_down:
         return called(f"Float{_HELPERS[kind]}", FLOAT, a, b)
     origin = max(a.type.known.origin, b.type.known.origin)
-    result = folded(infix(a, symbol, b, binding, _float(max(origin, Origin.LOOSE))), apply, a, b)
+    result = folded(infix(a, symbol, b, precedence, _float(max(origin, Origin.LOOSE))), apply, a, b)
     if result.constant is not VARIES and scope.on_device:
         whole = literal(scope, result.constant)
         return whole if origin is Origin.LOOSE else replace(result, type=whole.type)
@@ -245,13 +253,13 @@ def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
 
 
 def compare(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
-    symbol, binding, apply = _OPERATORS[kind]
+    symbol, precedence, apply = _OPERATORS[kind]
     if "float" in (a.type.kind, b.type.kind):
         if a.constant is not VARIES and b.constant is not VARIES:
             return truth(apply(a.constant, b.constant))
         a, b = as_float(scope, a), as_float(scope, b)
         _require_exact(scope, a, b)
-    result = infix(a, symbol, b, binding, BOOL)
+    result = infix(a, symbol, b, precedence, BOOL)
     return folded(replace(result, is_static=a.is_static and b.is_static), apply, a, b)
 
 
@@ -266,21 +274,21 @@ def unary(scope: Scope, kind: type[ast.AST], value: Value) -> Value:
         scope.refuse("`~` on a float")
     symbol, apply = ("-", operator.neg) if kind is ast.USub else ("~", operator.invert)
     type_ = value.type.at_least(None)
-    result = made_from(f"{symbol}{value.atom}", type_, value, binding=Binding.UNARY)
+    result = made_from(f"{symbol}{value.atom}", type_, value, precedence=Precedence.UNARY)
     return folded(result, apply, value)
 
 
 def negated(test: Value) -> Value:
-    result = made_from(f"!{test.atom}", BOOL, test, binding=Binding.UNARY)
-    if test.binding is Binding.UNARY and test.code.startswith("!"):
+    result = made_from(f"!{test.atom}", BOOL, test, precedence=Precedence.UNARY)
+    if test.precedence is Precedence.UNARY and test.code.startswith("!"):
         result = made_from(test.code[1:], BOOL, test)
     return folded(result, operator.not_, test)
 
 
 def logical(is_and: bool, a: Value, b: Value) -> Value:
-    symbol, binding = ("&&", Binding.AND) if is_and else ("||", Binding.OR)
+    symbol, precedence = ("&&", Precedence.AND) if is_and else ("||", Precedence.OR)
     apply = operator.and_ if is_and else operator.or_
-    return folded(infix(a, symbol, b, binding, BOOL), apply, a, b)
+    return folded(infix(a, symbol, b, precedence, BOOL), apply, a, b)
 
 
 def widest(scope: Scope, *values: Value) -> list[Value]:

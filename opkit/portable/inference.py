@@ -58,7 +58,7 @@ class Analysis:
     findings: list[Finding] = field(default_factory=list)
 
 
-class Expressions:
+class Inference:
     """The expressions of one scope: a function's body, or a module's constants."""
 
     def __init__(self, analysis: Analysis, module: Module, scope: ast.AST, depth: int = 0) -> None:
@@ -191,7 +191,7 @@ class Expressions:
                 known = self.analysis.constants
                 if value not in known and self.depth < 20:
                     known[value] = UNKNOWN  # which ends a loop of definitions
-                    inner = Expressions(self.analysis, module, value, self.depth + 1)
+                    inner = Inference(self.analysis, module, value, self.depth + 1)
                     known[value] = inner.type_of(value)
                 return known.get(value, UNKNOWN)
         return UNKNOWN

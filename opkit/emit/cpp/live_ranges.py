@@ -18,7 +18,7 @@ _Reaching = dict[str, frozenset[_Store | None]]
 
 
 @dataclass(eq=False)
-class Web:
+class LiveRange:
     """Assignments that share a read, and all their reads."""
 
     name: str
@@ -27,9 +27,9 @@ class Web:
 
 
 @lru_cache(maxsize=512)
-def find_webs(function: ast.FunctionDef) -> dict[ast.AST, Web]:
-    """The web of each parameter, and of each mention of a local name."""
-    return _Finder(function).webs()
+def find_live_ranges(function: ast.FunctionDef) -> dict[ast.AST, LiveRange]:
+    """The live range of each parameter, and of each mention of a local name."""
+    return _Finder(function).ranges()
 
 
 @lru_cache(maxsize=2048)
@@ -68,11 +68,11 @@ class _Finder:
                 self._paths[node], state[node.arg] = self._path, frozenset({node})
         self._statements(function.body, state)
 
-    def webs(self) -> dict[ast.AST, Web]:
+    def ranges(self) -> dict[ast.AST, LiveRange]:
         groups: dict[_Store, list[_Store]] = {}
         for node in self._paths:
             groups.setdefault(self._root(node), []).append(node)
-        found: dict[ast.AST, Web] = {}
+        found: dict[ast.AST, LiveRange] = {}
         for nodes in groups.values():
             shared = []
             for steps in zip(*map(self._paths.__getitem__, nodes), strict=False):
@@ -85,7 +85,7 @@ class _Finder:
                 shared.append(block)
             stores = [n for n in nodes if isinstance(n, ast.arg) or isinstance(n.ctx, ast.Store)]
             name = nodes[0].arg if isinstance(nodes[0], ast.arg) else nodes[0].id
-            found |= dict.fromkeys(nodes, Web(name, shared[-1], stores))
+            found |= dict.fromkeys(nodes, LiveRange(name, shared[-1], stores))
         return found
 
     def _root(self, node: _Store) -> _Store:

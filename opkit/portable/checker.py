@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable
 
 from opkit.portable import advice
-from opkit.portable.expressions import Analysis, Expressions
+from opkit.portable.inference import Analysis, Inference
 from opkit.portable.modules import Foreign, Import, Module, Program, Symbol, nodes_in
 from opkit.portable.stubs import left_to_write
 from opkit.portable.types import NUMBERS, UNKNOWN, Type, annotated, is_typing
@@ -35,7 +35,7 @@ def analyse(program: Program, roots: Iterable[Module]) -> tuple[Analysis, list[M
 
 
 def _check_imports(analysis: Analysis, module: Module) -> Iterable[Module]:
-    program, scope = analysis.program, Expressions(analysis, module, module.tree)
+    program, scope = analysis.program, Inference(analysis, module, module.tree)
     for name, entry in module.names.items():
         if not isinstance(entry, Import):
             continue
@@ -65,7 +65,7 @@ def _check_imports(analysis: Analysis, module: Module) -> Iterable[Module]:
 
 
 def _check_module(analysis: Analysis, module: Module) -> None:
-    scope = Expressions(analysis, module, module.tree)
+    scope = Inference(analysis, module, module.tree)
     for node in module.tree.body:
         match node:
             case ast.Import() | ast.ImportFrom() | ast.Expr(value=ast.Constant()):
@@ -90,7 +90,7 @@ def _check_module(analysis: Analysis, module: Module) -> None:
                 scope.not_portable(node, "this statement at module level", instead)
 
 
-def _check_struct(scope: Expressions, symbol: Symbol, node: ast.ClassDef) -> None:
+def _check_struct(scope: Inference, symbol: Symbol, node: ast.ClassDef) -> None:
     if scope.program.marker(symbol) != "struct":
         scope.not_portable(node, "a class that is not a struct", "mark it with @struct")
         return
@@ -110,12 +110,12 @@ def _check_recursion(analysis: Analysis, module: Module) -> None:
                 onward = {other.node for _, other in analysis.calls.get(node, ())}
                 reached += onward.difference(reached)
             if function in reached:
-                Expressions(analysis, module, function).not_portable(
+                Inference(analysis, module, function).not_portable(
                     call, "recursion", "write a loop"
                 )
 
 
-class _Function(Expressions):
+class _Function(Inference):
     def __init__(self, analysis: Analysis, module: Module, node: ast.FunctionDef) -> None:
         super().__init__(analysis, module, node)
         self.node = node

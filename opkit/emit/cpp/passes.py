@@ -15,7 +15,7 @@ from opkit.emit.cpp.values import CType, Known
 _HOPE = Known(least=1)
 
 
-class Facts:
+class Learnt:
     def __init__(self) -> None:
         self._known: dict[Hashable, Known] = {}
         self._noted: set[Hashable] = set()
