@@ -7,8 +7,8 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from opkit.ascendc.compiler import INCLUDE
-from opkit.ascendc.kernel_build import toolkit
+from opkit.ascendc.compiling.compiler import INCLUDE
+from opkit.ascendc.kernel.toolkit import toolkit
 from opkit.spec.socs import SOCS, CoreKind
 
 _MARKER = re.compile(r'^# \d+ "(.*)".*\n', re.MULTILINE)

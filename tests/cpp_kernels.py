@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opkit.ascendc.launching import Kernel
+from opkit.ascendc.kernel.launching import Kernel
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
 from opkit.readers.model import Build, Code, KernelSource

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import opkit.lang
-from opkit.ascendc.compiler import INCLUDE
+from opkit.ascendc.compiling.compiler import INCLUDE
 from opkit.device.table import CASTS, INSTRUCTIONS
 from opkit.rules import RULES
 from opkit.spec.dtypes import DType

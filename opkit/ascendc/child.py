@@ -26,8 +26,8 @@ from typing import IO, Any, Generic, NoReturn, TypeVar
 
 import numpy as np
 
-from opkit.ascendc import cache
-from opkit.ascendc.compiler import INCLUDE, Toolkit, build
+from opkit.ascendc.compiling import cache
+from opkit.ascendc.compiling.compiler import INCLUDE, Toolkit, build
 from opkit.spec.errors import KernelError, OpkitError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 

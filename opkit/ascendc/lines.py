@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from os.path import normpath
 from pathlib import Path
 
-from opkit.ascendc.compiler import INCLUDE
+from opkit.ascendc.compiling.compiler import INCLUDE
 from opkit.device.memory import Site
 from opkit.spec.errors import UnsupportedError
 

@@ -12,10 +12,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from opkit.ascendc import structs
-from opkit.ascendc.host import UNLIMITED, Host, Plan, Request, Tensor, TooLargeError, Written
-from opkit.ascendc.launching import Kernel
-from opkit.ascendc.sources import Sources
+from opkit.ascendc.compiling.sources import Sources
+from opkit.ascendc.host import structs
+from opkit.ascendc.host.calls import UNLIMITED, Host, Plan, Request, Tensor, TooLargeError, Written
+from opkit.ascendc.kernel.launching import Kernel
 from opkit.device import footprints
 from opkit.device.arithmetic import Array
 from opkit.device.launch import MAX_BLOCKS, Launch

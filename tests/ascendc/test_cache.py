@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from opkit.ascendc import cache
-from opkit.ascendc.compiler import Toolkit, build, compile_all, link
+from opkit.ascendc.compiling import cache
+from opkit.ascendc.compiling.compiler import Toolkit, build, compile_all, link
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.findings import Location
 from tests.conftest import ROOT
@@ -79,7 +79,7 @@ def test_a_limit_that_is_no_number_is_refused(monkeypatch):
 
 _RUN = """
 import sys
-from opkit.ascendc import cache
+from opkit.ascendc.compiling import cache
 
 kept = cache.current()
 for letter in sys.argv[1]:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from opkit.ascendc.child import Child, Crash
-from opkit.ascendc.compiler import Toolkit, build
+from opkit.ascendc.compiling.compiler import Toolkit, build
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Location
 from tests.editing import write

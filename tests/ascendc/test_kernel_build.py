@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from opkit.ascendc.launching import Kernel
+from opkit.ascendc.kernel.launching import Kernel
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
 from opkit.readers.model import Build, Code, KernelSource

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import opkit.device
-from opkit.ascendc.dialect import reworded
+from opkit.ascendc.kernel.dialect import reworded
 from opkit.device import copies
 from opkit.device.launch import Launch
 from opkit.device.memory import Role, View

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import opkit
-from opkit.ascendc.compiler import INCLUDE
+from opkit.ascendc.compiling.compiler import INCLUDE
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.socs import REPEAT
 from tests.sharing import share_the_cache, written_once

@@ -1,4 +1,4 @@
-// What ascendc/host.py calls. A call is set up piece by piece, and the answer is JSON.
+// What ascendc/host/calls.py calls. A call is set up piece by piece, and the answer is JSON.
 #include <cstdarg>
 
 using opkit::Place;

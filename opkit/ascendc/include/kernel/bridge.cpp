@@ -1,4 +1,4 @@
-// The part of the bridge that every kernel shares. opkit/ascendc/bridge.py is its other end.
+// The part of the bridge that every kernel shares. opkit/ascendc/kernel/bridge.py is its other end.
 #include "kernel/bridge.h"
 
 #include <dlfcn.h>

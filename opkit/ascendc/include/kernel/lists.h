@@ -1,4 +1,4 @@
-// Tensor lists. opkit/ascendc/arguments.py says how a list's descriptor is laid out.
+// Tensor lists. opkit/ascendc/kernel/arguments.py says how a list's descriptor is laid out.
 #pragma once
 
 #include "kernel/tensors.h"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opkit.ascendc.adapters.running import Running, adapter
+from opkit.ascendc.kernel.adapters.running import Running, adapter
 from opkit.device import sync
 from opkit.device.pipes import Pipe
 from opkit.spec.errors import UnsupportedError

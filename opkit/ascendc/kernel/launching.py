@@ -11,13 +11,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from opkit.ascendc import kernel_build
-from opkit.ascendc.arena import Arena
-from opkit.ascendc.arguments import Arguments, Shapes, Tensors, count_regions, place_arguments
-from opkit.ascendc.bridge import Bridge
 from opkit.ascendc.child import Child, Crash
-from opkit.ascendc.compiler import compile_all, link
-from opkit.ascendc.dialect import spoken
+from opkit.ascendc.compiling.compiler import compile_all, link
+from opkit.ascendc.kernel import toolkit as kernel_build
+from opkit.ascendc.kernel.arena import Arena
+from opkit.ascendc.kernel.arguments import (
+    Arguments,
+    Shapes,
+    Tensors,
+    count_regions,
+    place_arguments,
+)
+from opkit.ascendc.kernel.bridge import Bridge
+from opkit.ascendc.kernel.dialect import spoken
 from opkit.ascendc.lines import Lines
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes

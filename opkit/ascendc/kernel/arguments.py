@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from opkit.ascendc.arena import Arena
+from opkit.ascendc.kernel.arena import Arena
 from opkit.device.footprints import run
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, Role

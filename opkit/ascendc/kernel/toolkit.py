@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from opkit.ascendc.compiler import INCLUDE, Toolkit
+from opkit.ascendc.compiling.compiler import INCLUDE, Toolkit
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.readers.model import KernelSource
 from opkit.spec.dtypes import DType

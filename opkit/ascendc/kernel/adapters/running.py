@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from opkit.ascendc.arena import Arena
+from opkit.ascendc.kernel.arena import Arena
 from opkit.device.arithmetic import UNSIGNED
 from opkit.device.core import AiCore
 from opkit.device.launch import Launch

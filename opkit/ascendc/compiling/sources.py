@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from posixpath import normpath
 
-from opkit.ascendc import cache
+from opkit.ascendc.compiling import cache
 from opkit.readers.cann.code.host_files import sources_in
 from opkit.readers.cann.code.toolchain import serves
 from opkit.readers.cann.cpp.includes import Includes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opkit.ascendc.compiler import INCLUDE, Toolkit
+from opkit.ascendc.compiling.compiler import INCLUDE, Toolkit
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from opkit.ascendc.adapters.running import Lanes, Running, adapter, bits_of, number
+from opkit.ascendc.kernel.adapters.running import Lanes, Running, adapter, bits_of, number
 from opkit.device.arithmetic import convert
 from opkit.device.memory import View
 from opkit.device.pipes import Pipe

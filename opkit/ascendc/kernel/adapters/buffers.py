@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opkit.ascendc.adapters.running import Place, Running, adapter
+from opkit.ascendc.kernel.adapters.running import Place, Running, adapter
 from opkit.device import sync
 from opkit.device.memory import View
 from opkit.device.pipes import Pipe

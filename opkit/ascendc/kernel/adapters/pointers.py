@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opkit.ascendc.adapters.running import Running
+from opkit.ascendc.kernel.adapters.running import Running
 from opkit.device import scalars
 from opkit.device.arithmetic import Array
 from opkit.device.footprints import Footprint, Lanes, run

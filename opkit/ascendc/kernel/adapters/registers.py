@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from opkit.ascendc.adapters.running import Running, adapter, number
+from opkit.ascendc.kernel.adapters.running import Running, adapter, number
 from opkit.device.memory import View
 from opkit.device.ordering import Use
 from opkit.device.regbase import vector_functions, vector_registers

@@ -15,13 +15,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.ascendc import cache
-from opkit.ascendc.cache import digest
-from opkit.ascendc.diagnosis import diagnose
+from opkit.ascendc.compiling import cache
+from opkit.ascendc.compiling.cache import digest
+from opkit.ascendc.compiling.diagnosis import diagnose
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.findings import Location
 
-INCLUDE = Path(__file__).resolve().parent / "include"
+INCLUDE = Path(__file__).resolve().parents[1] / "include"
 _FLAGS = ("-std=c++17", "-fPIC", "-g1", "-w", "-Wfatal-errors", "-pipe")
 _COMPILE_SECONDS = 600
 

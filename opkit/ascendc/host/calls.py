@@ -14,11 +14,11 @@ from os.path import normpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opkit.ascendc import structs
 from opkit.ascendc.child import Child, UndefinedError, demangled
-from opkit.ascendc.compiler import Object, compile_all, link
-from opkit.ascendc.host_toolkit import HOST, TOOLKIT, figures
-from opkit.ascendc.sources import Sources
+from opkit.ascendc.compiling.compiler import Object, compile_all, link
+from opkit.ascendc.compiling.sources import Sources
+from opkit.ascendc.host import structs
+from opkit.ascendc.host.toolkit import HOST, TOOLKIT, figures
 from opkit.spec.attributes import Attribute
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.findings import Finding, Location

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from opkit.ascendc.adapters.running import Running, adapter, number
+from opkit.ascendc.kernel.adapters.running import Running, adapter, number
 from opkit.device.core import AiCore
 from opkit.device.cube import loads, products
 from opkit.device.cube.fractals import ROWS, shifted

@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from opkit.ascendc.adapters import ADAPTERS, Running
-from opkit.ascendc.adapters.pointers import note_stores
-from opkit.ascendc.arena import Arena
-from opkit.ascendc.arguments import Arguments
+from opkit.ascendc.kernel.adapters import ADAPTERS, Running
+from opkit.ascendc.kernel.adapters.pointers import note_stores
+from opkit.ascendc.kernel.arena import Arena
+from opkit.ascendc.kernel.arguments import Arguments
 from opkit.ascendc.lines import Lines
 from opkit.device.core import AiCore
 from opkit.device.journal import located

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from opkit.ascendc.adapters.cube import copy_bias
-from opkit.ascendc.adapters.running import Running, adapter, bits_of, number
+from opkit.ascendc.kernel.adapters.cube import copy_bias
+from opkit.ascendc.kernel.adapters.running import Running, adapter, bits_of, number
 from opkit.device import copies, scalars
 from opkit.device.cube import loads
 from opkit.device.memory import View

@@ -1,0 +1,1 @@
+"""An operator's shape inference and tiling, compiled and called."""

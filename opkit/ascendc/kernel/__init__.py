@@ -1,0 +1,1 @@
+"""An operator's kernel, compiled and launched on the device model."""
