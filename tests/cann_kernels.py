@@ -5,7 +5,7 @@ from pathlib import Path
 from opkit.dispatch import Table
 from opkit.readers.cann.reader import read_cann
 from opkit.readers.cann.tree import Tree
-from opkit.rules import check
+from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME
 from tests.editing import edit, write
 
@@ -101,7 +101,7 @@ class Operator:
         return {key: (entry.struct, entry.kernel) for key, entry in table.entries.items()}
 
     def findings(self, rule: str | None = None):
-        verdict = check([self.read()])
+        verdict = examine(self.read())
         assert not verdict.unread
         return [finding for finding in verdict.findings if rule in (None, finding.rule)]
 

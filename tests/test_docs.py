@@ -11,7 +11,7 @@ import pytest
 import opkit.lang
 from opkit.ascendc.compiling.compiler import INCLUDE
 from opkit.device.table import CASTS, INSTRUCTIONS
-from opkit.rules import RULES
+from opkit.rules.catalogue import RULES
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import PROFILES, CoreKind, Space
 from tests.conftest import ROOT

@@ -14,7 +14,7 @@ def explain(
     """Say what a rule means, with an example and its fix."""
     from opkit.report.console import terminal
     from opkit.report.rules import show_rule, show_rules
-    from opkit.rules import RULES
+    from opkit.rules.catalogue import RULES
     from opkit.rules.checking.settings import rule_names
 
     if rule is None:

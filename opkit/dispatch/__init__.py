@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,10 +47,9 @@ class Entry(NamedTuple):
         return all(self.axes.get(name) == value for name, value in axes.items())
 
 
-@dataclass(frozen=True)
 class Table:
-    spec: OpSpec
-    structs: Mapping[str, Struct]
+    def __init__(self, spec: OpSpec, structs: Mapping[str, Struct]) -> None:
+        self.spec, self.structs = spec, structs
 
     @cached_property
     def entries(self) -> Mapping[int, Entry]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from opkit.device.arithmetic import Array
 from opkit.graph.program import PLAIN, TRANS_DATA, Step, Value
 from opkit.readers.discovery import Source, library
-from opkit.rules.creators import find_rivals, offers_of, operators_for
+from opkit.rules.package.creators import find_rivals, offers_of, operators_for
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import output_shapes
 from opkit.runtime.package import Package

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -15,6 +15,7 @@ from opkit.spec.structs import Struct
 
 if TYPE_CHECKING:
     from opkit.readers.cann.registration.model import Registration
+    from opkit.readers.mindspore.model import OpInfo
 
 
 class Parameter(NamedTuple):
@@ -68,8 +69,7 @@ class ConditionFault(NamedTuple):
     subject: str
 
 
-@dataclass(frozen=True)
-class KernelSource:
+class KernelSource(NamedTuple):
     """What the file of a C++ kernel's entry, with all that it includes, gives one build."""
 
     path: Path
@@ -85,9 +85,9 @@ class KernelSource:
     unregistered: Location | None = None
     """REGISTER_NONE_TILING: a key's struct is the one that its branch fetches."""
     reads: tuple[StructRead, ...] = ()
-    without_read: Mapping[Location, frozenset[int]] = field(default_factory=dict)
+    without_read: Mapping[Location, frozenset[int]] = {}
     """The keys for which nothing is fetched, by the branch that they take."""
-    registered_keys: Mapping[int, Location] = field(default_factory=dict)
+    stray_keys: Mapping[int, Location] = {}
     """Plain keys that a struct is registered for, and that no build has."""
     condition_faults: tuple[ConditionFault, ...] = ()
     barriers: tuple[Location, ...] = ()
@@ -127,8 +127,7 @@ class Dependency(NamedTuple):
     location: Location
 
 
-@dataclass(frozen=True)
-class HostSource:
+class HostSource(NamedTuple):
     """What a C++ operator's host code does for one build."""
 
     paths: tuple[Path, ...] = ()
@@ -144,12 +143,11 @@ class HostSource:
     sets_schedule_mode: bool = False
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(NamedTuple):
     """Facts about an operator's host and kernel code."""
 
-    structs: Mapping[str, Struct] = field(default_factory=dict)
-    kernels: Mapping[str, Function] = field(default_factory=dict)
+    structs: Mapping[str, Struct] = {}
+    kernels: Mapping[str, Function] = {}
     """The kernels that a variant can name."""
     callbacks: tuple[tuple[Function, tuple[str, ...]], ...] = ()
     """Functions that opkit calls with the inputs and attributes, and what it passes before them."""
@@ -159,6 +157,8 @@ class Code:
     """Inputs whose values the host reads."""
     instructions: Callable[[str, Signature, Axes], Iterable[InstructionUse]] | None = None
     """The instructions that a kernel is compiled to, for a signature and a key."""
+    reachable: Callable[[str], Iterable[str]] = lambda kernel: ()
+    """The names of all that it may be compiled to, for any."""
     kernel_source: KernelSource | None = None
     host_source: HostSource = HostSource()
 
@@ -186,3 +186,5 @@ class Reading:
     unread: tuple[Unread, ...] = ()
     registration: Registration | None = None
     """What a CANN operator registers outside its OpDef."""
+    op_info: OpInfo | None = None
+    """A MindSpore operator's registration, as it is written."""

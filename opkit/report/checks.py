@@ -16,7 +16,7 @@ from opkit.spec.findings import Severity, errors, shown
 from opkit.spec.words import counted, listing
 
 if TYPE_CHECKING:
-    from opkit.rules import Verdict
+    from opkit.rules.verdict import Verdict
 
 _HIDDEN = {
     "baseline": "in the baseline",

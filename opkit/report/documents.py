@@ -14,8 +14,8 @@ from opkit.spec.structs import Struct
 if TYPE_CHECKING:
     from opkit.dispatch import Entry, Table
     from opkit.readers.model import Reading
-    from opkit.rules import Verdict
     from opkit.rules.checking.tables import Dispatch, Match
+    from opkit.rules.verdict import Verdict
     from opkit.spec.keys import Axis
     from opkit.spec.operator import Signature
 

@@ -9,11 +9,12 @@ from urllib.parse import quote
 
 from opkit import __version__
 from opkit.report.documents import Document
-from opkit.rules import RULES, Rule
+from opkit.rules.catalogue import RULES
+from opkit.rules.registry import Rule
 from opkit.spec.findings import Finding, Location, shown
 
 if TYPE_CHECKING:
-    from opkit.rules import Verdict
+    from opkit.rules.verdict import Verdict
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opkit.readers.cann.layout import repository_root
-from opkit.readers.mindspore.model import OpInfoReading
 from opkit.readers.model import Reading
 from opkit.rules.registry import explain
 from opkit.spec.findings import Finding, Location, Related, Severity
@@ -42,9 +41,9 @@ class Claim(NamedTuple):
 def claims_of(reading: Reading) -> Iterator[Claim]:
     if (spec := reading.spec) is None:
         return
-    if isinstance(reading, OpInfoReading):
-        if reading.info.name:
-            yield Claim(reading.kind, reading.info.registry, "name", spec.name, spec.location)
+    if info := reading.op_info:
+        if info.name:
+            yield Claim(reading.kind, info.registry, "name", spec.name, spec.location)
         return
     registry = ""
     if reading.kind == "cann":

@@ -8,15 +8,19 @@ tests undo it and expect the rule.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
+from importlib import import_module
 from inspect import cleandoc
-from typing import Literal, NamedTuple
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from opkit.dispatch import Table
-from opkit.readers.model import Build, Code, Reading
+from opkit.readers.model import Build, Code, Function, Reading
 from opkit.spec.findings import Finding, Location, Related, Severity
-from opkit.spec.operator import OpSpec
+
+if TYPE_CHECKING:
+    from opkit.readers.cann.registration.model import Registration
+    from opkit.readers.mindspore.model import OpInfo
 
 
 class Problem(NamedTuple):
@@ -30,33 +34,37 @@ class Problem(NamedTuple):
     """Only where it is not the rule's own."""
 
 
-@dataclass(frozen=True)
 class Subject:
     """One operator, or one of its builds, as a rule sees it."""
 
-    reading: Reading
-    build: Build
+    def __init__(self, reading: Reading, build: Build) -> None:
+        self.reading, self.build, self.spec = reading, build, build.spec
+        self.code = build.code or Code()
+        self.table = Table(self.spec, self.code.structs)
+        self.is_package = reading.kind == "package"
 
     @property
-    def spec(self) -> OpSpec:
-        return self.build.spec
+    def kernels(self) -> list[Function]:
+        """Those that a variant names, and that exist."""
+        names = dict.fromkeys(variant.kernel.name for variant in self.spec.variants)
+        return [self.code.kernels[name] for name in names if name in self.code.kernels]
 
     @property
-    def code(self) -> Code:
-        return self.build.code or Code()
+    def registration(self) -> Registration:
+        """Only a CANN operator has one."""
+        assert self.reading.registration is not None
+        return self.reading.registration
 
     @property
-    def is_package(self) -> bool:
-        return self.reading.kind == "package"
-
-    @cached_property
-    def table(self) -> Table:
-        return Table(self.spec, self.code.structs)
+    def op_info(self) -> OpInfo:
+        """Only a MindSpore operator has one."""
+        assert self.reading.op_info is not None
+        return self.reading.op_info
 
 
 Scope = Literal["operator", "build", "code"]
 """What a check runs on: the whole operator, each of its builds, or each whose code was read."""
-Check = Callable[[Subject], Iterable[Problem]]
+Finder = Callable[[Subject], Iterable[Problem]]
 Stage = Literal["check", "run", "check and run", "export"]
 
 
@@ -65,9 +73,6 @@ class Rule(NamedTuple):
     severity: Severity
     stage: Stage
     text: str
-    check: Check | None = None
-    """None if a reader or the device model reports it."""
-    scope: Scope = "operator"
 
     @property
     def summary(self) -> str:
@@ -87,29 +92,59 @@ class Rule(NamedTuple):
             return "`opkit build`"
         return self.stage.replace("check", "`opkit check`").replace("run", "a launch")
 
+
+class Check(NamedTuple):
+    rule: str
+    severity: Severity
+    scope: Scope
+    find: Finder
+
     def run(self, subject: Subject) -> Iterable[Finding]:
-        assert self.check is not None
-        for location, message, advice, related, severity in self.check(subject):
+        for location, message, advice, related, severity in self.find(subject):
             others = tuple(Related(*each) for each in related)
-            yield Finding(self.name, location, message, others, advice, severity or self.severity)
+            yield Finding(self.rule, location, message, others, advice, severity or self.severity)
 
 
-RULES: dict[str, Rule] = {}
+DECLARED: dict[str, Rule] = {}
+"""Those of the modules that have been imported. `catalogue.RULES` has them all."""
+_CHECKS: dict[str, list[Check]] = {}
+"""By module."""
 
 
 def rule(
     severity: Severity = Severity.ERROR, stage: Stage = "check", scope: Scope = "operator"
-) -> Callable[[Check], Check]:
+) -> Callable[[Finder], Finder]:
     """Declare a rule by its check. The function gives its name and its text."""
 
-    def declare(check: Check) -> Check:
-        name = check.__name__.replace("_", "-")
-        RULES[name] = Rule(name, severity, stage, cleandoc(check.__doc__ or ""), check, scope)
-        return check
+    def declare(find: Finder) -> Finder:
+        name = find.__name__.replace("_", "-")
+        explain(name, stage, find.__doc__ or "", severity)
+        return also(name, severity, scope)(find)
+
+    return declare
+
+
+def also(
+    name: str, severity: Severity = Severity.ERROR, scope: Scope = "operator"
+) -> Callable[[Finder], Finder]:
+    """Add a check to a rule whose text is with another kind of operator."""
+
+    def declare(find: Finder) -> Finder:
+        _CHECKS.setdefault(find.__module__, []).append(Check(name, severity, scope, find))
+        return find
 
     return declare
 
 
 def explain(name: str, stage: Stage, text: str, severity: Severity = Severity.ERROR) -> None:
     """Declare a rule that is reported from elsewhere."""
-    RULES[name] = Rule(name, severity, stage, cleandoc(text))
+    DECLARED[name] = Rule(name, severity, stage, cleandoc(text))
+
+
+@cache
+def load(folder: str) -> list[Check]:
+    """Import the modules of a folder of `opkit.rules`, and give the checks that they declare."""
+    package = import_module(f"opkit.rules.{folder}")
+    found = iter_modules(package.__path__, f"{package.__name__}.")
+    modules = [import_module(each.name) for each in found]
+    return [check for module in modules for check in _CHECKS.get(module.__name__, ())]

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from opkit.readers.faults import OWN_FAULT, cut_short
 from opkit.readers.model import Build, Reading
-from opkit.rules.creators import Offer, find_rivals, offers_of
 from opkit.rules.duplicates import Claim, claims_of, find_duplicates
-from opkit.rules.registry import RULES, Subject
+from opkit.rules.package.creators import Offer, find_rivals, offers_of
+from opkit.rules.registry import Subject, load
 from opkit.spec.findings import Finding, Severity, Unread
 
 
@@ -77,12 +77,12 @@ def examine(reading: Reading) -> Checked:
         "code": [subject for subject in builds if subject.build.code],
     }
     found: list[Finding] = []
-    for rule in RULES.values():
+    for check in (*load(reading.kind), *load("shared")):
         try:
-            for subject in subjects[rule.scope] if rule.check else ():
-                found += rule.run(subject)
+            for subject in subjects[check.scope]:
+                found += check.run(subject)
         except Exception as error:
-            reading = cut_short(reading, f"applying {rule.name}", error)
+            reading = cut_short(reading, f"applying {check.rule}", error)
     keys: set[int] = set()
     try:
         keys.update(key for subject in builds for key in subject.table.entries)

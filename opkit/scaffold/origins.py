@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from opkit.readers import msopgen
 from opkit.readers.discovery import Source, find, library
-from opkit.readers.mindspore.model import OpInfoReading
+from opkit.readers.mindspore.model import OpInfo
 from opkit.readers.model import Reading
 from opkit.scaffold.adapting import adapt
 from opkit.scaffold.copying import copy_of
@@ -59,11 +59,11 @@ def _draft(place: str, wanted: str, name: str, socs: Sequence[str]) -> Draft:
         shares_nodes = "onnx" in reading.spec.extras and name != reading.name
         notes = [f"[onnx] still claims the nodes of {reading.name}"] if shares_nodes else []
         return Draft(copy_of(source.path, reading.spec, name), origin, "copy", tuple(notes))
-    if isinstance(reading, OpInfoReading):
-        if reading.unread or not reading.info.is_whole:
+    if info := reading.op_info:
+        if reading.unread or not info.is_whole:
             raise _unreadable(reading)
-        _require_sound_rows(reading)
-        return skeleton(adapt_op_info(reading.info, reading.spec, name, socs), origin)
+        _require_sound_rows(info)
+        return skeleton(adapt_op_info(info, reading.spec, name, socs), origin)
     assert reading.registration
     for fault in reading.registration.list_faults:
         raise InputError(f"{fault.message}; {fault.help}", fault.location)
@@ -99,9 +99,9 @@ def _one(operators: Mapping[str, T], place: str, wanted: str, name: str) -> T:
     raise InputError(f"{place} holds {listing(operators)}; pick one, as in --from {example}")
 
 
-def _require_sound_rows(reading: OpInfoReading) -> None:
-    tensors = len(reading.info.inputs) + len(reading.info.outputs)
-    for row in reading.info.rows:
+def _require_sound_rows(info: OpInfo) -> None:
+    tensors = len(info.inputs) + len(info.outputs)
+    for row in info.rows:
         if len(row.cells) != tensors or None in row.cells:
             message = f"this row does not give a known type to each of {tensors} tensors"
             raise InputError(message, row.location)

@@ -1,5 +1,4 @@
 import struct
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -56,7 +55,7 @@ def build(tmp_path_factory):
     arguments = ("var", "var", "workspace", "tiling")
     source = KernelSource(path, Reference("update", place), (), arguments, 2)
     return Build(
-        spec, Code(kernel_source=replace(source, default_struct=Reference("Tiling", place)))
+        spec, Code(kernel_source=source._replace(default_struct=Reference("Tiling", place)))
     )
 
 

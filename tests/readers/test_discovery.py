@@ -7,7 +7,8 @@ import pytest
 from opkit.readers.cann import reader
 from opkit.readers.cann.tree import MAX_FILE_BYTES, Tree
 from opkit.readers.discovery import find, find_one
-from opkit.rules import RULES, Rule
+from opkit.rules import verdict
+from opkit.rules.registry import Check, load
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Severity
 from tests import mindspore_operator
@@ -99,9 +100,8 @@ def test_a_fault_in_the_reader_leaves_that_operator_unread(tmp_path, cli, monkey
 
 def test_a_fault_in_one_rule_does_not_stop_the_others(tmp_path, cli, monkeypatch):
     misread_attribute(add_operator(tmp_path))
-    monkeypatch.setitem(
-        RULES, "faulty", Rule("faulty", Severity.ERROR, "check", "", lambda _: 1 / 0)
-    )
+    faulty = Check("faulty", Severity.ERROR, "operator", lambda _: 1 / 0)
+    monkeypatch.setattr(verdict, "load", lambda folder: [faulty, *load(folder)])
     done = cli("check", "--format", "json")
     assert rules_of(done) == [("soft_cap", "attr-read-type")]
     assert "applying faulty" in done.json["unread"][0]["reason"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opkit.rules import RULES
+from opkit.rules.catalogue import RULES
 from tests.cann_kernels import DEFINITION, ENTRY, KERNEL, KEYS, STRUCTS, TILING, Operator
 from tests.editing import line_of, undo_example, write
 

@@ -7,7 +7,8 @@ import pytest
 
 from opkit.readers.cann.reader import read_cann
 from opkit.readers.cann.tree import Tree
-from opkit.rules import RULES, check
+from opkit.rules.catalogue import RULES
+from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME
 from tests.editing import edit, line_of, undo_example, write
 
@@ -40,7 +41,7 @@ def operator(tmp_path):
 
 
 def findings(operator, rule=None):
-    verdict = check([read_cann(Tree(operator.parent.parent), operator, NAME, with_code=False)])
+    verdict = examine(read_cann(Tree(operator.parent.parent), operator, NAME, with_code=False))
     assert not verdict.unread
     return [finding for finding in verdict.findings if rule in (None, finding.rule)]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opkit.rules import RULES
+from opkit.rules.catalogue import RULES
 from tests.editing import undo_example
 
 _PACKAGE_FILE = re.compile(

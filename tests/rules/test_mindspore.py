@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from opkit.rules import RULES
+from opkit.rules.catalogue import RULES
 from tests.editing import edit, line_of, undo_example, write
 from tests.mindspore_operator import FILE, TEXT
 

@@ -6,7 +6,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -60,6 +59,8 @@ def _undecoded(path: Path, cause: str) -> KernelError:
 
 
 def fingerprint(data: bytes) -> str:
+    from hashlib import sha256  # loading OpenSSL would slow the check of a package
+
     return sha256(data).hexdigest()
 
 

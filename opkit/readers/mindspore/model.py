@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from opkit.readers.model import Function, Reading
+from opkit.readers.model import Function
 from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 
@@ -95,8 +95,3 @@ class OpInfo:
         return (
             f"{BUILDERS[self.builder]} on {self.target}" if self.target else BUILDERS[self.builder]
         )
-
-
-@dataclass(frozen=True, kw_only=True)
-class OpInfoReading(Reading):
-    info: OpInfo

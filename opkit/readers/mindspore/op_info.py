@@ -15,11 +15,10 @@ from opkit.readers.mindspore.model import (
     Attr,
     Cell,
     OpInfo,
-    OpInfoReading,
     Row,
     Tensor,
 )
-from opkit.readers.model import Build, Code
+from opkit.readers.model import Build, Code, Reading
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.findings import Finding, Location, Severity, Unread
 from opkit.spec.keys import Selection
@@ -30,11 +29,11 @@ _TYPE_NAMES = {str: "text", int: "an integer", bool: "True or False", tuple: "a 
 _PRESENCES = {presence.value: presence for presence in Presence}
 
 
-def read_chain(module: Module, chain: Chain, with_code: bool) -> OpInfoReading:
+def read_chain(module: Module, chain: Chain, with_code: bool) -> Reading:
     reader = _Reader(module, chain)
     info = reader.read()
     spec = reader.spec(info)
-    return OpInfoReading(
+    return Reading(
         chain.label,
         "mindspore",
         module.file,
@@ -42,7 +41,7 @@ def read_chain(module: Module, chain: Chain, with_code: bool) -> OpInfoReading:
         (_build(spec, info),) if with_code else (),
         tuple(reader.findings),
         tuple(reader.unread),
-        info=info,
+        op_info=info,
     )
 
 

@@ -24,10 +24,10 @@ from opkit.readers.package.files import (
 )
 from opkit.readers.package.structs import StructReader
 from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Unread
+from opkit.spec.findings import Finding, Location, Unread
 from opkit.spec.keys import Axes
 from opkit.spec.operator import OpSpec, Reference, Signature
-from opkit.spec.scheduled import FORMULA
+from opkit.spec.scheduled import FORMULA, Schedule
 
 _COPIES = ("copy", "copy_pad", "load", "store", "move")
 
@@ -36,7 +36,7 @@ def read_code(folder: Path, spec: OpSpec | None) -> tuple[Code | None, list[Find
     program = Program(folder)
     if spec and (schedule := spec.schedule):
         for file in schedule.files:
-            program.add(folder / file, Module(schedule.location.file, schedule.tree(file), False))
+            program.add(folder / file, _Scheduled(schedule, file))
     needed = ["golden.py"] if (folder / FORMULA).is_file() else FILES
     findings = [missing_file(folder, name) for name in needed if not (folder / name).is_file()]
     for path in sorted(folder.glob("*.py")):
@@ -54,6 +54,17 @@ def read_code(folder: Path, spec: OpSpec | None) -> tuple[Code | None, list[Find
     broken = {finding.location.file for finding in findings}
     skipped = (folder / name for name in FILES)
     return None, findings, [Unread(p, reason) for p in skipped if p.is_file() and p not in broken]
+
+
+class _Scheduled(Module):
+    """A file that the scheduler wrote. Findings in it point to the formula's lines."""
+
+    def __init__(self, schedule: Schedule, file: str) -> None:
+        super().__init__(schedule.location.file, ast.parse(schedule.text(file)), trusted=False)
+        self._lines, self._start = schedule.files[file], schedule.location.line
+
+    def at(self, node: ast.stmt | ast.expr | ast.arg | ast.keyword) -> Location:
+        return Location(self.path, self._lines[node.lineno - 1].origin or self._start)
 
 
 class _CodeReader:
@@ -84,6 +95,7 @@ class _CodeReader:
             prints=tuple(self._prints()),
             value_reads=tuple(self._value_reads()),
             instructions=self._instructions,
+            reachable=self._reachable,
         )
 
     def _marked(self, module: Module, marker: str) -> dict[str, Symbol]:
@@ -141,7 +153,7 @@ class _CodeReader:
             axes = self._axes(module, function, bound.get("key"))
             if struct is None or axes is None or None in axes.values():
                 what = "key" if struct else "struct"
-                reason = f"cannot tell which {what} the plan on line {call.lineno} has"
+                reason = f"cannot tell which {what} the plan on line {module.at(call).line} has"
                 self.unread.append(Unread(module.path, reason))
             yield HostPlan(module.at(call), struct, axes)
 
@@ -196,10 +208,18 @@ class _CodeReader:
                 if "a" in dtypes and "dst" in dtypes:
                     yield InstructionUse(name, dtypes["a"], dtypes["dst"], location)
             elif dtype := dtypes.get("a") or dtypes.get("dst") or dtypes.get("src"):
-                if name in _COPIES or name in INSTRUCTIONS:
-                    row = "copy_pad_in" if name in _COPIES else name
+                if row := _row(name):
                     target = dtypes.get("dst") if INSTRUCTIONS[row].gives else None
                     yield InstructionUse(row, dtype, target, location)
+
+    def _reachable(self, kernel: str) -> Iterator[str]:
+        uses = self.specialiser.uses(self.kernels[kernel], {}) if kernel in self.kernels else ()
+        return filter(None, (_row(use.name) for use in uses))
+
+
+def _row(function: str) -> str | None:
+    """The instruction that a function of opkit.lang issues, if it is one."""
+    return "copy_pad_in" if function in _COPIES else function if function in INSTRUCTIONS else None
 
 
 def _names_read(function: ast.FunctionDef) -> set[str]:

@@ -1,1 +1,1 @@
-"""Rules on the files that only a CANN operator has."""
+"""Rules on CANN operators."""

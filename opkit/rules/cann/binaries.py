@@ -11,22 +11,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 from operator import eq
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from opkit.readers.cann.registration.located_json import JsonPlace
+from opkit.readers.cann.registration.model import (
+    BinaryConfig,
+    BinaryEntry,
+    BinaryTensor,
+    Target,
+)
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.findings import Location, Severity
 from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import Port
 from opkit.spec.words import counted, listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.located_json import JsonPlace
-    from opkit.readers.cann.registration.model import (
-        BinaryConfig,
-        BinaryEntry,
-        BinaryTensor,
-        Target,
-    )
 
 
 class Fault(NamedTuple):
@@ -38,15 +36,14 @@ class Fault(NamedTuple):
     severity: Severity | None = None
 
 
-Faults = Iterable[tuple["JsonPlace", Fault]]
+Faults = Iterable[tuple[JsonPlace, Fault]]
 
 
 def configs_of(op: Subject) -> Iterator[tuple[BinaryConfig, Target]]:
     """Those for SoCs that the OpDef has. soc-mismatch reports the others."""
-    if registration := op.reading.registration:
-        for config in registration.binaries:
-            if target := registration.targets.get(config.soc):
-                yield config, target
+    for config in op.registration.binaries:
+        if target := op.registration.targets.get(config.soc):
+            yield config, target
 
 
 def once_a_file(op: Subject, check: Callable[[BinaryEntry, Target], Faults]) -> Iterator[Problem]:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from opkit.readers.cann.registration.model import BinaryConfig, BinaryEntry, Target
 from opkit.rules.cann.binaries import Fault, Faults, configs_of, once_a_file, paired
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Severity
 from opkit.spec.operator import Presence
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import BinaryConfig, BinaryEntry, Target
 
 _Column = tuple[DType, ...]
 _Pattern = tuple[tuple[int, bool], ...]

@@ -5,17 +5,15 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from opkit.readers.cann.registration.model import BinaryEntry, BinaryTensor
 from opkit.rules.cann.binaries import configs_of
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.findings import Severity
 from opkit.spec.layouts import LAYOUTS
 from opkit.spec.words import listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import BinaryEntry, BinaryTensor
 
 _AGREEMENT = 0.75
 """The share of entries in which a key's field must be a tensor's dtype to be taken for it."""

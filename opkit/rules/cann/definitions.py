@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from opkit.readers.cann.registration.model import Registration
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import letters_of, listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import Registration
 
 
 @rule()
@@ -27,7 +25,7 @@ def def_list_invalid(op: Subject) -> Iterator[Problem]:
     +        this->Input("bias").ParamType(OPTIONAL).DataType(DTYPES);
     ```
     """
-    for fault in op.reading.registration.list_faults if op.reading.registration else ():
+    for fault in op.registration.list_faults:
         yield Problem(*fault)
 
 
@@ -44,7 +42,7 @@ def build_config_duplicate(op: Subject) -> Iterator[Problem]:
        {"name": "SoftCap", "compute_units": ["ascend910b"], "auto_sync": true}
     ```
     """
-    entries = op.reading.registration.build_entries if op.reading.registration else ()
+    entries = op.registration.build_entries
     for position, entry in enumerate(entries):
         for earlier in entries[:position]:
             if shared := [soc for soc in entry.socs if soc in earlier.socs]:
@@ -71,9 +69,7 @@ def op_name_mismatch(op: Subject) -> Iterator[Problem]:
     +  "op_type": "SoftCap",
     ```
     """
-    if not (registration := op.reading.registration):
-        return
-    spec = op.spec
+    spec, registration = op.spec, op.registration
     claims = list(_other_names(spec, registration))
     if len({claim.name for claim in claims}) == 1 < len({claim.source for claim in claims}):
         yield Problem(

@@ -6,21 +6,14 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from math import isclose, isnan
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from opkit.readers.cann.registration.model import Prototype, PrototypePort
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Severity
 from opkit.spec.operator import Port, Presence
 from opkit.spec.words import counted, listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import Prototype, PrototypePort
-
-
-def _prototype(op: Subject) -> Prototype | None:
-    registration = op.reading.registration
-    return registration.prototype_of(op.spec.type) if registration else None
 
 
 @rule(Severity.WARNING)
@@ -38,7 +31,7 @@ def proto_attr_mismatch(op: Subject) -> Iterator[Problem]:
     +        this->Attr("limit").AttrType(OPTIONAL).Float(30.0);
     ```
     """
-    if not (prototype := _prototype(op)):
+    if not (prototype := op.registration.prototype_of(op.spec.type)):
         return
     ours, theirs = op.spec.attributes, prototype.attributes
     positions = {attribute.name: n for n, attribute in enumerate(theirs)}
@@ -129,7 +122,7 @@ def proto_io_mismatch(op: Subject) -> Iterator[Problem]:
     +    .OUTPUT(y, TensorType({DT_FLOAT16, DT_FLOAT}))
     ```
     """
-    if not (prototype := _prototype(op)):
+    if not (prototype := op.registration.prototype_of(op.spec.type)):
         return
     spec, pairs = op.spec, []
     sides = ("input", spec.inputs, prototype.inputs), ("output", spec.outputs, prototype.outputs)
@@ -172,7 +165,7 @@ def _list_differences(
     )
 
 
-_Pairs = Sequence[tuple[str, Port, "PrototypePort"]]
+_Pairs = Sequence[tuple[str, Port, PrototypePort]]
 
 
 def _presence_differences(pairs: _Pairs) -> Iterator[Problem]:

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from opkit.readers.cann.registration.model import ReadmeRow, Registration
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Severity
 from opkit.spec.operator import OpSpec, Port
 from opkit.spec.words import letters_of, listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import ReadmeRow, Registration
 
 _ATTRIBUTE_KINDS = {"int": "int", "uint": "int", "float": "float", "bool": "bool", "opaque": "str"}
 
@@ -31,10 +28,8 @@ def readme_mismatch(op: Subject) -> Iterator[Problem]:
     +| y | 输出 | capped values | FLOAT16、FLOAT | ND |
     ```
     """
-    if not (registration := op.reading.registration):
-        return
-    yield from _denied_products(registration)
-    if tables := registration.readme.tables:
+    yield from _denied_products(op.registration)
+    if tables := op.registration.readme.tables:
         names = {_plain(each.name) for each in op.spec.ports}
         rows = max(tables, key=lambda rows: len(names & {_plain(row.name) for row in rows}))
         yield from _parameter_differences(op.spec, rows)
@@ -68,7 +63,7 @@ def _parameter_differences(spec: OpSpec, rows: Sequence[ReadmeRow]) -> Iterator[
     names = {_plain(each.name) for group in declared.values() for each in group}
     documented = {_plain(row.name) for row in rows}
     strangers = [row for row in rows if _plain(row.name) not in names]
-    renamed, absent = list[tuple[Port | Attribute, "ReadmeRow"]](), list[Port | Attribute]()
+    renamed, absent = list[tuple[Port | Attribute, ReadmeRow]](), list[Port | Attribute]()
     tensors, attributes = [], []
     for role, group in declared.items():
         own = {_plain(row.name): row for row in rows[::-1] if role in row.roles}

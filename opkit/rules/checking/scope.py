@@ -10,7 +10,6 @@ from pathlib import Path
 from opkit.readers.discovery import Source, at, find
 from opkit.rules.checking.comments import Comments
 from opkit.rules.checking.settings import SettingsFiles, rules_in
-from opkit.rules.registry import RULES
 from opkit.rules.verdict import Checked, Verdict
 from opkit.spec.errors import InputError
 from opkit.spec.findings import Finding
@@ -50,9 +49,13 @@ class Scope:
         if not self.sources and not changed:
             found = counted(self.excluded, "operator")
             raise InputError(f"the settings leave out the {found} found; name one to override them")
-        self._refuse_no_rule()
+        files = (self._settings.for_path(source.path) for source in self.sources)
+        if select or ignore or any(each.select is not None or each.ignore for each in files):
+            self._refuse_no_rule()
 
     def _refuse_no_rule(self) -> None:
+        from opkit.rules.catalogue import RULES
+
         static = [name for name, rule in RULES.items() if "check" in rule.stage]
         if self._select and self._select.isdisjoint(static):
             raise InputError(f"only a launch reports {listing(sorted(self._select))}")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from functools import cache
 from os.path import lexists
 from pathlib import Path
+from typing import NamedTuple
 
 from opkit.readers.cann.tree import read_bytes
 from opkit.readers.toml import Value
-from opkit.rules.registry import RULES
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.names import Names
 
@@ -19,8 +19,7 @@ _FIELDS = ("select", "ignore", "include", "exclude", "per-path-ignores")
 _OUR_TABLE = re.compile(rb"""^[ \t\[]*(?:tool[ \t."']+)?opkit\b""", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     folder: Path = Path()
     """Where patterns start from."""
     select: frozenset[str] | None = None
@@ -61,14 +60,17 @@ class SettingsFiles:
         return self._by_folder[path]
 
 
+@cache
 def rule_names() -> Names[str]:
+    from opkit.rules.catalogue import RULES
+
     return Names("rule", {name: [name.replace("-", "_")] for name in RULES})
 
 
 def rules_in(options: Iterable[str]) -> frozenset[str]:
     """The rules that some options name, each perhaps several with commas between."""
-    names = rule_names()
-    return frozenset(names.parse(word) for text in options for word in re.findall(r"[^\s,]+", text))
+    words = (word for text in options for word in re.findall(r"[^\s,]+", text))
+    return frozenset(rule_names().parse(word) for word in words)
 
 
 def _load(folder: Path) -> Settings | None:
@@ -105,8 +107,7 @@ def _parse(folder: Path, table: Value) -> Settings:
 
 
 def _rules(value: Value) -> frozenset[str]:
-    names = rule_names()
-    return frozenset(item.named(names) for item in value.one_or_more())
+    return frozenset(item.named(rule_names()) for item in value.one_or_more())
 
 
 def _patterns(value: Value, key: str | None = None) -> Patterns:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from opkit.readers.mindspore.methods import VALUE_TYPES
-from opkit.readers.mindspore.model import Attr, OpInfo, OpInfoReading, Tensor
+from opkit.readers.mindspore.model import Attr, OpInfo, Tensor
 from opkit.rules.registry import Problem, Subject, explain, rule
 from opkit.spec.findings import Severity
 from opkit.spec.operator import Presence
@@ -47,10 +47,6 @@ explain(
 )
 
 
-def _infos(op: Subject) -> list[OpInfo]:
-    return [op.reading.info] if isinstance(op.reading, OpInfoReading) else []
-
-
 def _sides(info: OpInfo) -> tuple[tuple[str, tuple[Tensor, ...]], ...]:
     return ("input", info.inputs), ("output", info.outputs)
 
@@ -68,7 +64,7 @@ def repeated_index(op: Subject) -> Iterator[Problem]:
     +    .input(1, "x2", False, "required", "all")
     ```
     """
-    for side, tensors in (each for info in _infos(op) for each in _sides(info)):
+    for side, tensors in _sides(op.op_info):
         first: dict[int | None, Tensor] = {}
         for tensor in tensors:
             earlier = first.setdefault(tensor.index, tensor)
@@ -94,7 +90,7 @@ def missing_index(op: Subject) -> Iterator[Problem]:
     +    .output(0, "y", False, "required", "all")
     ```
     """
-    for side, tensors in (each for info in _infos(op) if info.is_whole for each in _sides(info)):
+    for side, tensors in _sides(op.op_info) if op.op_info.is_whole else ():
         by_index = {tensor.index: tensor for tensor in tensors if tensor.index is not None}
         expected = range(len(tensors))
         missing = [index for index in expected if index not in by_index]
@@ -121,23 +117,24 @@ def row_length(op: Subject) -> Iterator[Problem]:
     +    .dtype_format(DataType.F32_Default, DataType.F32_Default, DataType.F32_Default)
     ```
     """
-    for info in (each for each in _infos(op) if each.is_whole):
-        tensors = sorted((*info.inputs, *info.outputs), key=lambda tensor: tensor.location)
-        has = f"{counted(len(info.inputs), 'input')} and {counted(len(info.outputs), 'output')}"
-        early = [row for row in info.rows if row.tensors_before < len(tensors)]
-        if early:
-            late = tensors[early[0].tensors_before]
-            yield Problem(
-                late.location,
-                f"`{late.name}` is declared after {counted(len(early), 'dtype_format row')}",
-                "declare every tensor first, and give each row a type for it",
-                [(early[0].location, "the first row is here")],
-            )
-        for row in info.rows:
-            if len(row.cells) not in (len(tensors), row.tensors_before):
-                message = f"this row has {counted(len(row.cells), 'type')}, for {has}"
-                related = [(tensor.location, "the tensors start here") for tensor in tensors[:1]]
-                yield Problem(row.location, message, "give a type for each tensor", related)
+    if not (info := op.op_info).is_whole:
+        return
+    tensors = sorted((*info.inputs, *info.outputs), key=lambda tensor: tensor.location)
+    has = f"{counted(len(info.inputs), 'input')} and {counted(len(info.outputs), 'output')}"
+    early = [row for row in info.rows if row.tensors_before < len(tensors)]
+    if early:
+        late = tensors[early[0].tensors_before]
+        yield Problem(
+            late.location,
+            f"`{late.name}` is declared after {counted(len(early), 'dtype_format row')}",
+            "declare every tensor first, and give each row a type for it",
+            [(early[0].location, "the first row is here")],
+        )
+    for row in info.rows:
+        if len(row.cells) not in (len(tensors), row.tensors_before):
+            message = f"this row has {counted(len(row.cells), 'type')}, for {has}"
+            related = [(tensor.location, "the tensors start here") for tensor in tensors[:1]]
+            yield Problem(row.location, message, "give a type for each tensor", related)
 
 
 @rule()
@@ -154,26 +151,20 @@ def invalid_param_type(op: Subject) -> Iterator[Problem]:
     +    .input(1, "x2", False, "required", "all")
     ```
     """
-    for info in _infos(op):
-        things: tuple[Tensor | Attr, ...] = (*info.inputs, *info.outputs, *info.attrs)
-        for thing in things:
-            known = _ATTR_PARAM_TYPES if isinstance(thing, Attr) else _TENSOR_PARAM_TYPES
-            if thing.param_type is not None and thing.param_type not in known:
-                message = f"`{thing.name}` has the param_type {thing.param_type!r}"
-                yield Problem(thing.location, message, suggest(thing.param_type, known))
-        for tensor in (*info.inputs, *info.outputs):
-            if (
-                tensor.param_type is None
-                and info.builder != "CustomRegOp"
-                and not op.reading.unread
-            ):
-                message, advice = (
-                    f"`{tensor.name}` has no param_type",
-                    suggest("", _TENSOR_PARAM_TYPES),
-                )
-                yield Problem(tensor.location, message, advice, severity=Severity.WARNING)
-        for attr in info.attrs:
-            if attr.value_type is not None and attr.value_type not in VALUE_TYPES:
-                message = f"`{attr.name}` has the unknown value_type {attr.value_type!r}"
-                advice = suggest(attr.value_type, VALUE_TYPES)
-                yield Problem(attr.location, message, advice, severity=Severity.WARNING)
+    info = op.op_info
+    things: tuple[Tensor | Attr, ...] = (*info.inputs, *info.outputs, *info.attrs)
+    for thing in things:
+        known = _ATTR_PARAM_TYPES if isinstance(thing, Attr) else _TENSOR_PARAM_TYPES
+        if thing.param_type is not None and thing.param_type not in known:
+            message = f"`{thing.name}` has the param_type {thing.param_type!r}"
+            yield Problem(thing.location, message, suggest(thing.param_type, known))
+    for tensor in (*info.inputs, *info.outputs):
+        if tensor.param_type is None and info.builder != "CustomRegOp" and not op.reading.unread:
+            message = f"`{tensor.name}` has no param_type"
+            advice = suggest("", _TENSOR_PARAM_TYPES)
+            yield Problem(tensor.location, message, advice, severity=Severity.WARNING)
+    for attr in info.attrs:
+        if attr.value_type is not None and attr.value_type not in VALUE_TYPES:
+            message = f"`{attr.name}` has the unknown value_type {attr.value_type!r}"
+            advice = suggest(attr.value_type, VALUE_TYPES)
+            yield Problem(attr.location, message, advice, severity=Severity.WARNING)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from opkit.readers.mindspore.model import KERNEL_NAME, Implementation, OpInfo
-from opkit.rules.registry import Problem
+from opkit.rules.registry import Problem, Subject, also
 from opkit.spec.findings import Severity
 from opkit.spec.words import counted
 
 
-def compare_kernel(info: OpInfo) -> Iterator[Problem]:
+@also("kernel-entry-mismatch", scope="code")
+def kernel_mismatch(op: Subject) -> Iterator[Problem]:
+    info = op.op_info
     if kernel := info.kernel:
         yield from _compare_names(info, kernel)
         if not info.moves_inputs and not kernel.is_variadic:

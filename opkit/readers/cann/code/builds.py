@@ -111,7 +111,7 @@ def _groups(
 def _are_alike(one: Kernel | None, other: Kernel | None) -> bool:
     if one is other or one is None or other is None:
         return one is other
-    sources = (replace(each.source, entry=one.source.entry) for each in (one, other))
+    sources = (each.source._replace(entry=one.source.entry) for each in (one, other))
     return (next(sources), one.keys, one.variants) == (next(sources), other.keys, other.variants)
 
 
@@ -124,7 +124,7 @@ def _note_stray_keys(groups: Sequence[Group]) -> None:
             stray = {
                 key: place for key, place in kernel.registered_keys.items() if key not in known
             }
-            kernel.source = replace(kernel.source, registered_keys=stray)
+            kernel.source = kernel.source._replace(stray_keys=stray)
             known |= set(stray)
 
 
@@ -163,8 +163,7 @@ def _as_overridden(ports: tuple[Port, ...], overrides: tuple[Port, ...]) -> tupl
 def _code(code: Code, kernel: Kernel | None, plans: list[HostPlan], host: HostFiles) -> Code:
     if kernel is None:
         return code
-    return replace(
-        code,
+    return code._replace(
         structs=dict(_structs(kernel, plans, host)),
         kernels={function.name: function for function in kernel.source.globals},
         plans=tuple(plans),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 from opkit.readers.cann.code import host_reads
 from opkit.readers.cann.code.host_files import HostFiles
 from opkit.readers.cann.code.value_reads import ValueRead, value_reads
 from opkit.readers.model import Code, HostSource
+from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Reference
 
 
@@ -31,7 +31,7 @@ class Host:
                     for t in host_reads.presence_tests(file.text, self._names)
                 ),
             ),
-            shape_value_reads=tuple(self._named(read) for read in self._reads if read.is_inference),
+            shape_value_reads=self._first(read for read in self._reads if read.is_inference),
             tiling_dependency=host_reads.dependency(every, spec.type, "Tiling"),
             shape_dependency=host_reads.dependency(every, spec.type, "InferShape"),
         )
@@ -57,17 +57,18 @@ class Host:
             for text in texts
             for call in host_reads.method_calls(text, "SetScheduleMode")
         )
-        source = replace(
-            self._source,
+        source = self._source._replace(
             paths=tuple(path for path in self._files.sources if path in files),
             accesses=tuple(each for each in self._source.accesses if each.location.file in files),
             launches=tuple(launches),
             sets_schedule_mode=sets_schedule_mode,
         )
         reads = (r for r in self._reads if not r.is_inference and r.file.serves(archs))
-        return Code(
-            prints=self._prints, value_reads=tuple(map(self._named, reads)), host_source=source
-        )
+        return Code(prints=self._prints, value_reads=self._first(reads), host_source=source)
 
-    def _named(self, read: ValueRead) -> Reference:
-        return Reference(self._names[read.position], read.location)
+    def _first(self, reads: Iterable[ValueRead]) -> tuple[Reference, ...]:
+        """The first read of each input."""
+        places: dict[str, Location] = {}
+        for read in reads:
+            places.setdefault(self._names[read.position], read.location)
+        return tuple(Reference(*each) for each in places.items())

@@ -77,7 +77,7 @@ def read_kernel(
         kernel.findings += error.findings
     ran = {variant.kernel.name for variant in kernel.variants}
     barriers = tuple(_barriers(unit, folder, ran))
-    kernel.source = replace(kernel.source, barriers=barriers, names_keys=kernel.names_keys)
+    kernel.source = kernel.source._replace(barriers=barriers, names_keys=kernel.names_keys)
     return kernel
 
 
@@ -152,8 +152,7 @@ def _read_dispatch(
     kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
     kernel.names_keys = not unit.lost and (bool(template) or space.selections[0].location != place)
     kernel.registered_keys = binding.registered_keys
-    kernel.source = replace(
-        kernel.source,
+    kernel.source = kernel.source._replace(
         template_parameters=len(entry.template_parameters) if template else None,
         default_struct=binding.default,
         unregistered=binding.unregistered,

@@ -1,26 +1,19 @@
-"""Rules on an operator's functions: whether they exist, and take and use what is registered."""
+"""Rules on a package's functions: whether they exist, and take what is registered."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from opkit.readers.mindspore.model import OpInfoReading
-from opkit.readers.model import Function, KernelSource
-from opkit.rules.mindspore.kernels import compare_kernel
+from opkit.readers.model import Function
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
-from opkit.spec.findings import Location, Severity
+from opkit.spec.findings import Location
 from opkit.spec.operator import Port, Presence
-from opkit.spec.words import counted, suggest
+from opkit.spec.words import suggest
 
 Expected = Sequence[tuple[str | None, Location | None]]
 """Each parameter's name, or None if any will do, and where it is registered."""
-
-
-def _kernels(op: Subject) -> list[Function]:
-    names = dict.fromkeys(variant.kernel.name for variant in op.spec.variants)
-    return [op.code.kernels[name] for name in names if name in op.code.kernels]
 
 
 def _compare(function: Function, expected: Expected, wanted: str) -> Iterator[Problem]:
@@ -73,7 +66,7 @@ def missing_definition(op: Subject) -> Iterator[Problem]:
     +kernel = "compute"
     ```
     """
-    for variant in op.spec.variants if op.is_package else ():
+    for variant in op.spec.variants:
         for reference, known, what in (
             (variant.struct, op.code.structs, "tiling.py has no @struct"),
             (variant.kernel, op.code.kernels, "kernel.py has no @kernel"),
@@ -104,50 +97,10 @@ def kernel_entry_mismatch(op: Subject) -> Iterator[Problem]:
     +def compute(core: Core, x: Global, y: Global, t: Tiling) -> None:
     ```
     """
-    if op.is_package:
-        yield from _compare_kernels(op)
-    elif isinstance(op.reading, OpInfoReading):
-        yield from compare_kernel(op.reading.info)
-    elif op.code.kernel_source and op.code.kernel_source.globals:
-        yield from _compare_entry(op, op.code.kernel_source)
-
-
-def _compare_entry(op: Subject, source: KernelSource) -> Iterator[Problem]:
-    """Arguments go by position, so their names are not compared."""
-    name, expected = source.entry.name, source.arguments
-    entries = [function for function in source.globals if function.name == name]
-    entry = (entries or source.globals)[0]
-    if not entries:
-        yield Problem(
-            entry.location,
-            f"the entry is named {entry.name}, but the build calls {name}",
-            "rename it, or set opInterface.value in the OpDef",
-            [(source.entry.location, "the name follows from this")],
-        )
-    if all(len(each.parameters) != len(expected) for each in entries or source.globals):
-        yield Problem(
-            entry.location,
-            f"{entry.name} takes {counted(len(entry.parameters), 'argument')}, "
-            f"but is called with {len(expected)} ({', '.join(expected)})",
-            "take one for each input and output, then the workspace and the tiling data",
-            [(op.spec.location, "the tensors are registered here")],
-        )
-    axes = op.spec.keys.axes
-    if source.template_parameters is not None and source.template_parameters < len(axes):
-        yield Problem(
-            entry.location,
-            f"{entry.name} has {counted(source.template_parameters, 'template parameter')}, "
-            f"but its key has {counted(len(axes), 'field')}",
-            "give it one for each field, in their order",
-            [(axes[0].location, "the key is declared here")],
-        )
-
-
-def _compare_kernels(op: Subject) -> Iterator[Problem]:
     ports, axes = op.spec.ports, [axis.name for axis in op.spec.keys.axes]
     expected = [(None, None), *((port.name, port.location) for port in ports), (None, None)]
     wanted = ", ".join(["core", *(port.name for port in ports), "t"])
-    for kernel in _kernels(op):
+    for kernel in op.kernels:
         yield from _compare(kernel, expected, wanted)
         yield from _compare_types(kernel, ports, "Global")
         for parameter in kernel.parameters:
@@ -187,26 +140,3 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
                 yield Problem(
                     parameter.location, message, suggest(parameter.name, outputs + layouts)
                 )
-
-
-@rule(Severity.WARNING, scope="code")
-def unused_input(op: Subject) -> Iterator[Problem]:
-    """No kernel reads an input, and neither does tiling.
-
-    Usually another input is read twice by mistake. It is only a warning because an input may be
-    there for its shape alone.
-
-    ```diff
-    # kernel.py
-    -        a = source.load(y, start, n)
-    +        a = source.load(x, start, n)
-    ```
-    """
-    kernels = _kernels(op)
-    for port in op.spec.inputs:
-        taken = [(k, p) for k in kernels for p in k.parameters if p.name == port.name]
-        if taken and not port.value_dependent and not any(p.is_read for _, p in taken):
-            related = [(port.location, "it is registered here")]
-            kernel, parameter = taken[0]
-            message = f"{kernel.name} never reads the input `{port.name}`"
-            yield Problem(parameter.location, message, "read it, or drop it", related)

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from opkit.dispatch import Entry
-from opkit.rules.plans import certainty, choices, some_keys
-from opkit.rules.registry import Problem, Subject, explain, rule
+from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.shared.plans import certainty, choices, some_keys
 from opkit.spec.findings import Location, Severity
 from opkit.spec.keys import PLAIN_AXIS, describe
 from opkit.spec.words import listing
 
+K = TypeVar("K")
+V = TypeVar("V")
 
-def _grouped(
-    pairs: Iterable[tuple[tuple[Location, ...], Entry]],
-) -> Iterable[tuple[tuple[Location, ...], list[Entry]]]:
-    groups: dict[tuple[Location, ...], list[Entry]] = {}
-    for places, entry in pairs:
-        groups.setdefault(places, []).append(entry)
+
+def _grouped(pairs: Iterable[tuple[K, V]]) -> Iterable[tuple[K, list[V]]]:
+    groups: dict[K, list[V]] = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
     return groups.items()
 
 
@@ -39,8 +41,8 @@ def tiling_key_unhandled(op: Subject) -> Iterator[Problem]:
     -when = { width = 2 }
     ```
     """
-    orphans = ((e.selected_at[:1], e) for e in op.table.entries.values() if not e.variants)
-    for (place,), entries in _grouped(orphans):
+    orphans = ((e.selected_at[0], e) for e in op.table.entries.values() if not e.variants)
+    for place, entries in _grouped(orphans):
         if op.is_package:
             advice = "add a variant for it, or leave it out of `select`"
             yield Problem(place, f"no variant handles {some_keys(entries)}", advice)
@@ -94,12 +96,8 @@ def _undeclared(op: Subject) -> Iterator[Problem]:
                 )
                 advice = f"add a branch on TILING_KEY_IS({axes[PLAIN_AXIS]}), or set another key"
                 yield Problem(plan.location, message, advice, related, certainty(plan))
-    stray: dict[Location, list[int]] = {}
-    for key, place in (
-        op.code.kernel_source.registered_keys.items() if op.code.kernel_source else ()
-    ):
-        stray.setdefault(place, []).append(key)
-    for place, keys in stray.items():
+    stray = op.code.kernel_source.stray_keys if op.code.kernel_source else {}
+    for place, keys in _grouped((place, key) for key, place in stray.items()):
         message = (
             f"a struct is registered for key {listing(keys)}, but the kernel has no branch for it"
         )
@@ -168,60 +166,3 @@ def tiling_key_unselected(op: Subject) -> Iterator[Problem]:
         if id(variant) not in used:
             message, advice = "this variant handles no selected key", "select its keys, or drop it"
             yield Problem(variant.when.location, message, advice, severity=Severity.WARNING)
-
-
-_CONDITION_FAULTS = {
-    "repeated": ("this condition tests key {} twice", "test the key that was meant"),
-    "shadowed": (
-        "this branch is never taken, as an earlier one takes key {}",
-        "test the key that was meant",
-    ),
-    "undefined": (
-        "this test of the key uses {}, which is not defined",
-        "define it, or correct the name: the key itself is TILING_KEY_VAR",
-    ),
-    "not a macro": (
-        "TILING_KEY_IS is given {}, which is not a macro, so the build does not see this key",
-        "use a number, or a #define",
-    ),
-}
-
-
-@rule(scope="code")
-def tiling_key_condition(op: Subject) -> Iterator[Problem]:
-    """A condition in a kernel repeats a key, or tests the key with a name that is not defined.
-
-    A repeated key usually stands where another was meant, and is a warning. In an `#if`, an
-    undefined name counts as 0, so the key does not choose its branch. The build finds keys in
-    preprocessed text, so it cannot see a C++ constant in TILING_KEY_IS.
-
-    ```diff
-    # op_kernel/soft_cap.cpp
-    -    if (TILING_KEY_IS(1) || TILING_KEY_IS(1)) {
-    +    if (TILING_KEY_IS(1)) {
-    ```
-    """
-    for location, kind, subject in (
-        op.code.kernel_source.condition_faults if op.code.kernel_source else ()
-    ):
-        message, advice = _CONDITION_FAULTS[kind]
-        severity = Severity.WARNING if kind in ("repeated", "shadowed") else Severity.ERROR
-        yield Problem(location, message.format(subject), advice, severity=severity)
-
-
-explain(
-    "tiling-key-invalid",
-    "check",
-    """A declaration or a selection of template keys is one that the vendor's build refuses.
-
-    A field has more values than its bits can count, the fields need more than 64 bits, or a
-    selection names a field or a value that is not declared. A host that packs more or fewer values
-    than the key has fields gets a warning.
-
-    ```diff
-    # op_kernel/soft_cap.cpp
-    -ASCENDC_TPL_ARGS_DECL(SoftCap, ASCENDC_TPL_UINT_DECL(MODE, 1, ASCENDC_TPL_UI_LIST, 1, 2, 3));
-     template <bool WithBias>
-    ```
-    """,
-)

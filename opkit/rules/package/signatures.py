@@ -1,20 +1,19 @@
-"""Rules on what an operator registers: its name, its SoCs and its signatures."""
+"""Rules on a package's signatures: their SoCs, and the instructions that they compile to."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from opkit.device.pipes import PIPES
 from opkit.device.table import INSTRUCTIONS, why_unsupported
 from opkit.dispatch import Entry
 from opkit.readers.model import InstructionUse
-from opkit.rules.cann.soc_names import misnamed_socs
 from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.shared.signatures import repeated
 from opkit.spec.findings import Severity
-from opkit.spec.operator import Signature, TensorType
+from opkit.spec.operator import Signature
 from opkit.spec.socs import SOCS, Soc
-from opkit.spec.words import counted, listing
+from opkit.spec.words import listing
 
 
 @rule(stage="check and run")
@@ -31,60 +30,11 @@ def soc_mismatch(op: Subject) -> Iterator[Problem]:
     +socs = ["ascend910b", "ascend950"]
     ```
     """
-    if op.reading.registration:
-        yield from misnamed_socs(op.spec, op.reading.registration)
-        return
-    for soc in op.spec.socs if op.spec.signatures else ():
+    for soc in op.spec.socs:
         if not any(soc in signature.socs for signature in op.spec.signatures):
             yield Problem(
                 op.spec.location, f"no signature is for {soc}", "add one, or drop the SoC"
             )
-
-
-def _repeats(op: Subject, width: int) -> Iterator[tuple[Signature, Signature]]:
-    """Each signature whose first `width` types an earlier one has on the same SoC, and that one."""
-    first: dict[tuple[str, tuple[TensorType, ...]], Signature] = {}
-    for signature in op.spec.signatures:
-        types = tuple(signature.types.values())[:width]
-        earlier = [first.setdefault((soc, types), signature) for soc in signature.socs]
-        if other := next((each for each in earlier if each is not signature), None):
-            yield signature, other
-
-
-@rule()
-def duplicate_signature(op: Subject) -> Iterator[Problem]:
-    """The same dtypes and layouts are registered twice for one SoC.
-
-    Often one of the two was meant to be another dtype, which is now missing. CANN and
-    MindSpore accept the repeat, so in their operators it is a warning.
-
-    ```diff
-    # op.toml
-    -x = ["f16", "half"]
-    +x = ["f16", "f32"]
-    ```
-    """
-    severity = None if op.is_package else Severity.WARNING
-    repeats = list(_repeats(op, len(op.spec.ports)))
-    if op.reading.kind == "cann":
-        yield from _repeated_columns(op, [signature for signature, _ in repeats])
-        return
-    for signature, earlier in repeats:
-        related = [(earlier.location, "first registered here")]
-        message = f"({signature}) is registered twice"
-        yield Problem(signature.location, message, "drop one", related, severity)
-
-
-def _repeated_columns(op: Subject, repeats: list[Signature]) -> Iterator[Problem]:
-    """An OpDef's columns have no line of their own, so there is one finding for all of them."""
-    for location, group in groupby(repeats, lambda signature: signature.location):
-        first, *others = group
-        columns = [each for each in op.spec.signatures if each.socs == first.socs]
-        numbers = [n for n, each in enumerate(columns, 1) if each.types == first.types]
-        more = f", and {counted(len(others), 'more column')} repeated too" if others else ""
-        message = f"({first}) is registered in columns {listing(numbers)}{more}"
-        advice = "correct the one that was meant to differ, or drop it"
-        yield Problem(location, message, advice, severity=Severity.WARNING)
 
 
 @rule(Severity.WARNING)
@@ -105,7 +55,7 @@ def ambiguous_signature(op: Subject) -> Iterator[Problem]:
     ```
     """
     decided = [port.name for port in op.spec.outputs if not port.chosen]
-    for signature, earlier in _repeats(op, len(op.spec.inputs)) if op.is_package else ():
+    for signature, earlier in repeated(op, len(op.spec.inputs)):
         if op.spec.inputs and any(signature.types[n] != earlier.types[n] for n in decided):
             yield Problem(
                 signature.location,
@@ -130,9 +80,6 @@ def unsupported_dtype(op: Subject) -> Iterator[Problem]:
     +x = ["f16", "f32"]
     ```
     """
-    if not op.is_package:
-        yield from _shared_columns(op)
-        return
     for signature in op.spec.signatures:
         for soc in filter(None, map(SOCS.get, signature.socs)):
             restrict = f"leave {soc} out of this signature with `socs`"
@@ -169,9 +116,16 @@ def wrong_core(op: Subject) -> Iterator[Problem]:
     +        vec.mul(out, a, a, n)
     ```
     """
-    for signature in op.spec.signatures if op.is_package else ():
+    # Following a kernel for each signature and key is slow, so first see whether any could fail.
+    doubtful = {
+        variant.kernel.name
+        for variant in op.spec.variants
+        for name in op.code.reachable(variant.kernel.name)
+        if INSTRUCTIONS[name].pipe not in PIPES[variant.core]
+    }
+    for signature in op.spec.signatures if doubtful else ():
         for entry in op.table.entries_for(signature):
-            for use in _uses(op, signature, entry):
+            for use in _uses(op, signature, entry) if entry.kernel in doubtful else ():
                 if entry.variant and (pipe := INSTRUCTIONS[use.name].pipe) not in PIPES[entry.core]:
                     yield Problem(
                         use.location,
@@ -185,21 +139,6 @@ def wrong_core(op: Subject) -> Iterator[Problem]:
 def _uses(op: Subject, signature: Signature, entry: Entry) -> Iterator[InstructionUse]:
     if op.code.instructions and entry.kernel and entry.kernel in op.code.kernels:
         yield from op.code.instructions(entry.kernel, signature, entry.axes)
-
-
-def _shared_columns(op: Subject) -> Iterator[Problem]:
-    for soc in filter(None, map(SOCS.get, op.spec.socs)):
-        lacking = {
-            type_.dtype: signature.location
-            for signature in op.spec.signatures
-            if soc.name in signature.socs
-            for type_ in signature.types.values()
-            if type_.dtype in soc.lacks
-        }
-        if lacking:
-            message = f"{soc} has no {listing(lacking, 'or')}, which its columns include"
-            advice = "give it an OpAICoreConfig with lists of its own"
-            yield Problem(min(lacking.values()), message, advice, severity=Severity.NOTE)
 
 
 def _first_unsupported(

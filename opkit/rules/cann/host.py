@@ -1,15 +1,15 @@
-"""Rules on host code: whether it reads what is registered, in the way that it is registered."""
+"""Rules on C++ host code: whether it reads what is registered, in the way that it is registered."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from opkit.readers.model import AttributeRead, TensorAccess
-from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.registry import Problem, Subject, also, rule
 from opkit.spec.attributes import Attribute
-from opkit.spec.findings import Location, Severity
-from opkit.spec.operator import Port, Presence, Reference
+from opkit.spec.findings import Severity
+from opkit.spec.operator import Port, Presence
 from opkit.spec.words import words_of
 
 _READ_AS = {
@@ -21,19 +21,9 @@ _READ_AS = {
     "list[float]": "GetListFloat",
 }
 _FILLERS = {
-    "attr",
-    "attrs",
-    "idx",
-    "index",
-    "pos",
-    "k",
-    "const",
-    "num",
-    "zero",
-    "one",
-    "two",
-    "three",
-}
+    "attr", "attrs", "idx", "index", "pos", "k", "const", "num", "zero", "one", "two", "three",
+}  # fmt: skip
+"""Words in the name of an index that do not say what it is the index of."""
 
 
 @rule(scope="code")
@@ -152,47 +142,15 @@ def io_accessor_mismatch(op: Subject) -> Iterator[Problem]:
             )
 
 
-@rule(scope="code")
-def value_depend_mismatch(op: Subject) -> Iterator[Problem]:
-    """Tiling reads the values of an input that is not declared value-dependent.
-
-    Other inputs stay on the device, where the host cannot see them. A C++ operator declares this
-    twice: with ValueDepend in the OpDef, for direct calls, and in TilingInputsDataDependency, for
-    graphs. Shape inference has InputsDataDependency. There a gap is a warning, since a constant
-    input is visible anyway.
-
-    ```diff
-    # tiling.py
-    -    return x.values
-    +    return x.shape
-    ```
-    """
-    hidden = {port.name: port for port in op.spec.inputs if not port.value_dependent}
-    advice = "add `value_dependent = true`" if op.is_package else "add .ValueDepend(OPTIONAL) to it"
-    severity = Severity.ERROR if op.is_package else Severity.WARNING
-    for name, location in op.code.value_reads if op.is_package else _first(op.code.value_reads):
-        if name in hidden:
-            related = [(hidden[name].location, "it is registered here")]
-            message = f"tiling reads the values of `{name}`, which is not value-dependent"
-            yield Problem(location, message, advice, related, severity)
-    yield from _unlisted_reads(op)
-    yield from _undeclared_dependencies(op)
-
-
-def _first(reads: Iterable[Reference]) -> list[Reference]:
-    """Of each input."""
-    places: dict[str, Location] = {}
-    return [read for read in reads if places.setdefault(read.name, read.location) is read.location]
-
-
-def _unlisted_reads(op: Subject) -> Iterator[Problem]:
+@also("value-depend-mismatch", Severity.WARNING, "code")
+def unlisted_reads(op: Subject) -> Iterator[Problem]:
     host, names = op.code.host_source, [port.name for port in op.spec.inputs]
     inferred = host.shape_dependency.positions if host.shape_dependency else frozenset()
     for reader, reads, listed, method in (
         ("tiling", op.code.value_reads, host.tiling_dependency, "TilingInputsDataDependency"),
         ("shape inference", host.shape_value_reads, host.shape_dependency, "InputsDataDependency"),
     ):
-        for name, location in _first(reads) if listed else ():
+        for name, location in reads:
             if listed and (position := names.index(name)) not in listed.positions:
                 # What shape inference has asked for is on the host by the time that tiling runs.
                 is_covered = position in inferred
@@ -202,63 +160,23 @@ def _unlisted_reads(op: Subject) -> Iterator[Problem]:
                     + (", and relies on the list of shape inference" if is_covered else ""),
                     f"add {position} to {method}",
                     [(listed.location, f"{reader} is registered here")],
-                    Severity.NOTE if is_covered else Severity.WARNING,
+                    Severity.NOTE if is_covered else None,
                 )
 
 
-def _undeclared_dependencies(op: Subject) -> Iterator[Problem]:
-    listed, inputs = op.code.host_source.tiling_dependency, op.spec.inputs
+@also("value-depend-mismatch", Severity.WARNING, "code")
+def undeclared_dependencies(op: Subject) -> Iterator[Problem]:
+    if not (listed := op.code.host_source.tiling_dependency):
+        return
     read = {name for build in op.reading.builds if build.code for name, _ in build.code.value_reads}
-    for position in sorted(listed.positions) if listed else ():
-        assert listed is not None
-        if position not in range(len(inputs)):
+    for position in sorted(listed.positions):
+        if position not in range(len(op.spec.inputs)):
             message = f"tiling depends on the values of input {position}, which does not exist"
-            yield Problem(listed.location, message, "correct the index", severity=Severity.WARNING)
-        elif not (port := inputs[position]).value_dependent and port.name not in read:
+            yield Problem(listed.location, message, "correct the index")
+        elif not (port := op.spec.inputs[position]).value_dependent and port.name not in read:
             yield Problem(
                 listed.location,
                 f"tiling depends on the values of `{port.name}`, which is not value-dependent",
                 "add .ValueDepend(OPTIONAL) to it, or drop it from the list",
                 [(port.location, "it is registered here")],
-                Severity.WARNING,
             )
-
-
-@rule(Severity.WARNING, scope="code")
-def syncall_without_schedule_mode(op: Subject) -> Iterator[Problem]:
-    """A kernel waits for all its cores, but the host does not ask for them all at once.
-
-    Without SetScheduleMode(1), cores start as they come free. Beside another stream, those that
-    have started may then wait for ones that never get a turn.
-
-    ```diff
-    # op_kernel/soft_cap.cpp
-    -    AscendC::SyncAll();
-         if (TILING_KEY_IS(1)) {
-    ```
-    """
-    kernel, host = op.code.kernel_source, op.code.host_source
-    if kernel and kernel.barriers and host.launches and not host.sets_schedule_mode:
-        yield Problem(
-            kernel.barriers[0],
-            "the kernel calls SyncAll, but its tiling never sets the schedule mode",
-            "call context->SetScheduleMode(1) there",
-            [(host.launches[0], "tiling sets the number of cores here")],
-        )
-
-
-@rule(Severity.WARNING, scope="code")
-def debug_print(op: Subject) -> Iterator[Problem]:
-    """A `print` or a `breakpoint` is left in tiling or in a kernel.
-
-    In a C++ operator it is a `printf`, a `std::cerr` or their like in host code.
-
-    ```diff
-    # tiling.py
-    -    print(tiling)
-         return Plan(tiling, cores)
-    ```
-    """
-    for name, location in op.code.prints:
-        advice = "remove it" if op.is_package else "remove it, or log with OP_LOGD"
-        yield Problem(location, f"a {name} is left in, and runs on every launch", advice)

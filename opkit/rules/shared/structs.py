@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from opkit.dispatch import Entry
 from opkit.readers.model import HostPlan
-from opkit.rules.plans import certainty, choices, some_keys
 from opkit.rules.registry import Problem, Subject, rule
+from opkit.rules.shared.plans import certainty, choices, some_keys
 from opkit.spec.findings import Location, Severity
 from opkit.spec.operator import Reference
 from opkit.spec.words import listing
@@ -249,31 +249,4 @@ def _declared_and_bound(op: Subject) -> Iterator[Problem]:
                 f"{kernel.name} reads {read.type}, but its variant binds {struct.name}",
                 "make the two agree",
                 [(struct.location, "bound here")],
-            )
-
-
-@rule(Severity.WARNING, scope="code")
-def tiling_data_not_read(op: Subject) -> Iterator[Problem]:
-    """Under REGISTER_NONE_TILING, the branch of a key fetches no tiling struct.
-
-    The build then learns each key's tiling size from the struct that its branch fetches, so this
-    key has none. A branch for empty tensors needs one too.
-
-    ```diff
-    # op_kernel/soft_cap.cpp
-    -    REGISTER_NONE_TILING;
-    +    REGISTER_TILING_DEFAULT(SoftCapTilingData);
-    +    GET_TILING_DATA(data, tiling);
-         if (TILING_KEY_IS(1)) {
-    ```
-    """
-    source = op.code.kernel_source
-    if source and source.unregistered:
-        for location, keys in source.without_read.items():
-            entries = [op.table.entries[key] for key in sorted(keys)]
-            yield Problem(
-                location,
-                f"the branch for {some_keys(entries)} fetches no tiling struct",
-                "call GET_TILING_DATA_WITH_STRUCT in it",
-                [(source.unregistered, "no struct is registered here")],
             )

@@ -1,23 +1,21 @@
-"""The part of soc-mismatch that compares the SoC names in a CANN operator's files."""
+"""Rules on a CANN operator's SoCs: their names in each file, and the dtypes that they lack."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
-from opkit.rules.registry import Problem
+from opkit.rules.registry import Problem, Subject, also
 from opkit.spec.findings import Location, Severity
-from opkit.spec.operator import OpSpec, Reference
-from opkit.spec.socs import RENAMES, VENDOR_SOCS
+from opkit.spec.operator import Reference
+from opkit.spec.socs import RENAMES, SOCS, VENDOR_SOCS
 from opkit.spec.words import listing
-
-if TYPE_CHECKING:
-    from opkit.readers.cann.registration.model import Registration
 
 _OTHER_NAME = RENAMES | {new: old for old, new in RENAMES.items()}
 
 
-def misnamed_socs(spec: OpSpec, registration: Registration) -> Iterator[Problem]:
+@also("soc-mismatch")
+def misnamed_socs(op: Subject) -> Iterator[Problem]:
+    spec, registration = op.spec, op.registration
     lists = registration.soc_lists
     known = {soc.name for socs in lists for soc in socs} or VENDOR_SOCS
     listed = [(socs[0].location, "the repository's SoCs") for socs in lists[:1]]
@@ -68,3 +66,19 @@ def _meant(soc: str, candidates: Iterable[str]) -> str | None:
     spellings = {_OTHER_NAME.get(name, name): name for name in names} | {n: n for n in names}
     close = get_close_matches(soc.lower()[:100], spellings, n=1, cutoff=0.8)
     return spellings[close[0]] if close else None
+
+
+@also("unsupported-dtype", Severity.NOTE, "build")
+def shared_columns(op: Subject) -> Iterator[Problem]:
+    for soc in filter(None, map(SOCS.get, op.spec.socs)):
+        lacking = {
+            type_.dtype: signature.location
+            for signature in op.spec.signatures
+            if soc.name in signature.socs
+            for type_ in signature.types.values()
+            if type_.dtype in soc.lacks
+        }
+        if lacking:
+            message = f"{soc} has no {listing(lacking, 'or')}, which its columns include"
+            advice = "give it an OpAICoreConfig with lists of its own"
+            yield Problem(min(lacking.values()), message, advice)

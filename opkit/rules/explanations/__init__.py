@@ -1,0 +1,1 @@
+"""The texts of the rules that readers, exports and launches report."""

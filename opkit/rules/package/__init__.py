@@ -1,0 +1,1 @@
+"""Rules on opkit's own packages."""
