@@ -15,6 +15,8 @@ from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+NEAREST = "none", "rint"
+"""The roundings that give the nearest float."""
 _BF16 = DType.bf16
 _ERF_STEPS = 2048
 _LARGEST = {DType.f16: 65504.0, DType.bf16: float.fromhex("0x1.fep127")}
@@ -105,7 +107,7 @@ def _to_float(values: Array, target: DType, rounding: str) -> Array:
         # ml_dtypes would round to nearest twice. Rounding to odd first keeps the second exact.
         values = _to_float(values, DType.f32, "odd")
     nearest = converted(values, target.numpy)
-    if rounding in ("none", "rint"):
+    if rounding in NEAREST:
         return nearest
     error = _difference(values, nearest)
     negative = np.signbit(nearest.astype(np.float64))

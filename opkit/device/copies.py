@@ -109,7 +109,7 @@ def copy_pad(
 def fill_global(core: AiCore, dst: View, value: float, count: int) -> None:
     """InitOutput: the vector unit fills spare UB, and that is copied out."""
     core.issue(INSTRUCTIONS["fill_global"], dst.dtype)
-    core.ordering.wait(Pipe.MTE3, core.ordering.signal(Pipe.V))
+    core.ordering.sync(Pipe.V, Pipe.MTE3)
     if count:
         target = footprints.run(count * dst.dtype.size)
         fitting = min(count, len(dst.region.data) + (1 << 22))  # any more is a halt

@@ -11,7 +11,7 @@ import numpy as np
 from opkit.device.footprints import Bytes, Footprint, Lanes
 from opkit.device.journal import Halt, Journal, span
 from opkit.device.memory import POISON, Origin, Region, Role, Site, Undefined, View
-from opkit.device.ordering import Clock, Hazard, Ordering, Use
+from opkit.device.ordering import Clock, Hazard, Ordering, Timeline, Use
 from opkit.device.pipes import PIPES, Pipe
 from opkit.device.registers import Registers
 from opkit.device.table import Instruction, why_unsupported
@@ -56,11 +56,13 @@ class AiCore:
         self.journal = journal
         self.traffic = traffic
         self.ordering = Ordering(
-            auto_sync and kind is CoreKind.VECTOR, max(self.pipes) + 1, soc.orders_vector
+            auto_sync and kind is CoreKind.VECTOR, self.pipes, soc.orders_vector
         )
         self.site = site
         """The line of the kernel that is running. The front end sets it before each call."""
         self.instruction: Instruction
+        self._timeline: Timeline
+        """Of the pipe that the instruction is on."""
         self.buffers: list[Region] = []
         self.tops: dict[Space, int] = {}
         """Where the buffers of each space end."""
@@ -89,27 +91,34 @@ class AiCore:
         """Halt on a call that needs a part of the other kind of core."""
         self.halt("wrong-core", f"{need}, which a {self.kind} core lacks", help=_OTHER_CORE)
 
-    def require_pipe(self, pipe: Pipe, what: str) -> None:
+    def timeline(self, pipe: Pipe, needed_by: str) -> Timeline:
         if pipe not in self.pipes:
-            self.refuse(f"{what} needs the pipe {pipe}")
+            self.refuse(f"{needed_by} needs the pipe {pipe}")
+        return self.ordering.timelines[pipe]
 
     def issue(self, row: Instruction, dtype: DType, target: DType | None = None) -> None:
-        """Begin an instruction. `target` is the dtype that a cast gives."""
-        self.instruction, pipe = row, row.pipe
-        if pipe not in self.pipes:
-            self.refuse(f"{row.name} runs on the pipe {pipe}")
-        self.ordering.issue(pipe)
+        """Begin an instruction. `target` is dst's dtype, for a row that says what it gives."""
+        self.instruction = row
+        try:
+            timeline = self._timeline = self.ordering.timelines[row.pipe]
+        except KeyError:
+            self.refuse(f"{row.name} runs on the pipe {row.pipe}")
+        timeline.issued += 1
         if (target is not None or dtype not in row.dtypes[self.soc.arch]) and (
             reason := why_unsupported(row, self.soc.arch, dtype, target)
         ):
             advice = "cast to a dtype that it has, or view the bits as one"
             self.halt("unsupported-dtype", f"{self.soc} has {reason}", help=advice)
 
+    def resume(self, row: Instruction) -> None:
+        """Put the next accesses down to an instruction, without beginning another."""
+        self.instruction, self._timeline = row, self.timeline(row.pipe, row.name)
+
     def require_range(self, field: str, value: int, least: int, greatest: int) -> None:
         """Check a value against the width of the hardware field that holds it."""
-        if type(value) is not int:
-            value = whole(value, field)
-        if not least <= value <= greatest:
+        if type(value) is int and least <= value <= greatest:
+            return
+        if not least <= whole(value, field) <= greatest:
             message = f"{field} is {value:,}, but its field holds {least:,} to {greatest:,}"
             self.halt("narrow-integer", message, help="split the work so that every part fits")
 
@@ -176,13 +185,18 @@ class AiCore:
         self.exit_checks.clear()
 
     def read(self, view: View, footprint: Footprint) -> tuple[Bytes, Undefined | None]:
-        region, start = view.region, view.offset
-        if start < 0 or start + footprint.extent > len(region.data):
+        region = view.region
+        start = view.offset
+        stop = start + footprint.extent
+        is_defined = stop <= region.defined
+        if start < 0 or (not is_defined and stop > len(region.data)):
             return self._read_overrun(view, footprint)
         if region.role is not _INPUT:
             self.touch(view, footprint, _READ)
         elif self.journal.observer:  # nothing writes an input, so its reads need no checks
             self.journal.observer.accessed(region, self._access(start, footprint, _READ, None))
+        if is_defined:
+            return footprint.take(region.data, start), None
         return region.load(start, footprint)
 
     def write(
@@ -240,20 +254,13 @@ class AiCore:
         self, view: View, footprint: Footprint, use: Use, origin: Origin | None = None
     ) -> None:
         """Check that an access inside a region may happen now, and record it."""
-        region, start, pipe = view.region, view.offset, self.instruction.pipe
+        region = view.region
         if view.lease != region.lease:
-            site, action = self.handed_over[region]
-            self.report(
-                "queue-misuse",
-                f"{self.instruction.name} uses a buffer that was {action}",
-                help="use a buffer only after alloc or dequeue, and before enqueue or free",
-                related=[(site, f"{action} here")],
-                byte_range=(start, start + footprint.extent),
-            )
-        if hazard := self.ordering.access(region, start, footprint, pipe, use, self.site):
+            self._report_stale(view, footprint)
+        if hazard := self._timeline.access(region, view.offset, footprint, use, self.site):
             self._report_hazard(region, use, hazard)
         if region.in_gm:
-            self.record(region, self._access(start, footprint, use, origin))
+            self.record(region, self._access(view.offset, footprint, use, origin))
 
     def record(self, region: Region, access: Access) -> None:
         self.traffic[region].record(access)
@@ -263,6 +270,16 @@ class AiCore:
     def _access(self, start: int, footprint: Footprint, use: Use, origin: Origin | None) -> Access:
         scalar = self.instruction.pipe is _S
         return Access(self.index, use, start, footprint, self.site, scalar, origin)
+
+    def _report_stale(self, view: View, footprint: Footprint) -> None:
+        site, action = self.handed_over[view.region]
+        self.report(
+            "queue-misuse",
+            f"{self.instruction.name} uses a buffer that was {action}",
+            help="use a buffer only after alloc or dequeue, and before enqueue or free",
+            related=[(site, f"{action} here")],
+            byte_range=(view.offset, view.offset + footprint.extent),
+        )
 
     def _report_hazard(self, region: Region, use: Use, hazard: Hazard) -> None:
         pipe, earlier = self.instruction.pipe, hazard.pipe

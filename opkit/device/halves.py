@@ -6,11 +6,14 @@ Both round alike. They differ in the bits of a NaN, so those lanes are left to N
 from __future__ import annotations
 
 from collections.abc import Callable
+from math import isnan
 from typing import Any
 
 import numkong
 import numpy as np
 from numpy.typing import NDArray
+
+from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
 _F16, _F32 = np.dtype(np.float16), np.dtype(np.float32)
@@ -19,30 +22,42 @@ _F16, _F32 = np.dtype(np.float16), np.dtype(np.float32)
 def converted(values: Array, dtype: np.dtype[Any]) -> Array:
     """What `values.astype(dtype, copy=False)` gives, bit for bit."""
     if values.dtype is _F16 and dtype is _F32:
-        wide = result = np.empty(values.shape, _F32)
-        numkong.astype(values, "float32", out=result)
-    elif values.dtype is _F32 and dtype is _F16:
-        wide, result = values, np.empty(values.shape, _F16)
-        numkong.astype(values, "float16", out=result)
-    else:
-        return values.astype(dtype, copy=False)
-    if _has_nan(wide):
-        nans = np.isnan(wide)
-        result[nans] = values[nans]
-    return result
+        return _widened(values)
+    if values.dtype is _F32 and dtype is _F16:
+        return _narrowed(values)
+    return values.astype(dtype, copy=False)
 
 
 def by_way_of_f32(operation: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
     """One operation on lanes of f16, which NumPy too carries out in f32 and then rounds."""
 
     def on_halves(a: Array, b: Any) -> Array:
-        other = converted(b, _F32) if isinstance(b, np.ndarray) else np.float32(b)
-        wide = operation(converted(a, _F32), other)
-        return operation(a, b) if _has_nan(wide) else converted(wide, _F16)
+        wide = operation(_widened(a), _widened(b) if isinstance(b, np.ndarray) else np.float32(b))
+        return operation(a, b) if _has_nan(wide) else _narrowed(wide)
 
     return on_halves
 
 
+def _widened(values: Array) -> Array:
+    result = np.empty(values.shape, _F32)
+    numkong.astype(values, "float32", out=result)
+    return _with_nans(result, values, result) if _has_nan(result) else result
+
+
+def _narrowed(values: Array) -> Array:
+    result = np.empty(values.shape, _F16)
+    numkong.astype(values, "float16", out=result)
+    return _with_nans(result, values, values) if _has_nan(values) else result
+
+
+def _with_nans(result: Array, values: Array, wide: Array) -> Array:
+    nans = np.isnan(wide)
+    result[nans] = values[nans]
+    return result
+
+
 def _has_nan(values: Array) -> bool:
-    greatest: float = values.item(values.argmax()) if values.size else 0.0  # NaN comes first
-    return greatest != greatest
+    return values.size > 0 and isnan(values.item(values.argmax()))  # NaN comes first
+
+
+QUICK_CASTS = {(DType.f16, DType.f32): _widened, (DType.f32, DType.f16): _narrowed}

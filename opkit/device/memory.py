@@ -146,3 +146,7 @@ class View:
         self.offset = offset
         self.dtype = dtype
         self.lease = lease
+
+    def shifted(self, distance: int) -> View:
+        """The address so many bytes further on."""
+        return View(self.region, self.offset + distance, self.dtype, self.lease)

@@ -8,9 +8,9 @@ earlier instruction.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from enum import Enum
+from itertools import chain
 from typing import NamedTuple
 
 from opkit.device.footprints import Footprint, first_shared
@@ -18,8 +18,7 @@ from opkit.device.memory import Region, Site
 from opkit.device.pipes import Pipe
 
 Clock = list[int]
-_S, *_AFTER_S = Pipe
-_V = Pipe.V
+_S, _V = Pipe.S, Pipe.V
 
 
 class Use(Enum):
@@ -30,8 +29,10 @@ class Use(Enum):
     MAX = "takes the maximum with"
     MIN = "takes the minimum with"
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
 
-_WRITE = Use.WRITE
+
+_READ, _WRITE = Use.READ, Use.WRITE
 
 
 class Hazard(NamedTuple):
@@ -44,113 +45,180 @@ class Hazard(NamedTuple):
 
 
 class _Trail:
-    """One pipe's accesses of one kind to one region, oldest first.
+    """One pipe's accesses of one kind to one region.
 
     An access retires the earlier one with the same footprint, and a search stops at the first that
     is ordered, so a loop over tiles costs the same on every turn.
     """
 
-    __slots__ = ("footprint", "high", "last", "low", "older", "pipe", "site", "start", "use")
+    __slots__ = (
+        *("footprint", "high", "last", "low", "older"),
+        *("pipe", "place", "rivals", "site", "start", "use"),
+    )
 
     def __init__(self, pipe: Pipe, use: Use, start: int, footprint: Footprint, site: Site) -> None:
-        self.pipe, self.use = pipe, use
+        self.pipe, self.place, self.use = pipe, int(pipe), use
         self.start, self.footprint, self.last, self.site = start, footprint, 0, site
         """The newest access. `last` is the number of its instruction."""
         self.older: dict[tuple[int, Footprint], tuple[int, Site]] = {}
-        self.low = self.high = 0
+        self.low, self.high = start, start + footprint.extent
         """Bounds on the accesses that may still be running, as their own pipe sees it."""
+        self.rivals: list[_Trail] = []
+        """The region's trails that an access of this kind may have to wait for."""
 
-    def __reversed__(self) -> Iterator[tuple[tuple[int, Footprint], tuple[int, Site]]]:
-        yield (self.start, self.footprint), (self.last, self.site)
-        yield from reversed(self.older.items())
+    def move(self, start: int, footprint: Footprint, complete: int) -> None:
+        """Begin an access to other bytes than the newest."""
+        stop, older = start + footprint.extent, self.older
+        if self.last <= complete:
+            self.low, self.high = start, stop
+        else:
+            if start < self.low:
+                self.low = start
+            if stop > self.high:
+                self.high = stop
+        older.pop((start, footprint), None)
+        older[self.start, self.footprint] = self.last, self.site
+        self.start, self.footprint = start, footprint
+
+    def newest_first(self) -> Iterator[tuple[tuple[int, Footprint], tuple[int, Site]]]:
+        newest = (self.start, self.footprint), (self.last, self.site)
+        return chain((newest,), reversed(self.older.items()))
+
+
+class Timeline:
+    """One pipe of one core: what it has issued, what it knows to be complete, what it touched."""
+
+    __slots__ = ("_ordering", "issued", "known", "pipe", "place", "trails")
+
+    def __init__(self, ordering: Ordering, pipe: Pipe, pipes: int) -> None:
+        self._ordering = ordering
+        self.pipe, self.place = pipe, int(pipe)  # a plain int indexes a list faster
+        self.issued = 0
+        self.known: Clock = [0] * pipes
+        self.trails: dict[tuple[Region, Use], _Trail] = {}
+
+    def signal(self) -> Clock:
+        """What is complete once the work issued so far is."""
+        clock = self.known.copy()
+        clock[self.place] = self.issued
+        return clock
+
+    def wait(self, clock: Clock) -> None:
+        known = self.known
+        for place, number in enumerate(clock):
+            if number > known[place]:
+                known[place] = number
+
+    def access(
+        self, region: Region, start: int, footprint: Footprint, use: Use, site: Site
+    ) -> Hazard | None:
+        """Record an access by the latest instruction."""
+        try:
+            own = self.trails[region, use]
+        except KeyError:
+            own = self.trails[region, use] = _Trail(self.pipe, use, start, footprint, site)
+            self._ordering.introduce(region, own)
+        hazard = None
+        for rival in own.rivals:
+            if rival.last > self.known[rival.place]:
+                hazard = self._search(rival, start, footprint) or hazard
+        if start != own.start or footprint is not own.footprint:
+            own.move(start, footprint, self.known[self.place])
+        own.last = self.issued
+        own.site = site
+        return hazard
+
+    def unfinished(
+        self, other: Timeline, region: Region, start: int, footprint: Footprint
+    ) -> Hazard | None:
+        """An access to some bytes by the `other` pipe that this one has not waited for."""
+        for use in Use:
+            trail = other.trails.get((region, use))
+            if trail and (hazard := self._search(trail, start, footprint)):
+                return hazard
+        return None
+
+    def _search(self, trail: _Trail, start: int, footprint: Footprint) -> Hazard | None:
+        is_own = trail.pipe is self.pipe
+        if is_own and (start >= trail.high or start + footprint.extent <= trail.low):
+            return None
+        complete, ordering = self.known[trail.place], self._ordering
+        for (their_start, theirs), (number, site) in trail.newest_first():
+            if number <= complete:
+                break
+            if is_own and number == self.issued:
+                continue  # another operand of this very instruction
+            if shared := first_shared(footprint, start, theirs, their_start):
+                if ordering.auto_sync and _S in (self.pipe, trail.pipe):
+                    ordering.sync(trail.pipe, self.pipe)  # the flags that the compiler adds
+                    break
+                return Hazard(trail.pipe, trail.use, site, shared)
+        return None
+
+
+class _ScalarTimeline(Timeline):
+    """It issues every instruction, so when it stalls, all later work waits."""
+
+    __slots__ = ()
+
+    def wait(self, clock: Clock) -> None:
+        for timeline in self._ordering.timelines.values():
+            Timeline.wait(timeline, clock)
 
 
 class Ordering:
-    def __init__(
-        self, auto_sync: bool, pipes: int = len(Pipe), orders_vector: bool = False
-    ) -> None:
-        """Keeps clocks for the first `pipes` pipes."""
+    """The timelines of one core."""
+
+    def __init__(self, auto_sync: bool, pipes: Collection[Pipe], orders_vector: bool) -> None:
         self.auto_sync = auto_sync
-        self._orders_vector = orders_vector or auto_sync
-        self.issued = [0] * len(Pipe)
-        self._numbers = tuple(range(pipes))
-        self._known: list[Clock] = [[0] * pipes for _ in range(pipes)]
-        self._trails: defaultdict[Region, list[_Trail]] = defaultdict(list)
+        self._in_order = (_S, _V) if auto_sync or orders_vector else (_S,)
+        """The pipes on which each instruction is complete before the next one starts."""
+        size = max(pipes) + 1
+        self.timelines = {
+            pipe: (_ScalarTimeline if pipe is _S else Timeline)(self, pipe, size) for pipe in pipes
+        }
+        self._trails: dict[Region, list[_Trail]] = {}
 
-    def issue(self, pipe: Pipe) -> None:
-        number = self.issued[pipe] = self.issued[pipe] + 1
-        if pipe is _S or (pipe is _V and self._orders_vector):
-            self._known[pipe][pipe] = number
+    @property
+    def issued(self) -> list[int]:
+        """How many instructions each pipe has had."""
+        return [self.timelines[pipe].issued if pipe in self.timelines else 0 for pipe in Pipe]
 
-    def signal(self, pipe: Pipe) -> Clock:
-        """What is complete once the work issued so far on a pipe is."""
-        clock = self._known[pipe].copy()
-        clock[pipe] = self.issued[pipe]
-        return clock
+    @issued.setter
+    def issued(self, counts: list[int]) -> None:
+        for pipe, timeline in self.timelines.items():
+            timeline.issued = counts[pipe]
 
-    def wait(self, pipe: Pipe, clock: Clock) -> None:
-        if pipe is _S:  # it issues every instruction, so when it stalls, all later work waits
-            for stalled in _AFTER_S[: len(clock) - 1]:
-                self.wait(stalled, clock)
-        known = self._known[pipe]
-        for other in self._numbers:
-            if clock[other] > known[other]:
-                known[other] = clock[other]
+    def sync(self, source: Pipe, target: Pipe) -> None:
+        """Make later work on `target` follow the work so far on `source`, if the core has it."""
+        if source in self.timelines:
+            self.timelines[target].wait(self.timelines[source].signal())
 
     def barrier(self, pipe: Pipe | None) -> None:
         """Finish the work of one pipe, or of all."""
         if pipe is None:
-            self._known = [self.issued[: len(known)] for known in self._known]
+            issued = self.issued
+            for timeline in self.timelines.values():
+                timeline.known = issued[: len(timeline.known)]
+                timeline.trails.clear()
             self._trails.clear()
-        else:
-            self._known[pipe][pipe] = self.issued[pipe]
+        elif pipe in self.timelines:
+            timeline = self.timelines[pipe]
+            timeline.known[pipe] = timeline.issued
 
-    def access(
-        self, region: Region, start: int, footprint: Footprint, pipe: Pipe, use: Use, site: Site
-    ) -> Hazard | None:
-        """Record an access by a pipe's latest instruction."""
-        trails, known, stop = self._trails[region], self._known[pipe], start + footprint.extent
-        hazard = own = None
-        for trail in trails:
-            if trail.pipe is pipe and trail.use is use:
-                own = trail
-            if trail.last > known[trail.pipe] and (use is _WRITE or use is not trail.use):
-                if trail.pipe is not pipe or (start < trail.high and stop > trail.low):
-                    hazard = self._search(trail, start, footprint, pipe) or hazard
-        if own is None:
-            if pipe is _S and use is Use.READ:
-                return hazard  # it has its value before any later instruction is issued
-            trails.append(own := _Trail(pipe, use, start, footprint, site))
-        if own.last <= known[pipe]:
-            own.low, own.high = start, stop
-        elif start < own.low or stop > own.high:
-            own.low, own.high = min(own.low, start), max(own.high, stop)
-        if start != own.start or footprint is not own.footprint:
-            own.older.pop((start, footprint), None)
-            own.older[own.start, own.footprint] = own.last, own.site
-            own.start, own.footprint = start, footprint
-        own.last, own.site = self.issued[pipe], site
-        return hazard
+    def introduce(self, region: Region, trail: _Trail) -> None:
+        """Make a new trail and those that it can conflict with each other's rivals."""
+        others = self._trails.setdefault(region, [])
+        others.append(trail)
+        for other in others:
+            if self._can_overtake(trail, other):
+                trail.rivals.append(other)
+            if other is not trail and self._can_overtake(other, trail):
+                other.rivals.append(trail)
 
-    def unfinished(
-        self, region: Region, start: int, footprint: Footprint, other: Pipe, pipe: Pipe
-    ) -> Hazard | None:
-        """An access to some bytes by the `other` pipe that `pipe` has not waited for."""
-        for trail in self._trails.get(region, ()):
-            if trail.pipe is other and (hazard := self._search(trail, start, footprint, pipe)):
-                return hazard
-        return None
-
-    def _search(self, trail: _Trail, start: int, footprint: Footprint, pipe: Pipe) -> Hazard | None:
-        complete = self._known[pipe][trail.pipe]
-        for (their_start, theirs), (number, site) in reversed(trail):
-            if number <= complete:
-                break
-            if trail.pipe is pipe and number == self.issued[pipe]:
-                continue  # another operand of this very instruction
-            if shared := first_shared(footprint, start, theirs, their_start):
-                if self.auto_sync and _S in (pipe, trail.pipe):
-                    self.wait(pipe, self.signal(trail.pipe))  # the flags that the compiler adds
-                    break
-                return Hazard(trail.pipe, trail.use, site, shared)
-        return None
+    def _can_overtake(self, later: _Trail, earlier: _Trail) -> bool:
+        if later.use is earlier.use and later.use is not _WRITE:
+            return False
+        if earlier.pipe is _S and earlier.use is _READ:
+            return False  # it has its value before any later instruction is issued
+        return later.pipe is not earlier.pipe or later.pipe not in self._in_order

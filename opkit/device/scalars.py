@@ -74,11 +74,12 @@ def load(core: AiCore, view: View, survives: bool = False) -> Bytes:
     core.issue(_GET, dtype)
     if region.space.owner is _CUBE:
         _refuse_cube_memory(core, view)
-    core.require_aligned(view, dtype.size)
+    if start % dtype.size:
+        core.require_aligned(view, dtype.size)
     values, undefined = core.read(view, run(dtype.size))
-    if not 0 <= start < align_up(len(region.data), BLOCK):
-        raise Halt  # the read has reported an error, and there is no value to go on with
     if undefined:
+        if not 0 <= start < align_up(len(region.data), BLOCK):
+            raise Halt  # the read has reported an error, and there is no value to go on with
         byte_range = start, start + dtype.size
         (core.report if survives else core.halt)(
             "uninitialised-read",
@@ -107,7 +108,7 @@ def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool =
     A SIMT thread's is on the vector pipe. The order of any other among the pipes is unchecked.
     """
     region, start = view.region, view.offset
-    core.instruction = _THREAD if by_thread else _RAW
+    core.resume(_THREAD if by_thread else _RAW)
     if region.role is Role.INPUT or not 0 <= start <= len(region.data) - footprint.extent:
         core.require_writable(view, footprint)
         return
@@ -126,7 +127,8 @@ def _refuse_cube_memory(core: AiCore, view: View) -> None:
 def _require_line_delivered(core: AiCore, view: View) -> None:
     """A scalar store writes back its whole line, so no copy may still be on its way into it."""
     region, start = view.region, view.offset
-    hazard = core.ordering.unfinished(region, start // LINE * LINE, run(LINE), Pipe.MTE3, Pipe.S)
+    scalar, copies = core.ordering.timelines[Pipe.S], core.ordering.timelines[Pipe.MTE3]
+    hazard = scalar.unfinished(copies, region, start // LINE * LINE, run(LINE))
     # If the copy covers the element itself, the write has reported it.
     if hazard and start not in range(*hazard.byte_range):
         core.report(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from opkit.device import copies, scalars, sync
+from opkit.device import copies, queues, scalars, sync
 from opkit.device.core import AiCore, whole
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, View
@@ -22,7 +22,7 @@ class Queue:
 
     dtype: DType
 
-    def __init__(self, queue: sync.BufferQueue, dtype: DType) -> None:
+    def __init__(self, queue: queues.BufferQueue, dtype: DType) -> None:
         self._queue, self._core = queue, queue.core
         self.dtype = dtype
 
@@ -50,8 +50,9 @@ class Queue:
         self, src: Global, start: int, n: int, rows: int = 1, stride: int = 0, pitch: int = 0
     ) -> Local:
         """Alloc, copy in, enqueue and dequeue."""
-        buffer = self.alloc()
-        self._copy(buffer, src[start:], n, rows, pitch, stride)
+        here(self._core)
+        buffer = self._handle(self._queue.alloc())
+        self._copy(buffer, src._at(start), n, rows, pitch, stride)
         return self._passed(buffer)
 
     def store(
@@ -67,7 +68,7 @@ class Queue:
         """Enqueue, dequeue, copy out and free."""
         here(self._core)
         buffer = self._passed(buffer)
-        self._copy(dst[start:], buffer, n, rows, stride, pitch)
+        self._copy(dst._at(start), buffer, n, rows, stride, pitch)
         self._queue.free(buffer)
 
     def move(
@@ -83,7 +84,8 @@ class Queue:
 
     def _passed(self, buffer: Local) -> Local:
         self._queue.enqueue(buffer)
-        return self._handle(self._queue.dequeue())
+        oldest = self._queue.dequeue()
+        return buffer if oldest is buffer.region else self._handle(oldest)
 
     def _copy(
         self, dst: View, src: View, n: int, rows: int, dst_pitch: int, src_pitch: int
@@ -91,7 +93,7 @@ class Queue:
         if n == dst_pitch == src_pitch:
             n, rows = n * rows, 1
         size = src.dtype.size
-        length = whole(n, "the count") * size
+        length = (n if type(n) is int else whole(n, "the count")) * size
         copies.copy_pad(self._core, dst, src, rows, length, dst_pitch * size, src_pitch * size)
 
 
@@ -152,7 +154,7 @@ class Core:
         space: Space = Space.UB,
     ) -> Queue:
         size = whole(n, "the length") * dtype.size
-        queue = sync.BufferQueue(here(self._core), name, producer, consumer, size, buffers, space)
+        queue = queues.BufferQueue(here(self._core), name, producer, consumer, size, buffers, space)
         return Queue(queue, dtype)
 
     def buffer(self, dtype: DType, n: int) -> Local:

@@ -47,15 +47,18 @@ class _Memory(View):
         self.lease = lease
 
     def __getitem__(self: T, elements: slice) -> T:
-        if not isinstance(elements, slice):
+        if type(elements) is not slice:
             raise TypeError(
                 "write x.get(i) for one element, or x[i:] for a tensor that starts there"
             )
         if elements.stop is not None or elements.step is not None:
             raise TypeError("write x[start:], and give the length to the instruction")
-        if type(start := elements.start or 0) is not int:
-            start = whole(start, "an index")
-        offset = self.offset + start * self.dtype.size
+        return self._at(elements.start or 0)
+
+    def _at(self: T, element: int) -> T:
+        if type(element) is not int:
+            element = whole(element, "an index")
+        offset = self.offset + element * self.dtype.size
         return type(self)(self._core, self.region, offset, self.dtype, self.lease)
 
     def view(self: T, dtype: DType) -> T:
@@ -64,11 +67,11 @@ class _Memory(View):
 
     def get(self, element: int) -> Any:
         """Read one element on the scalar unit."""
-        return scalars.get_value(here(self._core), self[whole(element, "an index") :])
+        return scalars.get_value(here(self._core), self._at(element))
 
     def set(self, element: int, value: float) -> None:
         """Write one element on the scalar unit. In GM it goes through a 64-byte cache line."""
-        scalars.set_value(here(self._core), self[whole(element, "an index") :], value)
+        scalars.set_value(here(self._core), self._at(element), value)
 
     def __repr__(self) -> str:
         """Show the contents, for `print` and debuggers. Looking is not an access."""

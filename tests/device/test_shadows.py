@@ -52,12 +52,12 @@ def test_a_region_knows_which_bytes_are_defined(stores):
     )
 )
 def test_hazards_are_exactly_the_unordered_conflicts(program):
-    ordering, region = Ordering(auto_sync=False), Region("a buffer", Role.BUFFER, SITE, 64)
+    ordering, region = Ordering(False, list(Pipe), False), Region("a buffer", Role.BUFFER, SITE, 64)
     accesses, complete = [], {pipe: set() for pipe in Pipe}
     for step in program:
         if len(step) == 2:
             source, target = step
-            ordering.wait(target, ordering.signal(source))
+            ordering.sync(source, target)
             own = {number for number, access in enumerate(accesses) if access[0] is source}
             complete[target] |= complete[source] | own
             continue
@@ -68,6 +68,7 @@ def test_hazards_are_exactly_the_unordered_conflicts(program):
             and theirs & touched(footprint, start)
             for number, (_, other, theirs) in enumerate(accesses)
         )
-        ordering.issue(pipe)
-        assert bool(ordering.access(region, start, footprint, pipe, use, SITE)) == expected
+        timeline = ordering.timelines[pipe]
+        timeline.issued += 1
+        assert bool(timeline.access(region, start, footprint, use, SITE)) == expected
         accesses.append((pipe, use, touched(footprint, start)))

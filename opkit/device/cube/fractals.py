@@ -73,10 +73,6 @@ def disjoint_rows(core: AiCore, count: int, length: int, pitch: int) -> Footprin
     return footprints.rows(count, length, pitch)
 
 
-def shifted(view: View, distance: int) -> View:
-    return View(view.region, view.offset + distance, view.dtype, view.lease)
-
-
 def arranged(
     arrange: Callable[[Bytes], Bytes], values: Bytes, undefined: Undefined | None
 ) -> tuple[Bytes, Undefined | None]:

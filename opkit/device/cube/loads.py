@@ -24,7 +24,6 @@ from opkit.device.cube.fractals import (
     require_in,
     require_multiple,
     require_same_dtype,
-    shifted,
     swapped,
     transposed,
 )
@@ -129,9 +128,9 @@ def copy_nz(core: AiCore, dst: View, src: View, fields: Nd2Nz) -> None:
         return swapped(data, rows, strips)
 
     for matrix in range(matrices):
-        origin = shifted(src, matrix * fields.src_matrix_stride * size)
+        origin = src.shifted(matrix * fields.src_matrix_stride * size)
         values, undefined = arranged(arrange, *copies.fetch(core, origin, source))
-        target = shifted(dst, matrix * fields.dst_matrix_stride * size)
+        target = dst.shifted(matrix * fields.dst_matrix_stride * size)
         if row_pitch == BLOCK:
             written = disjoint_rows(core, strips, rows * BLOCK, strip_pitch)
         else:
@@ -187,7 +186,7 @@ def load_2d(core: AiCore, dst: View, src: View, fields: Load2D) -> None:
     if not fields.times:
         return
     source = footprints.rows(fields.times, FRACTAL, fields.src_stride * FRACTAL)
-    moved = core.read(shifted(src, fields.start * FRACTAL), source)
+    moved = core.read(src.shifted(fields.start * FRACTAL), source)
     if fields.transpose:
         moved = arranged(lambda data: swapped(data, ROWS, ROWS, 2), *moved)
     core.write(dst, footprints.rows(fields.times, FRACTAL, (fields.dst_gap + 1) * FRACTAL), *moved)
@@ -212,7 +211,7 @@ def load_transposed(core: AiCore, dst: View, src: View, fields: LoadTransposed) 
         return flat(squares.transpose(0, 2, 1, 4, 3))
 
     source = footprints.rows(fields.times, square, fields.src_stride * square)
-    moved = arranged(arrange, *core.read(shifted(src, fields.start * square), source))
+    moved = arranged(arrange, *core.read(src.shifted(fields.start * square), source))
     step, apart = fields.dst_gap + 1, fields.dst_fractal_gap + 1
     if halves == 1 or apart == 1:
         target = disjoint_rows(core, fields.times, square, step * FRACTAL)
@@ -233,7 +232,7 @@ def load_2d_v2(core: AiCore, dst: View, src: View, fields: Load2DV2) -> None:
     if not (rows and strips):
         return
     size = src.dtype.size
-    start = shifted(src, (first_strip * src_stride + first_row) * FRACTAL)
+    start = src.shifted((first_strip * src_stride + first_row) * FRACTAL)
     moved = core.read(start, footprints.rows(strips, rows * FRACTAL, src_stride * FRACTAL))
     count = strips
     if transpose:
@@ -264,7 +263,7 @@ def load_3d(core: AiCore, dst: View, src: View, fields: Load3D) -> None:
     core.require_range("the last row", first_row + rows, rows, align_up(height, ROWS))
     core.require_range("the last column", first_column + columns, columns, align_up(width, side))
     strips, rows = -(-columns // side), min(rows, height - first_row)
-    start = shifted(src, (first_column // side * height + first_row) * BLOCK)
+    start = src.shifted((first_column // side * height + first_row) * BLOCK)
     moved = core.read(start, footprints.rows(strips, rows * BLOCK, height * BLOCK))
     whole_rows = align_up(rows, max(ROWS, side) if transpose else ROWS)
     whole_strips = align_up(strips, 2) if transpose and size == 4 else strips

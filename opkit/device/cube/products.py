@@ -76,7 +76,7 @@ def mmad(core: AiCore, dst: View, a: View, b: View, bias: View | None, fields: M
     if not (m and n and k):
         return
     if fields.unit_flag:
-        core.ordering.wait(Pipe.M, core.ordering.signal(Pipe.FIX))
+        core.ordering.sync(Pipe.FIX, Pipe.M)
     height, strips = align_up(m, ROWS), -(-n // ROWS)
     left, left_undefined = _read_a(core, a, fields)
     right, right_undefined = _read_nz(core, b, strips * ROWS, k)
@@ -164,7 +164,7 @@ def fixpipe(core: AiCore, dst: View, src: View, fields: Fixpipe) -> None:
     if split and not (nz and dst.dtype is DType.f32):
         core.halt("unsupported-dtype", "fixpipe splits channels only for f32 in NZ")
     if unit_flag:
-        core.ordering.wait(Pipe.FIX, core.ordering.signal(Pipe.M))
+        core.ordering.sync(Pipe.M, Pipe.FIX)
     size, strips, width = dst.dtype.size, -(-n // ROWS), ROWS // 2 if split else ROWS
     if nz:
         require_multiple(core, "n", n, width)

@@ -61,7 +61,7 @@ def reduce(
         # Its library takes only dense rows, so the padding is made to take part.
         view, length = src if by_rows else dst, columns * width
         padding = footprints.rows(rows if by_rows else 1, gap, length + gap)
-        spoil(core, View(view.region, view.offset + length, view.dtype, view.lease), padding)
+        spoil(core, view.shifted(length), padding)
 
 
 def reduce_work(row: Instruction, width: int, rows: int, columns: int) -> int:

@@ -75,7 +75,7 @@ def merge(
     if not has_work(core, (total := sum(taken)) * repeats):
         return [0] * len(lists)
     for step in range(0, repeats * total * _PAIR, total * _PAIR):
-        sources = [(_after(view, step), run(n * _PAIR)) for view, n in lists if n]
+        sources = [(view.shifted(step), run(n * _PAIR)) for view, n in lists if n]
         for view, _ in sources:
             require_local(core, view, _PAIR)
         read = [core.read(*source) for source in sources]
@@ -92,7 +92,7 @@ def merge(
                 np.searchsorted(ends, order, "right"), minlength=len(lists)
             ).tolist()
             unknown = unknown and unknown._replace(bits=unknown.bits[: len(order) * _PAIR])
-        target = _after(dst, step), run(len(order) * _PAIR)
+        target = dst.shifted(step), run(len(order) * _PAIR)
         require_disjoint(core, target, sources)
         require_local(core, dst)
         core.write(*target, pairs[order].ravel(), unknown)
@@ -128,7 +128,3 @@ def _moved(bits: Bytes, order: Array, width: int, length: int) -> Bytes:
     moved: Bytes = bits[order].reshape(-1, length, _PAIR)
     moved[moved[:, :, :width].any((1, 2))] = 0xFF
     return moved.ravel()
-
-
-def _after(view: View, size: int) -> View:
-    return View(view.region, view.offset + size, view.dtype, view.lease)

@@ -106,7 +106,7 @@ class VectorFunction:
         if whole := max(size - (view.offset + size) % BLOCK, 0):
             self.write(view, run(whole), contents.part(slice(whole)), register)
         if whole < size:
-            rest = View(view.region, view.offset + whole, view.dtype, view.lease)
+            rest = view.shifted(whole)
             kept = contents.part(slice(whole, None))
             self._tails[holder] = _Tail(rest, kept, register, self.core.site)
 

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 from re import search
 from typing import Any
 
 import numpy as np
 
 from opkit.device import operands
-from opkit.device.arithmetic import Array, convert, formula, round_to_whole, saturated
+from opkit.device.arithmetic import NEAREST, Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
 from opkit.device.footprints import first_shared, run
-from opkit.device.halves import by_way_of_f32
+from opkit.device.halves import QUICK_CASTS, by_way_of_f32
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import (
     Count,
@@ -33,12 +33,13 @@ from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.words import listing
 
+Function = Callable[..., Array]
 _CAST = INSTRUCTIONS["cast"]
 _I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 
 
 @cache
-def _on_lanes(meaning: str, dtype: DType) -> tuple[Callable[..., Array], bool]:
+def _on_lanes(meaning: str, dtype: DType) -> tuple[Function, bool]:
     """The function that `apply` takes for a meaning, and whether it reads the destination."""
     function = formula(meaning)
     if dtype is DType.f16 and meaning in ("a + b", "a - b", "a * b", "quotient(a, b)"):
@@ -105,7 +106,7 @@ def _accumulate(
     dst: View,
     sources: Sequence[View],
     repeats: Repeats | Masked,
-    function: Callable[..., Array],
+    function: Function,
 ) -> None:
     """Run the repeats one by one. The first source may still not see an earlier one's result."""
     a, size = sources[0], repeats.lanes * dst.dtype.size
@@ -113,8 +114,8 @@ def _accumulate(
     operands.require_apart(core, dst, written, a, read, size, size)
     for step in range(repeats.times):
         target, *others = (
-            View(v.region, v.offset + step * repeats.strides(i)[0] * BLOCK, v.dtype, v.lease)
-            for i, v in enumerate((dst, *sources))
+            view.shifted(step * repeats.strides(operand)[0] * BLOCK)
+            for operand, view in enumerate((dst, *sources))
         )
         one = repeats._replace(times=1)
         if isinstance(one, Masked):
@@ -123,27 +124,36 @@ def _accumulate(
 
 
 def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
-    if rounding not in ROUNDINGS:
-        raise ValueError(f"unknown rounding {rounding!r}; choose from {listing(ROUNDINGS, 'or')}")
     source, target = src.dtype, dst.dtype
-    if (scale := core.registers.scale) is not None and (source, target) == (DType.i32, DType.f16):
+    if function := _conversion(core.soc.arch, source, target, rounding):
+        core.issue(_CAST, source)
+        apply(core, dst, (src,), count, function)
+    elif rounding not in ROUNDINGS:
+        raise ValueError(f"unknown rounding {rounding!r}; choose from {listing(ROUNDINGS, 'or')}")
+    elif (source, target) == (DType.i32, DType.f16) and (scale := core.registers.scale) is not None:
         core.issue(INSTRUCTIONS["cast_scaled"], source)
         apply(core, dst, (src,), count, lambda a: convert(a * np.float64(scale), target))
-        return
-    if (source, target) in _I4_CASTS:
+    elif (source, target) in _I4_CASTS:
         _cast_i4(core, dst, src, rounding, count)
-        return
-    core.issue(_CAST, source, target)
-    if rounding not in (roundings := CASTS[core.soc.arch][source, target]):
+    else:
+        core.issue(_CAST, source, target)
         core.halt(
             "unsupported-dtype",
             f"{core.soc} cannot cast {source} to {target} with rounding {rounding!r}",
-            help=f"use {listing(map(repr, roundings), 'or')}",
+            help=f"use {listing(map(repr, CASTS[core.soc.arch][source, target]), 'or')}",
         )
+
+
+@lru_cache(maxsize=1024)
+def _conversion(arch: int, source: DType, target: DType, rounding: str) -> Function | None:
+    """None unless the architecture has that cast."""
+    if rounding not in CASTS[arch].get((source, target), ()):
+        return None
     if source is target:
-        apply(core, dst, (src,), count, round_to_whole, (rounding,))
-    else:
-        apply(core, dst, (src,), count, convert, (target, rounding))
+        return lambda values: round_to_whole(values, rounding)
+    if rounding in NEAREST and (quick := QUICK_CASTS.get((source, target))):
+        return quick
+    return lambda values: convert(values, target, rounding)
 
 
 def _cast_i4(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
@@ -188,47 +198,61 @@ def apply(
     dst: View,
     sources: Sequence[View],
     count: Count,
-    function: Callable[..., Array],
+    function: Function,
     constants: tuple[Any, ...] = (),
     reads_destination: bool = False,
 ) -> None:
     """`function` is given the sources, the constants, and then dst if it reads that."""
     dtype = dst.dtype
-    total = count
-    if isinstance(total, tuple):
-        total = operands.extent(core, total, _widest(dst, sources), len(sources))[1]
-    if not has_work(core, total):
-        return
-    target = footprint_of(dst, count, 0)
-    arrays, unknown = [], []
-    for operand, src in enumerate((*sources, dst) if reads_destination else sources, 1):
-        source = target if operand > len(sources) else footprint_of(src, count, operand)
+    is_plain = type(count) is int and count > 0
+    if not is_plain:
+        lanes, total = operands.extent(core, count, _widest(dst, sources), len(sources))
+        if not has_work(core, total):
+            return
+    target = run(count * dtype.size) if is_plain else footprint_of(dst, count, 0)
+    arrays: list[Array] = []
+    unknown = []
+    for src in sources:
+        if is_plain:
+            source = run(count * src.dtype.size)
+        else:
+            source = footprint_of(src, count, len(arrays) + 1)
         values, undefined = load(core, src, source)
         arrays.append(values)
         if undefined:
             unknown.append((undefined, src.dtype.size))
-        if src.region is dst.region:
-            lanes = count.lanes if isinstance(count, tuple) else REPEAT // _widest(dst, sources)
+        if src.region is dst.region and not (
+            is_plain and source is target and src.offset == dst.offset
+        ):
+            lanes = REPEAT // _widest(dst, sources) if is_plain else lanes
             writes, reads = lanes * dtype.size, lanes * src.dtype.size
             operands.require_apart(core, dst, target, src, source, writes, reads)
-    if constants:
-        arrays[len(sources) : len(sources)] = constants
+    arrays += constants
+    if reads_destination:
+        values, undefined = load(core, dst, target)
+        arrays.append(values)
+        if undefined:
+            unknown.append((undefined, dtype.size))
+        if not is_plain:
+            size = lanes * dtype.size
+            operands.require_apart(core, dst, target, dst, target, size, size)
     result = function(*arrays)
     if not sources:
-        core.require_range("the count", total, 0, 2**24)
-        result = np.full(total, result)
+        core.require_range("the count", target.size // dtype.size, 0, 2**24)
+        result = np.full(target.size // dtype.size, result)
     elif core.saturating:
         result = saturated(result, dtype)
-    if not unknown:
-        undefined = None
-    elif core.instruction.flow is Flow.BIT:
-        bits = reduce(np.bitwise_or, (each.bits for each, _ in unknown))
-        undefined = Undefined(bits, unknown[0][0].origin)
-    else:
-        undefined = to_bits(by_lane(*unknown), dtype.size)
     if result.dtype is not dtype.numpy:
         result = result.astype(dtype.numpy)
-    store(core, dst, target, result, undefined)
+    store(core, dst, target, result, _spread(core, unknown, dtype) if unknown else None)
+
+
+def _spread(core: AiCore, unknown: list[tuple[Undefined, int]], dtype: DType) -> Undefined | None:
+    """The undefined bits of a result, from those of its sources and their lanes' widths."""
+    if core.instruction.flow is Flow.BIT:
+        bits = reduce(np.bitwise_or, (each.bits for each, _ in unknown))
+        return Undefined(bits, unknown[0][0].origin)
+    return to_bits(by_lane(*unknown), dtype.size)
 
 
 def _widest(dst: View, sources: Sequence[View]) -> int:

@@ -66,7 +66,7 @@ def gather(
         )
     index, last = places // width, int(places[places.argmax()]) // width * width
     if src.offset + last + width > len(src.region.data):
-        core.read(View(src.region, src.offset + last, src.dtype, src.lease), run(width))
+        core.read(src.shifted(last), run(width))
         raise Halt  # the read has reported it
     _shuffle(core, dst, target, src, run(last + width), index)
 

@@ -75,8 +75,7 @@ def _by_buffer(
         offsets = [blocks.starts[row].offset for row in rows]
         first = blocks.starts[rows[offsets.index(min(offsets))]]
         starts = tuple(offset - first.offset for offset in offsets)
-        view = View(first.region, first.offset + skipped, first.dtype, first.lease)
-        yield rows, view, _footprint(starts, times, blocks.stride, size)
+        yield rows, first.shifted(skipped), _footprint(starts, times, blocks.stride, size)
 
 
 @lru_cache(maxsize=256)

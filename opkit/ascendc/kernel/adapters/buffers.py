@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opkit.ascendc.kernel.adapters.running import Place, Running, adapter
-from opkit.device import sync
+from opkit.device import queues
 from opkit.device.memory import View
 from opkit.device.pipes import Pipe
 from opkit.spec.errors import UnsupportedError
@@ -46,7 +46,7 @@ def _way(source: str, target: str) -> tuple[str, Space, Pipe, Pipe]:
     return way
 
 
-def _queue(run: Running, handle: int) -> sync.BufferQueue:
+def _queue(run: Running, handle: int) -> queues.BufferQueue:
     if not handle:
         advice = "call InitBuffer on every path that leads here"
         run.core.halt("queue-misuse", "this queue has no buffers", help=advice)
@@ -57,7 +57,7 @@ def _queue(run: Running, handle: int) -> sync.BufferQueue:
 def init_queue(run: Running, source: str, target: str, buffers: int, size: int, at: int) -> int:
     name, space, producer, consumer = _way(source, target)
     handle = len(run.queues) + 1
-    run.queues[handle] = sync.BufferQueue(
+    run.queues[handle] = queues.BufferQueue(
         run.core, name, producer, consumer, size, buffers, space, None if at < 0 else at
     )
     run.queues[handle].keeps = buffers == 1
@@ -143,12 +143,12 @@ def fill_pool(run: Running, used: int, size: int) -> None:
 def release(run: Running, position: str, start: int, stop: int) -> None:
     space = _space(position)
     held = (each for each in run.core.buffers if each.space is space)
-    sync.release(run.core, run.queues.values(), {b for b in held if start <= b.address < stop})
+    queues.release(run.core, run.queues.values(), {b for b in held if start <= b.address < stop})
 
 
 @adapter
 def reset(run: Running) -> None:
-    sync.release(run.core, run.queues.values(), set(run.core.buffers))
+    queues.release(run.core, run.queues.values(), set(run.core.buffers))
     run.core.tops.clear()
     run.core.scratch = 0
     reset_registers(run)

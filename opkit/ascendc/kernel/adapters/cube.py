@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from opkit.ascendc.kernel.adapters.running import Running, adapter, number
 from opkit.device.core import AiCore
 from opkit.device.cube import loads, products
-from opkit.device.cube.fractals import ROWS, shifted
+from opkit.device.cube.fractals import ROWS
 from opkit.device.memory import View
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import UnsupportedError
@@ -96,6 +96,6 @@ def fixpipe(
         )
     count, src_rows, dst_elements = (1, 0, 0) if given.nz else matrices
     for matrix in range(count):
-        target = shifted(dst, matrix * dst_elements * dst.dtype.size)
-        source = shifted(src, matrix * src_rows * ROWS * src.dtype.size)
+        target = dst.shifted(matrix * dst_elements * dst.dtype.size)
+        source = src.shifted(matrix * src_rows * ROWS * src.dtype.size)
         products.fixpipe(core, target, source, given)

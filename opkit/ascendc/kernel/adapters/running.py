@@ -10,9 +10,9 @@ from opkit.device.arithmetic import UNSIGNED
 from opkit.device.core import AiCore
 from opkit.device.launch import Launch
 from opkit.device.memory import POISON, Region, Role, View
+from opkit.device.queues import BufferQueue
 from opkit.device.regbase.vector_functions import VectorFunction
 from opkit.device.registers import Masked
-from opkit.device.sync import BufferQueue
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import Space

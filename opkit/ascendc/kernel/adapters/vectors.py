@@ -133,7 +133,7 @@ def reduce_all(
     count = run.lanes(lanes, src.dtype.size)
     reductions.reduce_all(run.core, row, dst, src, work, count, bool(indexed))
     if run.core.soc.arch == 2201:  # there the scalar pipe waits for the result, and stores it
-        run.core.ordering.wait(Pipe.S, run.core.ordering.signal(Pipe.V))
+        run.core.ordering.sync(Pipe.V, Pipe.S)
 
 
 @adapter
