@@ -4,7 +4,7 @@ from pathlib import Path
 
 from opkit.dispatch import Table
 from opkit.readers.cann.reader import read_cann
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME
 from tests.editing import edit, write

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opkit.readers.cann import layout
-from opkit.readers.cann.tree import Tree
 from opkit.readers.mindspore import read_mindspore, registered_in
 from opkit.readers.model import Reading
 from opkit.readers.package import MANIFEST, read_package
 from opkit.readers.package.manifest import read_name
+from opkit.readers.tree import Tree
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import letters_of, listing, suggest

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from opkit.readers.cann.tree import Tree
 from opkit.readers.discovery import Source
 from opkit.readers.faults import cut_short
 from opkit.readers.model import Reading
+from opkit.readers.tree import Tree
 
 
 class Forest:

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
 
-from opkit.readers.cann.registration.located_json import JsonPlace, parse_json
+from opkit.readers.located_json import JsonPlace, parse_json
 from opkit.readers.mindspore.data_types import MEMBERS, tensor_type
 from opkit.readers.mindspore.fields import parse_default
 from opkit.readers.package.manifest import MAX_SIGNATURES, listed

@@ -11,7 +11,7 @@ from rich.text import Text
 from opkit.report.console import SEVERITY_STYLES, columns, joined, plain
 
 if TYPE_CHECKING:
-    from opkit.rules import Rule
+    from opkit.rules.registry import Rule
 
 
 def show_rules(console: Console, rules: Iterable[Rule]) -> None:

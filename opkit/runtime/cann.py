@@ -22,9 +22,9 @@ from opkit.device.launch import MAX_BLOCKS, Launch
 from opkit.device.memory import Region
 from opkit.dispatch import SPARE_BYTES, Entry, Table
 from opkit.dispatch.decoding import decode
-from opkit.readers.cann.tree import Tree
 from opkit.readers.discovery import Source
 from opkit.readers.model import Reading
+from opkit.readers.tree import Tree
 from opkit.runtime.calls import choose_soc
 from opkit.runtime.execution import output_shapes
 from opkit.runtime.guard import default_limit

@@ -4,7 +4,7 @@ import pytest
 
 from opkit.readers.cann import layout
 from opkit.readers.cann.registration import read_registration
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.dtypes import DType
 from opkit.spec.operator import Presence
 from tests.editing import line_of, write

@@ -6,7 +6,7 @@ from opkit.readers.cann import layout
 from opkit.readers.cann.registration import read_registration
 from opkit.readers.cann.registration.prototype import read_prototypes
 from opkit.readers.cann.registration.readme import read_readme
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.dtypes import DType
 from tests.cann_operator import FILES, FOLDER, NAME
 from tests.editing import edit, write

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from opkit.readers.cann import reader
-from opkit.readers.cann.tree import MAX_FILE_BYTES, Tree
 from opkit.readers.discovery import find, find_one
+from opkit.readers.tree import MAX_FILE_BYTES, Tree
 from opkit.rules import verdict
 from opkit.rules.registry import Check, load
 from opkit.spec.errors import InputError, KernelError

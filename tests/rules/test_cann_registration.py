@@ -6,7 +6,7 @@ import re
 import pytest
 
 from opkit.readers.cann.reader import read_cann
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.rules.catalogue import RULES
 from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME

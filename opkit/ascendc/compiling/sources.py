@@ -10,12 +10,12 @@ from pathlib import Path
 from posixpath import normpath
 
 from opkit.ascendc.compiling import cache
-from opkit.readers.cann.code.host_files import sources_in
 from opkit.readers.cann.code.toolchain import serves
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.source import Source
+from opkit.readers.cann.layout import sources_in
 from opkit.readers.cann.registration.cmake import read_commands
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 
 _INCLUDED = re.compile(r'"([^"]+)"|<([^>]+\.h\w*)>')

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from opkit.readers.cann.syntax import blank_comments
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 
 HOST = "op_host"
 BUILD_CONFIG = "scripts/kernel/binary_config/ascendc_config.json"
 _SOURCES = (".cpp", ".cc")
+_HOST_FOLDERS = (HOST, "op_tiling", "op_graph")
+_NOT_HOST = ("op_api", "config", "tests", "fusion_pass")
 _ROOT_MARKS = (".git", BUILD_CONFIG, "build.sh", "CMakePresets.json", "cmake")
 _DEF = re.compile(r"_def(_.*)?$")
 _REGISTERED = re.compile(r"OP_ADD(?<!\wOP_ADD)\s*\(\s*(\w+)")
@@ -66,6 +69,19 @@ def owners(tree: Tree, file: Path) -> tuple[Path, list[str]] | None:
             namesakes = [name for name in names if file.name.startswith(name)]
             return folder, [max(namesakes, key=len)] if namesakes else names
     return None
+
+
+def sources_in(tree: Tree, folder: Path) -> Iterator[Path]:
+    """An operator's host sources. Of op_graph, that is only the inference."""
+    for part in (name for name in tree.listing(folder)[1] if name in _HOST_FOLDERS):
+        pending = [folder / part]
+        for each in pending:
+            files, folders = tree.listing(each)
+            pending += (each / name for name in folders if name not in _NOT_HOST)
+            for name in files:
+                is_wanted = "infer" in name if part == "op_graph" else not name.startswith("aclnn_")
+                if is_wanted and name.endswith(_SOURCES):
+                    yield each / name
 
 
 def snake_case(op_type: str) -> str:

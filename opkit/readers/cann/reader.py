@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from opkit.readers.cann.registration import read_registration
-from opkit.readers.cann.tree import SAVE_AS_UTF8, Tree
 from opkit.readers.faults import cut_short
 from opkit.readers.model import Reading
+from opkit.readers.tree import SAVE_AS_UTF8, Tree
 from opkit.spec.findings import Unread
 from opkit.spec.words import listing
 
@@ -32,7 +32,7 @@ def read_cann(tree: Tree, folder: Path, name: str, with_code: bool = True) -> Re
 
 def _with_code(tree: Tree, reading: Reading) -> Reading:
     try:
-        from opkit.readers.cann.code import read_builds
+        from opkit.readers.cann.code.builds import read_builds
 
         builds, findings, unread = read_builds(tree, reading)
     except Exception as error:  # the registration can still be checked

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from opkit.readers.cann.tree import Tree, read_bytes
 from opkit.readers.model import Reading
+from opkit.readers.tree import Tree, read_bytes
 from opkit.spec.errors import KernelError
 
 

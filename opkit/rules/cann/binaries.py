@@ -13,13 +13,13 @@ from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
-from opkit.readers.cann.registration.located_json import JsonPlace
 from opkit.readers.cann.registration.model import (
     BinaryConfig,
     BinaryEntry,
     BinaryTensor,
     Target,
 )
+from opkit.readers.located_json import JsonPlace
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.findings import Location, Severity
 from opkit.spec.layouts import LAYOUTS, Layout

@@ -15,8 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from opkit.readers.cann.tree import Accesses, Listing, Tree, fingerprint, list_folder, read_bytes
 from opkit.readers.discovery import Source
+from opkit.readers.tree import Accesses, Listing, Tree, fingerprint, list_folder, read_bytes
 from opkit.rules.duplicates import Claim
 from opkit.rules.verdict import Checked
 from opkit.spec.errors import InputError, KernelError

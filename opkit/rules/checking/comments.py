@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.tree import read_bytes
+from opkit.readers.tree import read_bytes
 from opkit.rules.checking.settings import rules_in
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding, Location, Related

@@ -9,8 +9,8 @@ from os.path import lexists
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.tree import read_bytes
 from opkit.readers.toml import Value
+from opkit.readers.tree import read_bytes
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.names import Names
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opkit.readers.cann.code.host import Host
-from opkit.readers.cann.code.host_files import HostFiles
-from opkit.readers.cann.code.kernel import Kernel, read_kernel
+from opkit.readers.cann.code.host.facts import Host
+from opkit.readers.cann.code.host.files import HostFiles
+from opkit.readers.cann.code.kernel.entry import Kernel, read_kernel
 from opkit.readers.cann.code.plans import Group, share_plans
 from opkit.readers.cann.code.toolchain import architecture, kernel_platform, tests_architecture
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
 from opkit.readers.cann.cpp.unit import Unit
 from opkit.readers.cann.registration.model import Target
-from opkit.readers.cann.tree import Tree
 from opkit.readers.model import Build, Code, HostPlan, Reading
+from opkit.readers.tree import Tree
 from opkit.spec.findings import Finding, Unread
 from opkit.spec.operator import OpSpec, Port
 from opkit.spec.structs import Struct

@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opkit.readers.cann.code.host_files import HostFile, HostFiles
-from opkit.readers.cann.code.host_plans import KeySetting, Value, key_settings, struct_writes
-from opkit.readers.cann.code.kernel import Kernel
-from opkit.readers.cann.code.shared_keys import KeyTable, key_tables
+from opkit.readers.cann.code.host.files import HostFile, HostFiles
+from opkit.readers.cann.code.host.shared_keys import KeyTable, key_tables
+from opkit.readers.cann.code.host.writes import KeySetting, Value, key_settings, struct_writes
+from opkit.readers.cann.code.kernel.entry import Kernel
 from opkit.readers.model import HostPlan
 from opkit.spec.findings import Finding, Related, Severity
 from opkit.spec.keys import PLAIN_AXIS, Axis, AxisValue, number

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 
 _PARTS = ("op_kernel", "op_host", "op_host/op_tiling")
 _SHARED = ("common", "common/inc", "common/include", "common/inc/kernel", "common/include/kernel")

@@ -22,8 +22,8 @@ from opkit.readers.cann.registration.op_def import read_op_def
 from opkit.readers.cann.registration.prototype import read_prototypes
 from opkit.readers.cann.registration.readme import read_readme
 from opkit.readers.cann.registration.targets import Resolved, resolve
-from opkit.readers.cann.tree import Tree
 from opkit.readers.model import Reading
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Unread
 

@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from opkit.readers.cann.registration.located_json import JsonPlace, parse_json
 from opkit.readers.cann.registration.model import (
     BinaryAttribute,
     BinaryConfig,
@@ -15,6 +14,7 @@ from opkit.readers.cann.registration.model import (
     KeySection,
 )
 from opkit.readers.cann.syntax import Lines
+from opkit.readers.located_json import JsonPlace, parse_json
 from opkit.spec.findings import Finding, Location, Unread
 from opkit.spec.operator import Reference
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from opkit.readers.cann.cpp.source import Source
 from opkit.readers.cann.registration.model import HostName
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.operator import Reference
 

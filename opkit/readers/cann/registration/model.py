@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.registration.located_json import JsonPlace
+from opkit.readers.located_json import JsonPlace
 from opkit.spec.attributes import Attribute
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location

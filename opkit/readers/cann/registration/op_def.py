@@ -13,7 +13,7 @@ from opkit.readers.cann.layout import Definition
 from opkit.readers.cann.registration.builders import Config, OpDef
 from opkit.readers.cann.registration.interpreter import Interpreter, NotUnderstoodError
 from opkit.readers.cann.registration.program import Program, Source, expression
-from opkit.readers.cann.tree import Tree
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Location, Unread
 from opkit.spec.operator import Reference

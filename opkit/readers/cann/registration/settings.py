@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from opkit.readers.cann.registration.cmake import Command, read_commands
-from opkit.readers.cann.registration.located_json import located_items
 from opkit.readers.cann.registration.model import BuildEntry, KeySection, Target
 from opkit.readers.cann.syntax import Lines
-from opkit.readers.cann.tree import Tree
+from opkit.readers.located_json import located_items
+from opkit.readers.tree import Tree
 from opkit.spec.findings import Location
 from opkit.spec.operator import Reference
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from opkit.readers.cann.code import conditions
-from opkit.readers.cann.code.branches import Paths, Step
-from opkit.readers.cann.code.plain_keys import keys_named
+from opkit.readers.cann.code.kernel import conditions
+from opkit.readers.cann.code.kernel.branches import Paths, Step
+from opkit.readers.cann.code.kernel.plain_keys import keys_named
 from opkit.readers.cann.cpp.brackets import bare
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import expression

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from opkit.readers.cann.code.kernel.unknown_keys import UnknownKeysError
 from opkit.readers.cann.code.toolchain import BUILT_IN, LIST, MIX
-from opkit.readers.cann.code.unknown_keys import UnknownKeysError
 from opkit.readers.cann.cpp.brackets import Call, bare, calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.spec.dtypes import DType

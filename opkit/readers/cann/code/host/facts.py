@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from opkit.readers.cann.code import host_reads
-from opkit.readers.cann.code.host_files import HostFiles
-from opkit.readers.cann.code.value_reads import ValueRead, value_reads
+from opkit.readers.cann.code.host import reads
+from opkit.readers.cann.code.host.files import HostFiles
+from opkit.readers.cann.code.host.value_reads import ValueRead, value_reads
 from opkit.readers.model import Code, HostSource
 from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Reference
@@ -17,23 +17,19 @@ class Host:
         self._files = files
         self._names = [port.name for port in spec.inputs]
         self._reads = [read for read in value_reads(files) if 0 <= read.position < len(self._names)]
-        self._prints = tuple(each for file in files.own for each in host_reads.prints(file.text))
+        self._prints = tuple(each for file in files.own for each in reads.prints(file.text))
         every = files.files.values()
         self._source = HostSource(
             attribute_reads=tuple(
-                r for file in files.own for r in host_reads.attribute_reads(file, spec)
+                r for file in files.own for r in reads.attribute_reads(file, spec)
             ),
             accesses=(
-                *(each for file in files.own for each in host_reads.accesses(file)),
-                *(
-                    t
-                    for file in files.own
-                    for t in host_reads.presence_tests(file.text, self._names)
-                ),
+                *(each for file in files.own for each in reads.accesses(file)),
+                *(t for file in files.own for t in reads.presence_tests(file.text, self._names)),
             ),
             shape_value_reads=self._first(read for read in self._reads if read.is_inference),
-            tiling_dependency=host_reads.dependency(every, spec.type, "Tiling"),
-            shape_dependency=host_reads.dependency(every, spec.type, "InferShape"),
+            tiling_dependency=reads.dependency(every, spec.type, "Tiling"),
+            shape_dependency=reads.dependency(every, spec.type, "InferShape"),
         )
 
     def code_for(self, archs: Sequence[int | None]) -> Code:
@@ -47,7 +43,7 @@ class Host:
         launches = (
             text.location(call.start)
             for text in texts
-            for call in host_reads.method_calls(text, "SetBlockDim")
+            for call in reads.method_calls(text, "SetBlockDim")
             if any(user.serves(archs) for user in self._files.users(text, call.start))
         )
         sets_schedule_mode = any(
@@ -55,7 +51,7 @@ class Host:
             if text.path in files
             else call.arguments[0] != "0"
             for text in texts
-            for call in host_reads.method_calls(text, "SetScheduleMode")
+            for call in reads.method_calls(text, "SetScheduleMode")
         )
         source = self._source._replace(
             paths=tuple(path for path in self._files.sources if path in files),
@@ -63,12 +59,12 @@ class Host:
             launches=tuple(launches),
             sets_schedule_mode=sets_schedule_mode,
         )
-        reads = (r for r in self._reads if not r.is_inference and r.file.serves(archs))
-        return Code(prints=self._prints, value_reads=self._first(reads), host_source=source)
+        values = (r for r in self._reads if not r.is_inference and r.file.serves(archs))
+        return Code(prints=self._prints, value_reads=self._first(values), host_source=source)
 
-    def _first(self, reads: Iterable[ValueRead]) -> tuple[Reference, ...]:
+    def _first(self, values: Iterable[ValueRead]) -> tuple[Reference, ...]:
         """The first read of each input."""
         places: dict[str, Location] = {}
-        for read in reads:
+        for read in values:
             places.setdefault(self._names[read.position], read.location)
         return tuple(Reference(*each) for each in places.items())

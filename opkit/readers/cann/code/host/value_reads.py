@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opkit.readers.cann.code.host_files import HostFile, HostFiles
+from opkit.readers.cann.code.host.files import HostFile, HostFiles
 from opkit.readers.cann.cpp.brackets import Call, bare, calls, words
 from opkit.readers.cann.cpp.outline import Definition
 from opkit.readers.cann.cpp.source import Text

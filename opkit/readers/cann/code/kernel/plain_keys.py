@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from opkit.readers.cann.code.unknown_keys import UnknownKeysError
+from opkit.readers.cann.code.kernel.unknown_keys import UnknownKeysError
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import (

@@ -16,16 +16,13 @@ from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.records import Records
 from opkit.readers.cann.cpp.source import Source, Text
 from opkit.readers.cann.cpp.unit import HOST, Unit
-from opkit.readers.cann.layout import definitions
-from opkit.readers.cann.tree import Tree
+from opkit.readers.cann.layout import definitions, sources_in
+from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding
 from opkit.spec.operator import Reference
 from opkit.spec.structs import Struct
 
-_FOLDERS = ("op_host", "op_tiling", "op_graph")
-_NOT_HOST = ("op_api", "config", "tests", "fusion_pass")
-_SOURCES = (".cpp", ".cc")
 _IMPLEMENTS = r"IMPL_OP(?:_OPTILING|_INFERSHAPE)?"
 
 
@@ -168,19 +165,6 @@ class HostFiles:
             for path in sources_in(self.tree, home) if home != self.folder else ():
                 if (text := _whole(self.tree, path)) and mention.search(text.code):
                     yield path
-
-
-def sources_in(tree: Tree, folder: Path) -> Iterator[Path]:
-    """Of op_graph, only inference is host code in this sense."""
-    for part in (name for name in tree.listing(folder)[1] if name in _FOLDERS):
-        pending = [folder / part]
-        for each in pending:
-            files, folders = tree.listing(each)
-            pending += (each / name for name in folders if name not in _NOT_HOST)
-            for name in files:
-                is_wanted = "infer" in name if part == "op_graph" else not name.startswith("aclnn_")
-                if is_wanted and name.endswith(_SOURCES):
-                    yield each / name
 
 
 def _whole(tree: Tree, path: Path) -> Text | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from opkit.readers.cann.code.host_files import HostFile
+from opkit.readers.cann.code.host.files import HostFile
 from opkit.readers.cann.cpp.brackets import Call, bare, calls, words
 from opkit.readers.cann.cpp.source import Text
 from opkit.readers.cann.syntax import STRING

@@ -7,12 +7,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from opkit.readers.cann.code.branches import Paths, follow
-from opkit.readers.cann.code.plain_keys import read_plain_keys, repeated_keys, undefined_macros
-from opkit.readers.cann.code.template_keys import read_template_keys
+from opkit.readers.cann.code.kernel.branches import Paths, follow
+from opkit.readers.cann.code.kernel.plain_keys import (
+    read_plain_keys,
+    repeated_keys,
+    undefined_macros,
+)
+from opkit.readers.cann.code.kernel.template_keys import read_template_keys
+from opkit.readers.cann.code.kernel.unknown_keys import UnknownKeysError
+from opkit.readers.cann.code.kernel.variants import Registered, bind, variants_of
 from opkit.readers.cann.code.toolchain import BUILT_IN
-from opkit.readers.cann.code.unknown_keys import UnknownKeysError
-from opkit.readers.cann.code.variants import Registered, bind, variants_of
 from opkit.readers.cann.cpp.brackets import calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.outline import Definition

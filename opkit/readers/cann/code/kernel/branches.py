@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from opkit.readers.cann.code import conditions
-from opkit.readers.cann.code.conditions import (
+from opkit.readers.cann.code.kernel import conditions
+from opkit.readers.cann.code.kernel.conditions import (
     Bindings,
     Conditions,
     Outcome,
     bind_constant,
     bound,
 )
-from opkit.readers.cann.code.guards import Guards
-from opkit.readers.cann.code.statements import Choice, Simple, Statement, read_body
+from opkit.readers.cann.code.kernel.guards import Guards
+from opkit.readers.cann.code.kernel.statements import Choice, Simple, Statement, read_body
 from opkit.readers.cann.cpp.brackets import bare, split
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import Expression, expression

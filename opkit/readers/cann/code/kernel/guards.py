@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from opkit.readers.cann.code.conditions import Bindings, Conditions, Outcome, bound
+from opkit.readers.cann.code.kernel.conditions import Bindings, Conditions, Outcome, bound
 from opkit.readers.cann.cpp.unit import Guard
 
 

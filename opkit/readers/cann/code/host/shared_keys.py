@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from opkit.readers.cann.code.host_files import HostFile, HostFiles
-from opkit.readers.cann.code.host_reads import method_calls
+from opkit.readers.cann.code.host.files import HostFile, HostFiles
+from opkit.readers.cann.code.host.reads import method_calls
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.readers.cann.cpp.brackets import words
 from opkit.spec.findings import Location

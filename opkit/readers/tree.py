@@ -1,5 +1,4 @@
-"""A CANN repository's files. The reader touches the disk only through this, so what an operator
-depends on is known."""
+"""A repository's files. Readers go through this, so the cache knows what each operator read."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from opkit.readers.cann.code.host_files import HostFile
+from opkit.readers.cann.code.host.files import HostFile
 from opkit.readers.cann.cpp.brackets import bare, calls, closing, words
 from opkit.readers.cann.cpp.expressions import Expression, Operation, evaluate, expression
 from opkit.readers.cann.cpp.outline import Definition

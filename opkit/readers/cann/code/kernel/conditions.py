@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import NamedTuple
 
-from opkit.readers.cann.code.plain_keys import KEY_TESTS
+from opkit.readers.cann.code.kernel.plain_keys import KEY_TESTS
 from opkit.readers.cann.code.toolchain import TYPE_CODES
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.readers.cann.cpp.expressions import (

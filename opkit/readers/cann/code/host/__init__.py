@@ -1,0 +1,1 @@
+"""What host code reads from its context, and the keys and structs that it writes."""

@@ -1,0 +1,1 @@
+"""A kernel's entry, its keys, and what each key runs and fetches."""
