@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,11 +10,11 @@ import numpy as np
 
 from opkit.device.arithmetic import Array
 from opkit.runtime.guard import default_limit
-from opkit.runtime.protocol import Call, Slot, each
+from opkit.runtime.protocol import Call, Slot, by_label, each, labelled
 from opkit.spec.dtypes import DTYPES, DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.layouts import LAYOUTS, Layout, require_convertible
-from opkit.spec.operator import OpSpec, Port, Presence, Signature
+from opkit.spec.operator import OpSpec, Presence, Signature
 from opkit.spec.socs import ASCEND910B, MAX_RANK, PROFILES, SOCS, Soc
 from opkit.spec.words import listing, suggest
 
@@ -89,19 +89,11 @@ def make_call(
     time_limit: float | None = None,
 ) -> Call:
     """Fit named arguments to the first of the signatures that takes them."""
-    inputs = {port.name: _input(spec, port, arguments.get(port.name)) for port in spec.inputs}
-    attributes = {}
-    for attribute in spec.attributes:
-        if (given := arguments.get(attribute.name)) is None and attribute.required:
-            raise InputError(
-                f"{spec.name} needs the attribute `{attribute.name}` ({attribute.type})"
-            )
-        attributes[attribute.name] = (
-            attribute.default if given is None else attribute.convert(given)
-        )
+    inputs = input_slots(spec, arguments, plain_array)
+    attributes = attribute_values(spec, arguments)
     if not signatures:
         raise InputError(f"{spec.name} has no signature for {soc}")
-    offered, seen, elements = len(signatures), dict[str, DType | None](), 0
+    offered, seen = len(signatures), dict[str, DType | None]()
     for name, slot in inputs.items():
         for array in each(slot):
             dtype = _dtype_of(array.dtype)
@@ -115,12 +107,27 @@ def make_call(
                 if type(arguments[name]) in (int, float):
                     message += f"; NumPy reads a Python number as {dtype}, so give it a dtype"
                 raise InputError(message)
-            signatures, seen[name], elements = kept, dtype, elements + array.size
+            signatures, seen[name] = kept, dtype
     # If no signature's layouts hold these ranks, inferring the shapes says so of the first.
     holding = (s for s in signatures if len(signatures) == 1 or _holds_ranks(s, inputs))
     signature = next(holding, signatures[0])
     require_runnable(signature)
-    return Call(soc, signature, inputs, attributes, time_limit or default_limit(elements))
+    return Call(soc, signature, inputs, attributes, time_limit or limit_for(inputs))
+
+
+def limit_for(inputs: Mapping[str, Slot[Array]]) -> float:
+    return default_limit(sum([array.size for array in by_label(inputs).values()]))
+
+
+def attribute_values(spec: OpSpec, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for attribute in spec.attributes:
+        if (given := arguments.get(attribute.name)) is None and attribute.required:
+            raise InputError(
+                f"{spec.name} needs the attribute `{attribute.name}` ({attribute.type})"
+            )
+        values[attribute.name] = attribute.default if given is None else attribute.convert(given)
+    return values
 
 
 def _holds_ranks(signature: Signature, inputs: Mapping[str, Slot[Array]]) -> bool:
@@ -138,19 +145,26 @@ def require_runnable(signature: Signature) -> None:
         require_convertible(name, layout)
 
 
-def _input(spec: OpSpec, port: Port, given: Any) -> Slot[Array]:
-    if given is None:
-        if port.presence is Presence.OPTIONAL:
-            return None
-        raise InputError(f"{spec.name} needs the input `{port.name}`")
-    if port.presence is not Presence.DYNAMIC:
-        return _array(port.name, given)
-    if not isinstance(given, list | tuple):
-        raise InputError(f"{port.name} is a dynamic input, so it takes a list of arrays")
-    return [_array(f"{port.name}[{index}]", item) for index, item in enumerate(given)]
+def input_slots(
+    spec: OpSpec, arguments: Mapping[str, Any], to_array: Callable[[str, Any], Array]
+) -> dict[str, Slot[Array]]:
+    """Every input, in order. `to_array` gets each tensor's label, and what was given for it."""
+    slots: dict[str, Slot[Array]] = {}
+    for port in spec.inputs:
+        if (given := arguments.get(name := port.name)) is None:
+            if port.presence is not Presence.OPTIONAL:
+                raise InputError(f"{spec.name} needs the input `{name}`")
+            slots[name] = None
+        elif port.presence is not Presence.DYNAMIC:
+            slots[name] = to_array(name, given)
+        elif isinstance(given, list | tuple):
+            slots[name] = labelled(to_array, name, list(given))
+        else:
+            raise InputError(f"{name} is a dynamic input, so it takes a list of arrays")
+    return slots
 
 
-def _array(name: str, given: Any) -> Array:
+def plain_array(name: str, given: Any) -> Array:
     """A read-only array in native byte order, which shares memory with the caller's if it can."""
     try:
         array = np.asarray(given)
@@ -158,9 +172,13 @@ def _array(name: str, given: Any) -> Array:
         raise InputError(f"{name} is not an array: {error}") from None
     if (dtype := _dtype_of(array.dtype)) is None:
         raise InputError(f"{name} has NumPy dtype {array.dtype}, which no operator can take")
-    if array.ndim > MAX_RANK:
-        raise InputError(f"{name} has rank {array.ndim}, but the most is {MAX_RANK}")
+    require_rank(name, array.ndim)
     native = array if array.dtype.isnative else array.astype(dtype.numpy)
     plain = native.view(dtype.numpy)
     plain.flags.writeable = False
     return plain
+
+
+def require_rank(name: str, rank: int) -> None:
+    if rank > MAX_RANK:
+        raise InputError(f"{name} has rank {rank}, but the most is {MAX_RANK}")

@@ -42,11 +42,11 @@ class Run:
 def output_shapes(operator: Operator, call: Call) -> dict[str, Slot[Shape]]:
     """Infer the logical shapes. Raises InputError also for a rank that a layout cannot hold."""
     for label, array in by_label(call.inputs).items():
-        call.storage(label, array.shape)
+        call.stored_shape(label, array.shape)
     names = (port.name for port in operator.spec.outputs)
     shapes = dict(zip(names, operator.infer(call), strict=True))
     for label, shape in by_label(shapes).items():
-        call.storage(label, shape)
+        call.stored_shape(label, shape)
     return shapes
 
 

@@ -7,10 +7,11 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from traceback import walk_stack, walk_tb
+from types import FrameType, TracebackType
 
 from opkit.device.journal import located
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
@@ -30,41 +31,49 @@ def default_limit(elements: int = 0) -> float:
     return BASE_SECONDS + elements * SECONDS_PER_ELEMENT
 
 
-@contextmanager
-def guard(
-    folder: Path, fallback: Location, seconds: float, rule: str = "crash", may_refuse: bool = False
-) -> Iterator[None]:
-    """Raise KernelError for whatever goes wrong in the block, at the last line under `folder`.
+@dataclass(slots=True)
+class Guard:
+    """Raises KernelError for whatever goes wrong in a block, at the last line under `folder`."""
 
-    `fallback` is the place to give if there is no such line. With `may_refuse`, an InputError is
-    the operator's answer and not a fault.
-    """
-    inside = f"{folder}{os.sep}"
-    try:
-        _watchdog.start(seconds, inside)
-        try:
-            yield
-        finally:
-            _watchdog.stop()
-    except (KernelError, UnsupportedError):
-        raise
-    except (Exception, SystemExit, _Timeout) as error:
+    folder: Path
+    fallback: Location
+    """The place to give if there is no such line."""
+    seconds: float
+    rule: str = "crash"
+    may_refuse: bool = False
+    """Whether an InputError is the operator's answer, and not a fault."""
+
+    def __enter__(self) -> None:
+        _watchdog.start(self.seconds, self.folder)
+
+    def __exit__(self, _: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        _watchdog.stop()
+        if error is None or isinstance(error, KernelError | UnsupportedError):
+            return
         if type(error).__name__ == "BdbQuit":
             raise KeyboardInterrupt from None
-        frames = ((frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__))
-        places = [located((file, line or 1)) for file, line in frames if file.startswith(inside)]
-        place, *callers = dict.fromkeys(reversed(places or [fallback]))
-        if may_refuse and isinstance(error, InputError):
+        if not isinstance(error, Exception | SystemExit | _Timeout):
+            return
+        sites = _under(self.folder, walk_tb(trace))[::-1]
+        place = located(sites[0]) if sites else self.fallback
+        if self.may_refuse and isinstance(error, InputError):
             raise InputError(str(error), place) from None
-        related = tuple(Related(caller, "called from here") for caller in callers[:3])
+        callers = list(dict.fromkeys(sites))[1:4]
+        related = tuple(Related(located(site), "called from here") for site in callers)
         if isinstance(error, _Timeout):
-            message = f"still running here after {seconds:.3g} s"
+            message = f"still running here after {self.seconds:.3g} s"
             advice = "look for a loop that cannot end; if it is only slow, raise the timeout"
             raise KernelError(Finding("timeout", place, message, related, advice)) from error
-        message = (
-            str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        )
-        raise KernelError(Finding(rule, place, message.removesuffix(": "), related)) from error
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        message = f"{kind}{error}".removesuffix(": ")
+        raise KernelError(Finding(self.rule, place, message, related)) from error
+
+
+def _under(folder: Path, frames: Iterable[tuple[FrameType, int]]) -> list[tuple[str, int]]:
+    """The file and line of each frame that runs the operator's own code."""
+    inside = f"{folder}{os.sep}"
+    sites = ((frame.f_code.co_filename, line or 1) for frame, line in frames)
+    return [site for site in sites if site[0].startswith(inside)]
 
 
 class _Watchdog:
@@ -77,11 +86,11 @@ class _Watchdog:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._watching = False
-        self._deadlines: dict[int, tuple[float, str]] = {}
+        self._deadlines: dict[int, tuple[float, Path]] = {}
 
-    def start(self, seconds: float, inside: str) -> None:
+    def start(self, seconds: float, folder: Path) -> None:
         with self._lock:
-            self._deadlines[threading.get_ident()] = time.monotonic() + seconds, inside
+            self._deadlines[threading.get_ident()] = time.monotonic() + seconds, folder
             if not self._watching:
                 self._watching = True
                 threading.Thread(target=self._watch, name="opkit time limit", daemon=True).start()
@@ -93,20 +102,19 @@ class _Watchdog:
         while True:
             time.sleep(_POLL_SECONDS)
             with self._lock:
-                for thread, (deadline, inside) in list(self._deadlines.items()):
-                    self._inspect(thread, deadline, inside)
+                for thread, (deadline, folder) in list(self._deadlines.items()):
+                    self._inspect(thread, deadline, folder)
                 if not self._deadlines:
                     self._watching = False
                     return
 
-    def _inspect(self, thread: int, deadline: float, inside: str) -> None:
-        frames = [frame for frame, _ in walk_stack(sys._current_frames().get(thread))]
-        modules = {frame.f_globals.get("__name__") for frame in frames}
+    def _inspect(self, thread: int, deadline: float, folder: Path) -> None:
+        frames = list(walk_stack(sys._current_frames().get(thread)))
+        modules = {frame.f_globals.get("__name__") for frame, _ in frames}
         if "pydevd" in sys.modules or not modules.isdisjoint(_DEBUGGERS):
             self._deadlines.pop(thread, None)
-        elif time.monotonic() > deadline:
-            if any(frame.f_code.co_filename.startswith(inside) for frame in frames):
-                _interrupt(ctypes.c_ulong(thread), ctypes.py_object(_Timeout))
+        elif time.monotonic() > deadline and _under(folder, frames):
+            _interrupt(ctypes.c_ulong(thread), ctypes.py_object(_Timeout))
 
 
 _interrupt = ctypes.pythonapi.PyThreadState_SetAsyncExc

@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -20,7 +19,7 @@ from opkit.dispatch import Entry, Table
 from opkit.lang import Core, Decline, Global, Host, Output, Plan, Tensor
 from opkit.readers.discovery import Source
 from opkit.readers.package.files import missing, missing_file
-from opkit.runtime.guard import default_limit, guard
+from opkit.runtime.guard import Guard, default_limit
 from opkit.runtime.importing import Namespace
 from opkit.runtime.packing import Codec, is_struct
 from opkit.runtime.protocol import Call, Shape, Slot, Tiling, labelled, mapped
@@ -114,8 +113,8 @@ class Package:
 
     def guard(
         self, fallback: Location, seconds: float, rule: str = "crash", may_refuse: bool = False
-    ) -> AbstractContextManager[None]:
-        return guard(self.folder, fallback, seconds, rule, may_refuse)
+    ) -> Guard:
+        return Guard(self.folder, fallback, seconds, rule, may_refuse)
 
     @cached_property
     def formula(self) -> Formula | None:
@@ -140,20 +139,10 @@ class Package:
 
     def _host_arguments(self, call: Call) -> list[Any]:
         """infer and then each strategy get the same, so the last call's are kept."""
-
-        def described(port: Port) -> Slot[Tensor]:
-            dtype, layout = call.signature.types[port.name]
-
-            def tensor(label: str, array: Array) -> Tensor:
-                values = tuple(array.ravel().tolist()) if port.value_dependent else None
-                stored_shape = call.storage(label, array.shape).stored_shape
-                return Tensor(array.shape, dtype, layout, stored_shape, port.name, values)
-
-            return labelled(tensor, port.name, call.inputs[port.name])
-
         if (last := self._described) is None or last[0]() is not call:
-            last = self._described = weakref.ref(call), list(map(described, self.spec.inputs))
-        tensors = (list(slot) if isinstance(slot, list) else slot for slot in last[1])
+            tensors = [_described(call, port) for port in self.spec.inputs]
+            last = self._described = weakref.ref(call), tensors
+        tensors = [list(slot) if isinstance(slot, list) else slot for slot in last[1]]
         return [*tensors, *call.attributes.values()]
 
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
@@ -309,6 +298,18 @@ class Package:
 
         with self.guard(defined_at(kernel), call.time_limit):
             return device.run(run)
+
+
+def _described(call: Call, port: Port) -> Slot[Tensor]:
+    """An input as tiling sees it."""
+    dtype, layout = call.signature.types[port.name]
+
+    def tensor(label: str, array: Array) -> Tensor:
+        values = tuple(array.ravel().tolist()) if port.value_dependent else None
+        shape = array.shape
+        return Tensor(shape, dtype, layout, call.stored_shape(label, shape), port.name, values)
+
+    return labelled(tensor, port.name, call.inputs[port.name])
 
 
 def _marked(module: ModuleType, marker: str) -> dict[str, Callable[..., Any]]:

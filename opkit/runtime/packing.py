@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import struct
 from dataclasses import fields
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
@@ -14,8 +15,8 @@ from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.structs import FIELD_ADVICE, Field, Struct, make_field
 
-_WHOLE = dict(zip(("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64"), "bBhHiIqQ", strict=True))
-_CODES = _WHOLE | {"f32": "f", "bool": "?"}
+_NAMES = ("i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "bool")
+_CODES = dict(zip(_NAMES, "bBhHiIqQf?", strict=True))
 
 
 def is_struct(cls: object) -> bool:
@@ -32,9 +33,9 @@ class Codec:
         layout = tuple(self._field(field.name, hints[field.name]) for field in fields(cls))
         file, line = cls._defined_at
         self.layout = Struct(cls.__name__, layout, Location(Path(file), line))
-        self._places = [
-            (field, offset, None if field.name in self._nested else _WHOLE.get(field.type.name))
-            for field, offset in zip(layout, self.layout.offsets, strict=True)
+        self._format = struct.Struct(_format_of(self.layout))
+        self._parts = [
+            (*field, isinstance(field.type, DType) and field.type.is_integer) for field in layout
         ]
 
     def _field(self, name: str, hint: Any) -> Field:
@@ -55,36 +56,30 @@ class Codec:
         """Raises OverflowError for a value too wide for its field, and TypeError for others."""
         if not self.holds(value):
             raise TypeError(f"expected {self._cls.__name__}, not {type(value).__name__}")
-        data = bytearray(self.layout.size)
-        for field, offset, code in self._places:
-            given = getattr(value, field.name)
-            items = (given,) if field.length is None else tuple(given)
-            if len(items) > (field.length or 1):
-                label = f"{self._cls.__name__}.{field.name}"
-                raise OverflowError(f"{label} has {len(items)} items, but holds {field.length}")
-            if code:  # most fields, and generation packs thousands of structs
-                try:
-                    struct.pack_into("<" + code * len(items), data, offset, *items)
-                    continue
-                except (struct.error, TypeError):
-                    pass  # going item by item says which is wrong
-            packed = b"".join([self._pack_item(field, item) for item in items])
-            data[offset : offset + len(packed)] = packed
-        return bytes(data)
-
-    def _pack_item(self, field: Field, item: Any) -> bytes:
-        if isinstance(dtype := field.type, Struct):
-            return self._nested[field.name].pack(item)
-        label = f"{self._cls.__name__}.{field.name}"
         try:
-            number = to_float32(item + 0.0) if dtype is DType.f32 else operator.index(item)
-        except TypeError:
-            raise TypeError(f"{label} is a field of type {dtype}, but got {item!r}") from None
-        except OverflowError:
-            raise OverflowError(f"{label} is {item}, which does not fit in f32") from None
-        if dtype is not DType.f32 and not dtype.limits[0] <= number <= dtype.limits[1]:
-            raise OverflowError(f"{label} is {number:,}, which does not fit in {dtype}")
-        return struct.pack(f"<{_CODES[dtype.name]}", number)
+            return self._format.pack(*self._values(value, check_integers=False))
+        except (struct.error, TypeError):  # the second try names the field
+            return self._format.pack(*self._values(value, check_integers=True))
+
+    def _values(self, value: Any, check_integers: bool) -> list[Any]:
+        """A number for each element, and bytes for each nested struct or array of them."""
+        values: list[Any] = []
+        for name, type_, length, is_integer in self._parts:
+            given = getattr(value, name)
+            if is_integer and length is None and not check_integers:
+                values.append(given)
+                continue
+            items = [given] if length is None else list(given)
+            if (spare := (length or 1) - len(items)) < 0:
+                label = f"{self._cls.__name__}.{name}"
+                raise OverflowError(f"{label} has {len(items)} items, but holds {length}")
+            if isinstance(type_, Struct):
+                values.append(b"".join(map(self._nested[name].pack, items)))
+                continue
+            if check_integers or not is_integer:
+                items = [_number(f"{self._cls.__name__}.{name}", type_, item) for item in items]
+            values += items + [0] * spare
+        return values
 
     def flatten(self, value: Any, prefix: str = "") -> dict[str, Any]:
         flat: dict[str, Any] = {}
@@ -96,17 +91,41 @@ class Codec:
         return flat
 
     def unpack(self, data: bytes, start: int = 0) -> Any:
-        values = {}
-        for field, offset, whole in self._places:
-            if whole and field.length is None:
-                (values[field.name],) = struct.unpack_from("<" + whole, data, start + offset)
+        flat, values = iter(self._format.unpack_from(data, start)), []
+        for name, type_, length, is_integer in self._parts:
+            if is_integer and length is None:
+                values.append(next(flat))
                 continue
-            places = range(start + offset, start + offset + field.size, field.type.size)
-            if isinstance(field.type, Struct):
-                items = [self._nested[field.name].unpack(data, place) for place in places]
+            if isinstance(type_, Struct):
+                packed, unpack = next(flat), self._nested[name].unpack
+                items = [unpack(packed, place) for place in range(0, len(packed), type_.size)]
             else:
-                code = f"<{len(places)}{_CODES[field.type.name]}"
-                items = list(struct.unpack_from(code, data, places.start))
-                items = list(map(Real, items)) if field.type is DType.f32 else items
-            values[field.name] = items[0] if field.length is None else items
-        return self._cls(**values)
+                numbers = islice(flat, length or 1)
+                items = list(map(Real, numbers) if type_ is DType.f32 else numbers)
+            values.append(items[0] if length is None else items)
+        return self._cls(*values)
+
+
+def _format_of(layout: Struct) -> str:
+    """As the `struct` module spells it, with every byte of padding."""
+    codes, end = "<", 0
+    for field, offset in zip(layout.fields, layout.offsets, strict=True):
+        codes += f"{offset - end}x"
+        if isinstance(field.type, Struct):
+            codes += f"{field.size}s"
+        else:
+            codes += f"{field.length or 1}{_CODES[field.type.name]}"
+        end = offset + field.size
+    return f"{codes}{layout.size - end}x"
+
+
+def _number(label: str, dtype: DType, item: Any) -> float:
+    try:
+        number = to_float32(item + 0.0) if dtype is DType.f32 else operator.index(item)
+    except TypeError:
+        raise TypeError(f"{label} is a field of type {dtype}, but got {item!r}") from None
+    except OverflowError:
+        raise OverflowError(f"{label} is {item}, which does not fit in f32") from None
+    if dtype is not DType.f32 and not dtype.limits[0] <= number <= dtype.limits[1]:
+        raise OverflowError(f"{label} is {number:,}, which does not fit in {dtype}")
+    return number

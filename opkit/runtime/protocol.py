@@ -46,7 +46,10 @@ def port_of(label: str) -> str:
 def by_label(slots: Mapping[str, Slot[T]]) -> dict[str, T]:
     found: dict[str, T] = {}
     for name, slot in slots.items():
-        labelled(found.__setitem__, name, slot)
+        if isinstance(slot, list):
+            labelled(found.__setitem__, name, slot)
+        elif slot is not None:
+            found[name] = slot
     return found
 
 
@@ -75,6 +78,10 @@ class Call:
         """How an input or output of a logical shape is stored."""
         dtype, layout = self.signature.types[port_of(label)]
         return storage_of(label, shape, dtype, layout, self.c0.get(label))
+
+    def stored_shape(self, label: str, shape: Shape) -> Shape:
+        is_plain = self.signature.types[port_of(label)].layout.is_plain
+        return shape if is_plain else self.storage(label, shape).stored_shape
 
 
 class Tiling(NamedTuple):

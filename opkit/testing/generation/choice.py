@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import prod
 from operator import itemgetter
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from opkit.runtime.protocol import Operator
 from opkit.spec.socs import BLOCK
@@ -176,38 +176,29 @@ def _most_varied(
         yield pool[index]
 
 
-def _traits(search: Search, probe: Probe) -> set[tuple[Hashable, int]]:
-    """What tells a probe from others, each with a weight. Exact boundaries weigh the most."""
+def _traits(search: Search, probe: Probe) -> set[tuple[Any, ...]]:
+    """What tells a probe from others. Each ends with its weight; exact boundaries weigh most."""
     sample, tiling, shape = probe.sample, probe.tiling, probe.shape
     numbers = {name: value for name, value in tiling.fields.items() if type(value) is int}
     numbers |= {"(elements)": prod(shape), "(last axis)": shape[-1] if shape else 1}
     attributes = [value for value in sample.arguments.values() if type(value) in (int, bool, str)]
-    traits: set[tuple[Hashable, int]] = {
-        (("key", tiling.entry.key, tuple(sample.form)), 8),
-        (("edge", probe.edge), 12),
-        (("cores", min(tiling.cores, 2), sample.cores), 4),
-        (("rank", len(shape)), 1),
-        *((("form", place, tensor), 2) for place, tensor in enumerate(sample.tensors[1:])),
-        (("aligned", numbers["(last axis)"] * search.signature.dtype.size % BLOCK == 0), 4),
-        *(
-            ((place, value if type(value) is not int else value < 0), 2)
-            for place, value in enumerate(attributes)
-        ),
-        *(((name, min(value, 2)), 1) for name, value in numbers.items()),
-    }
-    for (first, a), (second, b) in combinations(
-        (each for each in numbers.items() if each[1] > 1), 2
-    ):
+    traits: list[tuple[Any, ...]] = [
+        ("(key)", tiling.entry.key, tuple(sample.form), 8),
+        ("(edge)", probe.edge, 12),
+        ("(cores)", min(tiling.cores, 2), sample.cores, 4),
+        ("(rank)", len(shape), 1),
+        ("(aligned)", numbers["(last axis)"] * search.signature.dtype.size % BLOCK == 0, 4),
+    ]
+    traits += [("(form)", place, tensor, 2) for place, tensor in enumerate(sample.tensors[1:])]
+    traits += [(n, each < 0 if type(each) is int else each, 2) for n, each in enumerate(attributes)]
+    traits += [(name, value if value < 2 else 2, 1) for name, value in numbers.items()]
+    # How two numbers relate: which is larger, and whether it is within one of a multiple.
+    for (first, a), (second, b) in combinations([n for n in numbers.items() if n[1] > 1], 2):
         small, large = (a, b) if a < b else (b, a)
-        if small > 3:
-            times, rest = divmod(large + 1, small)
-            near = rest < 3 and small > 8
-            traits.add(
-                (
-                    (first, second, a < b, min(times, 3), rest if near else rest == 1),
-                    2 if near else 1,
-                )
-            )
-        else:
-            traits.add(((first, second, (a > b) - (a < b)), 1))
-    return traits
+        if small <= 3:
+            traits.append((first, second, (a > b) - (a < b), 1))
+            continue
+        times, rest = divmod(large + 1, small)
+        rest, weight = (rest, 2) if rest < 3 and small > 8 else (rest == 1, 1)
+        traits.append((first, second, a < b, times if times < 3 else 3, rest, weight))
+    return set(traits)

@@ -37,7 +37,8 @@ class Sample:
     """Inputs that may index another, and so are drawn to be less than every size."""
 
     def resized(self, changes: Mapping[int, int]) -> Sample:
-        return replace(self, sizes=tuple([changes.get(*each) for each in enumerate(self.sizes)]))
+        sizes = tuple([changes.get(*each) for each in enumerate(self.sizes)])
+        return Sample(self.form, sizes, self.cores, self.special, self.large, self.indexes)
 
     def compacted(self) -> Sample:
         """Without the sizes that nothing uses."""

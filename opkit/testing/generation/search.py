@@ -17,7 +17,7 @@ from opkit.spec.operator import Signature
 from opkit.spec.socs import BLOCK, CoreKind, Soc
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Part, Sample
-from opkit.testing.values.inputs import call_for
+from opkit.testing.values.inputs import hollow_call
 
 FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""
@@ -106,14 +106,15 @@ class Search:
         return self._calls[identity]
 
     def _infer(self, sample: Sample) -> tuple[Call, int]:
-        spec = self.operator.spec
-        case = sample.case("probe", spec.location, launches=False)
-        call, _ = call_for(spec, self.soc, self.signature, case, 0, self.timeout)
-        shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
+        spec, soc = self.operator.spec, self.soc
+        call, _ = hollow_call(
+            spec, soc, self.signature, sample.arguments, self.timeout, sample.cores
+        )
         if is_skipped(self.operator, outputs := output_shapes(self.operator, call)):
             raise InputError("every output is empty")
+        shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
         shapes |= by_label(outputs)
-        stored = [call.storage(label, shape).size for label, shape in shapes.items()]
+        stored = [math.prod(call.stored_shape(label, shape)) for label, shape in shapes.items()]
         costs = [*map(cost_of, {sample.shape, *shapes.values()}), *stored]
         if self._uses_cube:
             costs += (_MATRIX_COST * math.prod(shape[:-2]) for shape in shapes.values())

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from opkit.device.arithmetic import Array
 from opkit.device.journal import Observer
-from opkit.runtime.calls import require_runnable
 from opkit.runtime.execution import Run, execute, output_shapes
 from opkit.runtime.protocol import Call, by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError, out_of_memory
@@ -79,7 +78,6 @@ class _Hearing:
 
     def hold(self) -> None:
         suite, case, result = self.suite, self.case, self.result
-        require_runnable(self.signature)
         try:
             call, drawn = call_for(
                 suite.spec, suite.soc, self.signature, case, self.seed, self.options.timeout

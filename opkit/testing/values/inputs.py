@@ -2,21 +2,54 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from opkit.device.arithmetic import Array
-from opkit.runtime.calls import make_call, name_arguments
+from opkit.runtime.calls import (
+    attribute_values,
+    input_slots,
+    limit_for,
+    name_arguments,
+    plain_array,
+    require_rank,
+    require_runnable,
+)
 from opkit.runtime.execution import output_shapes
-from opkit.runtime.protocol import Call, Operator, labelled, port_of
+from opkit.runtime.protocol import Call, Operator, by_label, labelled, port_of
 from opkit.spec.errors import InputError
-from opkit.spec.operator import OpSpec, Presence, Signature
+from opkit.spec.operator import OpSpec, Signature
 from opkit.spec.socs import Soc
 from opkit.testing.cases import Case
 from opkit.testing.values import drawing
 from opkit.testing.values.golden import Reference
+
+
+def hollow_call(
+    spec: OpSpec,
+    soc: Soc,
+    signature: Signature,
+    arguments: Mapping[str, Any],
+    timeout: float | None,
+    cores: int | None = None,
+) -> tuple[Call, set[str]]:
+    """A call whose shapes are not yet filled with values, and the labels of those tensors."""
+    arguments, unfilled = name_arguments(spec, (), arguments), set()
+
+    def to_array(label: str, given: Any) -> Array:
+        dtype = signature.types[name := port_of(label)].dtype
+        if name != label and not isinstance(arguments[name], list):
+            raise InputError(f"{name} is a dynamic input, so it takes a list of shapes or arrays")
+        if not isinstance(given, tuple):
+            return plain_array(label, drawing.as_dtype(label, given, dtype))
+        require_rank(label, len(given))
+        unfilled.add(label)
+        return drawing.hollow(label, given, dtype)
+
+    inputs = input_slots(spec, arguments, to_array)
+    attributes = attribute_values(spec, arguments)
+    return Call(soc, signature, inputs, attributes, timeout or limit_for(inputs), cores), unfilled
 
 
 def call_for(
@@ -26,33 +59,16 @@ def call_for(
 
     Values depend on the seed and the tensor, and not on the case's name, so a copy draws the same.
     """
-    arguments = name_arguments(spec, (), case.arguments)
-    shapes: dict[str, tuple[int, ...]] = {}
-
-    def placeholder(label: str, given: Any) -> Array:
-        dtype = signature.types[port_of(label)].dtype
-        if not isinstance(given, tuple):
-            return drawing.as_dtype(label, given, dtype)
-        shapes[label] = given
-        return drawing.hollow(label, given, dtype)
-
-    for port in spec.inputs:
-        if (given := arguments.get(port.name)) is not None:
-            if port.presence is not Presence.DYNAMIC:
-                arguments[port.name] = placeholder(port.name, given)
-            elif isinstance(given, list):
-                arguments[port.name] = labelled(placeholder, port.name, given)
-    call = make_call(spec, soc, [signature], arguments, timeout)
+    require_runnable(signature)
+    call, unfilled = hollow_call(spec, soc, signature, case.arguments, timeout, case.cores)
     outputs: dict[str, Any] = {}
     for label, shape in case.output_shapes.items():
         name = port_of(label)
         outputs[name] = shape if label == name else [*outputs.get(name, ()), shape]
-    call = replace(call, cores=case.cores, c0=case.c0, outputs=outputs)
+    call = replace(call, c0=case.c0, outputs=outputs)
     if not case.launches:
         return call, set()
-    size = sum(
-        int(np.prod(shape, dtype=object)) * call.dtype(n).size for n, shape in shapes.items()
-    )
+    size = sum(array.nbytes for label, array in by_label(call.inputs).items() if label in unfilled)
     if size > drawing.MAX_CASE_BYTES:
         raise InputError(
             f"the inputs would take {size:,} B, but the limit is {drawing.MAX_CASE_BYTES:,} B; "
@@ -60,7 +76,7 @@ def call_for(
         )
 
     def filled(label: str, array: Array) -> Array:
-        if label not in shapes:
+        if label not in unfilled:
             return array
         rng, dtype = drawing.generator(seed, label), call.dtype(label)
         if bounds := case.ranges.get(label) or case.ranges.get(port_of(label)):
@@ -75,7 +91,7 @@ def call_for(
         return values
 
     inputs = {name: labelled(filled, name, slot) for name, slot in call.inputs.items()}
-    return replace(call, inputs=inputs), set(map(port_of, shapes))
+    return replace(call, inputs=inputs), set(map(port_of, unfilled))
 
 
 def redrawn(
