@@ -81,7 +81,6 @@ def graph(
 
     files: dict[Path, str] = {}
     with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
-        collect_as_usual()
         plan = _plan(model, inputs, dims, ops, soc, timeout, fuse)
         outcome = execution.planned(plan)
         if save_plan and outcome.launches is not None:
@@ -89,6 +88,7 @@ def graph(
             export.save_plan(plan, save_plan, given)
             files[save_plan] = "the plan"
         if not only_plan and outcome.launches is not None:
+            collect_as_usual()
             with progress("running", len(outcome.launches), "launches") as advance:
                 outcome = execution.run(plan, seed, tolerance, advance)
     stems = export.file_stems(plan.model.outputs)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from typing import Protocol
 
@@ -41,9 +42,9 @@ def _arranged(count: int, letters: Sequence[int]) -> list[int]:
     return [next(following) if letter in wanted else letter for letter in range(count)]
 
 
-def _broadcast(value: Value, order: Sequence[int]) -> Order:
+def _broadcast(rank: int, order: Sequence[int]) -> Order:
     """For an operand that is aligned with the last axes. It gains axes where it needs them."""
-    missing = len(order) - value.rank
+    missing = len(order) - rank
     axes = [letter - missing if letter >= missing else NEW_AXIS for letter in order]
     while axes and axes[0] == NEW_AXIS:
         del axes[0]
@@ -62,15 +63,21 @@ class Broadcast:
         return self.inner > 0
 
     def forms(self, step: Step, label: str, axes: Order) -> Iterator[Form]:
-        tensors = step.tensors
-        rank = max(value.rank for value in tensors.values())
-        order = _arranged(rank, [axis + rank - tensors[label].rank for axis in axes])
-        order.sort(key=lambda letter: letter >= rank - self.inner)
-        if all(value.rank >= min(rank, self.inner) for value in tensors.values()):
-            yield tuple(_broadcast(value, order) for value in tensors.values())
+        ranks = tuple(value.rank for value in step.tensors.values())
+        if min(ranks) >= min(max(ranks), self.inner):
+            yield _broadcast_form(ranks, self.inner, step.tensors[label].rank, axes)
 
     def adapt(self, step: Step, form: Form) -> Step:
         return step
+
+
+@lru_cache(maxsize=4096)
+def _broadcast_form(ranks: tuple[int, ...], inner: int, own: int, axes: Order) -> Form:
+    """`axes` are those of a tensor whose rank is `own`."""
+    rank = max(ranks)
+    order = _arranged(rank, [axis + rank - own for axis in axes])
+    order.sort(key=lambda letter: letter >= rank - inner)
+    return tuple(_broadcast(each, order) for each in ranks)
 
 
 @dataclass(frozen=True)
@@ -155,7 +162,7 @@ class Product:
         def orders(name: str, value: Value) -> list[Order]:
             if name == "bias":
                 return [(0,)]
-            plain = _broadcast(value, [*batch, rank - 2, rank - 1])
+            plain = _broadcast(value.rank, [*batch, rank - 2, rank - 1])
             swapped = (*plain[:-2], plain[-1], plain[-2])
             if value.constant is not None or (name == "y" and "bias" in tensors):
                 return [plain]

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from opkit.device.arithmetic import Array
 from opkit.graph.program import PLAIN, TRANS_DATA, Step, Value
 from opkit.readers.discovery import Source, library
-from opkit.rules.package.creators import find_rivals, offers_of, operators_for
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import output_shapes
 from opkit.runtime.package import Package
@@ -78,6 +77,10 @@ class Catalogue:
             for creator in spec.creators
             if (creator.domain, creator.node) == (domain, node)
         ]
+        if not found:
+            return []
+        from opkit.rules.package.creators import find_rivals, offers_of, operators_for
+
         offers = (list(offers_of(s.path, replace(spec, creators=(c,)))) for c, s, spec in found)
         if clashes := [finding for findings in find_rivals(offers) for finding in findings]:
             raise KernelError(*clashes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -90,7 +91,7 @@ class Step:
     def parts(self) -> tuple[str, ...]:
         return tuple(member.op for member in self.members)
 
-    @property
+    @cached_property
     def tensors(self) -> Mapping[str, Value]:
         return {**self.inputs, **self.outputs}
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 
 from opkit.compute import Tensor
 from opkit.compute.formula import Applied
@@ -46,3 +47,15 @@ class Fused(Package):
         applied = Applied(tuple(tensor for tensor, _ in outputs.values()))
         self._load(scheduled(spec, here, lambda _: applied), folder, None)
         self.golden = ModuleType("golden")
+
+    def module(self, file: str) -> ModuleType:
+        """With the text's own line numbers, since there is no formula's file to point into."""
+        schedule = self.spec.schedule
+        assert schedule
+        return self._namespace.add(file, _compiled(schedule.text(file), schedule.location.file))
+
+
+@lru_cache(maxsize=256)
+def _compiled(text: str, file: Path) -> CodeType:
+    """Many formulas have the same tiling."""
+    return compile(text, file, "exec", dont_inherit=True)

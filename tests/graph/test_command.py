@@ -1,4 +1,5 @@
 import random
+import subprocess
 import sys
 from pathlib import Path
 
@@ -65,6 +66,15 @@ def test_a_plan_runs_nothing_and_can_be_saved(cli, model):
     assert [node.op_type for node in launches] == [each["op"] for each in done.json["launches"]]
     facts = {a.name: onnx.helper.get_attribute_value(a) for a in launches[3].attribute}
     assert (facts["axes"], facts["opkit.nodes"]) == ([2, 3], [b"pool"])
+
+
+def test_onnxruntime_is_imported_only_when_a_node_is_evaluated(model):
+    def imports(*options):
+        words = [sys.executable, "-X", "importtime", "-m", "opkit", "graph", model, *options]
+        return subprocess.run(words, capture_output=True, text=True, check=True).stderr.split()
+
+    assert "onnxruntime" not in imports("--dim=batch=2", "--plan")
+    assert "onnxruntime" in imports("--dim=batch=2")
 
 
 def test_a_plan_keeps_outputs_that_are_inputs_constants_or_one_another(cli):

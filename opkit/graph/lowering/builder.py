@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -179,16 +180,22 @@ class Builder:
 
 
 def _with_formula(step: Step, formula: Callable[..., Any]) -> Step:
-    tensors = {label: Tensor.input(label, value.dtype) for label, value in step.inputs.items()}
+    dtypes = tuple((label, value.dtype) for label, value in step.inputs.items())
     with _declining(step.op):
-        results = formula(**tensors, **step.attributes)
+        keeps = _reductions(formula, dtypes, **step.attributes)
+    if not all(keeps):
+        return replace(step, formula=None, by_row=True, rule=None)
+    return replace(step, formula=formula, by_row=bool(keeps), rule=Broadcast(int(bool(keeps))))
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _reductions(
+    formula: Callable[..., Any], dtypes: tuple[tuple[str, DType], ...], /, **attributes: Any
+) -> tuple[bool, ...]:
+    """For each reduction in a formula, whether it keeps its axis."""
+    results = formula(**{name: Tensor.input(name, dtype) for name, dtype in dtypes}, **attributes)
     terms = (result.term for result in (results if isinstance(results, tuple) else [results]))
-    reductions = [term for term in walk(*terms) if term.op in REDUCTIONS]
-    keeps_axes = all(term.option for term in reductions)
-    rule = Broadcast(inner=int(bool(reductions))) if keeps_axes else None
-    return replace(
-        step, formula=formula if keeps_axes else None, by_row=bool(reductions), rule=rule
-    )
+    return tuple(bool(term.option) for term in walk(*terms) if term.op in REDUCTIONS)
 
 
 def broadcast(*shapes: Shape) -> Shape:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper, shape_inference
 from onnx.checker import ValidationError
 
@@ -25,13 +25,15 @@ _NUMPY_TYPE = re.compile(r"tensor\((float|float16|double|bool|string|u?int(8|16|
 Type = tuple[np.dtype[Any], Shape]
 
 
+@lru_cache(maxsize=1024)
+def _type_proto(dtype: np.dtype[Any], shape: Shape) -> onnx.TypeProto:
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)
+
+
 def infer(node: Node, types: Mapping[str, Type], known: Mapping[str, Array]) -> dict[str, Declared]:
     """The outputs that onnx can tell. Raises InputError if the node breaks its schema."""
     assert node.schema
-    protos = {
-        name: helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(dtype), shape)
-        for name, (dtype, shape) in types.items()
-    }
+    protos = {name: _type_proto(*type_) for name, type_ in types.items()}
     small = (
         (name, a) for name, a in known.items() if a.size <= _MOST_SHAPE_ELEMENTS and a.ndim < 2
     )
@@ -53,12 +55,6 @@ class Evaluator:
         self.stand_ins: set[str] = set()
         """The types of node that onnxruntime could not run, so that onnx's evaluator did."""
         self._sessions: dict[Hashable, Any] = {}
-        self._options = onnxruntime.SessionOptions()
-        self._options.log_severity_level = 4  # errors come back as exceptions
-        self._options.intra_op_num_threads = 1
-        self._options.enable_cpu_mem_arena = False
-        self._options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        onnxruntime.disable_telemetry_events()
 
     def evaluate(self, node: Node, arrays: Mapping[str, Array]) -> dict[str, Array]:
         """Raises InputError if the values are refused, and UnsupportedError if nothing runs it."""
@@ -114,18 +110,8 @@ class Evaluator:
             opset_imports=[helper.make_opsetid(node.domain, opset)],
             ir_version=_IR_VERSION,
         )
-        try:
-            session = onnxruntime.InferenceSession(
-                model.SerializeToString(),
-                self._options,
-                ["CPUExecutionProvider"],
-                enable_fallback=0,
-            )
-            ports = (*session.get_inputs(), *session.get_outputs())
-            if all(_NUMPY_TYPE.fullmatch(port.type) for port in ports):
-                return session
-        except Exception:
-            pass
+        if session := _runtime_session(model):
+            return session
         from onnx.reference import ReferenceEvaluator
 
         try:
@@ -134,3 +120,23 @@ class Evaluator:
             raise UnsupportedError(f"neither onnxruntime nor onnx can run {node.kind}") from None
         self.stand_ins.add(node.kind)
         return evaluator
+
+
+def _runtime_session(model: onnx.ModelProto) -> Any:
+    """None if onnxruntime lacks the node, or has types that it cannot exchange with NumPy."""
+    import onnxruntime  # a plan that folds nothing never needs it
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # errors come back as exceptions
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        session = onnxruntime.InferenceSession(
+            model.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=0
+        )
+    except Exception:
+        return None
+    ports = (*session.get_inputs(), *session.get_outputs())
+    return session if all(_NUMPY_TYPE.fullmatch(port.type) for port in ports) else None

@@ -45,6 +45,10 @@ def _long_axes(value: Value, order: Iterable[int]) -> Order:
     return tuple(axis for axis in order if axis != NEW_AXIS and value.shape[axis] != 1)
 
 
+_Copy = tuple[Value, Order]
+"""A root in one layout."""
+
+
 class _Name(NamedTuple):
     """A value as another name for `root`. A layout is an order of the root's long axes."""
 
@@ -53,7 +57,10 @@ class _Name(NamedTuple):
     """From the value's long axes to the root's."""
 
     def layout(self, order: Iterable[int]) -> Order:
-        return tuple(self.axes[axis] for axis in order if axis in self.axes)
+        return tuple([self.axes[axis] for axis in order if axis in self.axes])
+
+    def copy(self, order: Iterable[int]) -> _Copy:
+        return self.root, self.layout(order)
 
     def order(self, layout: Order) -> Order:
         return tuple(sorted(self.axes, key=lambda axis: layout.index(self.axes[axis])))
@@ -91,17 +98,15 @@ class Layouts:
         self._renamings[result] = step
         return True
 
-    def _declared(self, value: Value) -> tuple[Value, Order]:
-        name = self._name(value)
-        return name.root, name.layout(range(value.rank))
+    def _declared(self, value: Value) -> _Copy:
+        return self._name(value).copy(range(value.rank))
 
-    def _layouts(self, step: Step, form: Form) -> list[tuple[Value, Order]]:
-        """Each tensor's root and layout. Constants are permuted ahead of time, and are left out."""
+    def _layouts(self, step: Step, form: Form) -> tuple[_Copy, ...]:
+        """One for each tensor. Constants are permuted ahead of time, and are left out."""
         pairs = zip(step.tensors.values(), form, strict=True)
-        names = ((self._name(value), order) for value, order in pairs if value.constant is None)
-        return [(name.root, name.layout(order)) for name, order in names]
+        return tuple(self._name(v).copy(order) for v, order in pairs if v.constant is None)
 
-    def _forms(self) -> dict[Step, list[Form]]:
+    def _forms(self) -> dict[Step, dict[tuple[_Copy, ...], Form]]:
         """Spread layouts outward from where they are fixed. A step's own form comes first."""
         program = self._program
         users: dict[Value, list[tuple[Step, str, _Name]]] = {}
@@ -109,14 +114,13 @@ class Layouts:
             for label, value in step.tensors.items() if step.rule else ():
                 name = self._name(value)
                 users.setdefault(name.root, []).append((step, label, name))
-        forms = {
-            step: {tuple(self._layouts(step, f := as_declared(step))): f} for step in self._steps
-        }
+        forms = {step: {self._layouts(step, f := as_declared(step)): f} for step in self._steps}
         pending = deque(map(self._declared, (*program.inputs.values(), *program.outputs.values())))
         for step in self._steps:
             if step.rule is None or step.rule.binds:
                 pending += next(iter(forms[step]))
         seen: dict[Value, set[Order]] = {}
+        offered: set[tuple[Step, Form]] = set()
         while pending:
             root, layout = pending.popleft()
             known = seen.setdefault(root, set())
@@ -126,26 +130,26 @@ class Layouts:
             for step, label, name in users.get(root, ()):
                 assert step.rule
                 for form in step.rule.forms(step, label, name.order(layout)):
-                    layouts = tuple(self._layouts(step, form))
-                    forms[step].setdefault(layouts, form)
-                    pending += layouts
-        return {step: list(found.values()) for step, found in forms.items()}
+                    if (step, form) not in offered:
+                        offered.add((step, form))
+                        forms[step].setdefault(layouts := self._layouts(step, form), form)
+                        pending += layouts
+        return forms
 
     def _choose(self) -> list[Form]:
         program, forms = self._program, self._forms()
-        numbers: dict[tuple[Value, Order], int] = {}
+        numbers: dict[_Copy, int] = {}
 
-        def copies(layouts: Iterable[tuple[Value, Order]]) -> frozenset[int]:
+        def copies(layouts: Iterable[_Copy]) -> frozenset[int]:
             return frozenset(numbers.setdefault(each, len(numbers)) for each in layouts)
 
-        promised: dict[Value, list[tuple[Value, Order]]] = {}
+        promised: dict[Value, list[_Copy]] = {}
         for value in program.outputs.values():
             if value.constant is None:
                 promised.setdefault(self._name(value).root, []).append(self._declared(value))
 
-        def option(step: Step, form: Form, cost: int) -> Option:
+        def option(step: Step, layouts: tuple[_Copy, ...], cost: int) -> Option:
             """The layouts that the model's outputs are promised in are paid for at once."""
-            layouts = self._layouts(step, form)
             needs, makes = layouts[: -len(step.outputs)], layouts[-len(step.outputs) :]
             owed = {each for root, _ in makes for each in promised.get(root, ())}.difference(makes)
             cost += sum(_price(root) for root, _ in owed)
@@ -155,10 +159,10 @@ class Layouts:
         given += [each for root, _ in given for each in promised.get(root, ())]
         stages = [[Option(frozenset(), copies(given))]]
         for step in self._steps:
-            stages.append([option(step, form, n > 0) for n, form in enumerate(forms[step])])
+            stages.append([option(step, each, n > 0) for n, each in enumerate(forms[step])])
         roots = [root for root, _ in numbers]
         chosen = cheapest(stages, list(map(_price, roots)), roots)[1:]
-        return [forms[step][index] for step, index in zip(self._steps, chosen, strict=True)]
+        return [list(found.values())[n] for found, n in zip(forms.values(), chosen, strict=True)]
 
     def _apply(self) -> Program:
         for value in self._program.inputs.values():

@@ -15,7 +15,6 @@ from opkit.graph.planning import Plan
 from opkit.spec.dtypes import DType, from_numpy
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.spec.words import dimensions
-from opkit.testing.suite import golden_of
 from opkit.testing.values.compare import Comparison, Standard, compare
 
 TOLERANCES = {DType.f32: 2**-13, DType.f16: 2**-6, DType.bf16: 2**-3}
@@ -94,6 +93,8 @@ def truths(
 
 
 def _golden(plan: Plan, node: Node, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    from opkit.testing.suite import golden_of
+
     step = plan.lowered.custom[node]
     assert step.operator
     spec = step.operator.spec
