@@ -16,7 +16,7 @@ from tests.formulas import package
 
 STATED = {
     "A package's file": "portable.modules:MAX_SOURCE_BYTES",
-    "A file of a CANN": "readers.cann.tree:MAX_FILE_BYTES",
+    "A file of a CANN": "readers.tree:MAX_FILE_BYTES",
     "A case table": "system.files:MAX_DATA_BYTES",
     "Inputs, outputs or attributes": "readers.package.manifest:MAX_LISTED",
     "Signatures |": "readers.package.manifest:MAX_SIGNATURES",
