@@ -12,9 +12,18 @@ from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u
 from opkit.lang.floats import narrow, widen
 from opkit.lang.host import Decline, Host, Key, Output, Plan, Shape, Tensor, require
 from opkit.lang.layouts import FRACTAL_NZ, FRACTAL_ROWS, NC1HWC0, NCHW, ND, NHWC
+from opkit.lang.machine_words import (
+    WIDE_ROW,
+    gather_words,
+    lane_size,
+    wide_length,
+    word_size,
+    word_type,
+)
 from opkit.lang.markers import kernel, strategy, struct
-from opkit.lang.moves import Move, plan_clear, plan_move
-from opkit.lang.moving import run_clear, run_move
+from opkit.lang.move_kernel import run_clear, run_move
+from opkit.lang.move_tiling import Move, plan_clear, plan_move
+from opkit.lang.offsets import lane_offsets, repeat_offsets
 from opkit.lang.sizes import (
     BLOCK,
     MAX_ROWS,
@@ -29,7 +38,6 @@ from opkit.lang.sizes import (
     tile_length,
 )
 from opkit.lang.tensors import Global, Local
-from opkit.lang.words import WIDE_ROW, gather_words, lane_size, wide_length, word_size, word_type
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout, default_c0
 
@@ -80,6 +88,7 @@ __all__ = [
     "i32",
     "i64",
     "kernel",
+    "lane_offsets",
     "lane_size",
     "lines",
     "narrow",
@@ -88,6 +97,7 @@ __all__ = [
     "plan_move",
     "product",
     "remainder",
+    "repeat_offsets",
     "require",
     "run_clear",
     "run_move",

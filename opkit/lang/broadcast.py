@@ -7,11 +7,11 @@ allows it. An operand has the extent 1 on an axis that it is broadcast along.
 from typing import Annotated
 
 from opkit.lang import vec
-from opkit.lang.axes import floor_div
 from opkit.lang.core import Core
 from opkit.lang.dtypes import i32, u32
 from opkit.lang.host import Shape, require
 from opkit.lang.markers import struct
+from opkit.lang.offsets import lane_offsets
 from opkit.lang.sizes import align_up, ceil_div, product
 from opkit.lang.tensors import Local
 
@@ -118,13 +118,10 @@ def stretch_table(
     if n == 0 or whole[: cut.axis + 1] == part[: cut.axis + 1]:
         return scratch.view(u32)  # `stretch` will have no use for it
     table = core.buffer(i32, n)
-    vec.fill(table, 0, n)
-    span, part_span, carried = 1, 1, 0
-    for axis in range(cut.axis + 1):
-        stride = 0 if part[axis] == 1 else part_span
-        if stride != carried:
-            _add_steps(table, span, (stride - carried) * size, scratch, n)
-        span, part_span, carried = span * whole[axis], part_span * part[axis], stride * whole[axis]
+    strides = [0] * 8
+    for axis in range(8):
+        strides[axis] = 0 if part[axis] == 1 else product(part[:axis]) * size
+    lane_offsets(table, scratch, whole[: cut.axis], strides[: cut.axis + 1], n)
     return table.view(u32)
 
 
@@ -142,16 +139,5 @@ def padding_table(core: Core, columns: int, n: int, scratch: Local) -> Local:
     if pitch == columns:
         return scratch.view(u32)
     table = core.buffer(i32, n)
-    vec.arange(table, 0, n)
-    vec.muls(table, table, 4, n)
-    _add_steps(table, pitch, (columns - pitch) * 4, scratch, n)
+    lane_offsets(table, scratch, [pitch], [4, 4 * columns], n)
     return table.view(u32)
-
-
-def _add_steps(table: Local, span: int, step: int, scratch: Local, n: int) -> None:
-    """`table += lane // span * step`."""
-    vec.arange(scratch, 0, n)
-    if span > 1:
-        floor_div(scratch, scratch, span, n)
-    vec.muls(scratch, scratch, step, n)
-    vec.add(table, table, scratch, n)

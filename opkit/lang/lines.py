@@ -6,12 +6,12 @@ then serves all its lines, however short they are. This is in the portable subse
 """
 
 from opkit.lang import vec
-from opkit.lang.axes import floor_div
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import f32, i32, u32
 from opkit.lang.floats import narrow, widen
 from opkit.lang.host import Host
 from opkit.lang.markers import struct
+from opkit.lang.offsets import lane_offsets, repeat_offsets
 from opkit.lang.sizes import align_down, align_up, ceil_div
 from opkit.lang.tensors import Global, Local
 
@@ -148,44 +148,28 @@ def buffers(core: Core, lanes: int, gathered: bool) -> tuple[Local, Local, Local
     return values, work, order
 
 
-def order_loads(order: Local, values: Local, work: Local, t: Lines) -> None:
+def order_loads(order: Local, work: Local, t: Lines) -> None:
     """Work out where each lane of a tile comes from. Call it before the first `load`."""
     if not t.gathered:
         return
-    n = t.lanes
-    row, column = values.view(i32), work.view(i32)
-    vec.arange(order, 0, n)
-    floor_div(row, order, t.pitch, n)
-    vec.muls(column, row, t.pitch, n)
-    vec.sub(column, order, column, n)
-    line, step = row if t.by_rows else column, column if t.by_rows else row
-    vec.muls(order, step, t.inner, n)
-    vec.add(order, order, line, n)
-    floor_div(line, line, t.inner, n)
-    vec.muls(line, line, (t.tile_steps - 1) * t.inner, n)
-    vec.add(order, order, line, n)
-    vec.mins(order, order, n - 1, n)  # padding lanes
-    vec.muls(order, order, f32.size, n)
+    scratch, slab = work.view(i32), t.tile_steps * t.inner
+    if t.by_rows:
+        lane_offsets(order, scratch, [t.pitch, t.inner], [t.inner, 1, slab], t.lanes)
+    else:
+        lane_offsets(order, scratch, [t.inner], [1, slab], t.pitch)
+        repeat_offsets(order, t.pitch, t.tile_steps, t.inner)
+    vec.mins(order, order, t.lanes - 1, t.lanes)  # padding lanes stay in range
+    vec.muls(order, order, f32.size, t.lanes)
 
 
-def order_stores(order: Local, values: Local, work: Local, t: Lines) -> None:
+def order_stores(order: Local, work: Local, t: Lines) -> None:
     """Work out which lane each element comes from. Call it before the first `store`."""
     if not t.gathered:
         return
-    n = t.tile_lines * t.tile_steps
     line = f32.size * (t.pitch if t.by_rows else 1)  # bytes from one to the next
     step = f32.size * (1 if t.by_rows else t.pitch)
-    back, steps, outers = order[t.lanes :], values.view(i32), work.view(i32)
-    vec.arange(back, 0, n)
-    floor_div(steps, back, t.inner, n)
-    floor_div(outers, steps, t.tile_steps, n)
-    # Each element moves on by a line. A new step goes back by `inner` lines and on by a step, and
-    # a new outer index does the opposite for all of the steps.
-    vec.muls(back, back, line, n)
-    vec.muls(steps, steps, step - t.inner * line, n)
-    vec.muls(outers, outers, t.inner * line - t.tile_steps * step, n)
-    vec.add(back, back, steps, n)
-    vec.add(back, back, outers, n)
+    extents, strides = [t.inner, t.tile_steps], [line, step, t.inner * line]
+    lane_offsets(order[t.lanes :], work.view(i32), extents, strides, t.tile_lines * t.tile_steps)
 
 
 def load(values: Local, source: Queue, x: Global, work: Local, order: Local, tile: Tile) -> None:

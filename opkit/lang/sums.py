@@ -120,7 +120,7 @@ def sum_axes(core: Core, x: Global, y: Global, plan: Rounds, divisor: float) -> 
         earlier = halves[(rounds + 1) % 2 * plan.partials :]
         later = halves[rounds % 2 * plan.partials :]
         if core.index < t.groups * t.parts:
-            lines.order_loads(order, values, work, t)
+            lines.order_loads(order, work, t)
         for item in range(core.index, t.groups * t.parts, core.count):
             tile = lines.tile_at(t, item // t.parts, item % t.parts)
             if plan.terms == 0:

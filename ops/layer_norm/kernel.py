@@ -26,8 +26,8 @@ def layer_norm(
     extra, figures = core.buffer(f32, t.lanes), core.output_queue(f32, t.tile_lines, 1)
     rough, rest = core.buffer(f32, t.tile_lines), core.buffer(f32, t.tile_lines)
     deviation, spare = core.buffer(f32, t.tile_lines), core.buffer(f32, t.tile_lines)
-    lines.order_loads(order, values, work, t)
-    lines.order_stores(order, values, work, t)
+    lines.order_loads(order, work, t)
+    lines.order_stores(order, work, t)
 
     for group in core.share(t.groups):
         for part in range(t.parts):

@@ -12,8 +12,8 @@ def softmax(core: Core, x: Global, y: Global, tiling: SoftmaxTiling) -> None:
     values, work, order = lines.buffers(core, t.lanes, t.gathered)
     peak, total = core.buffer(f32, t.tile_lines), core.buffer(f32, t.tile_lines)
     spare = core.buffer(f32, t.tile_lines)
-    lines.order_loads(order, values, work, t)
-    lines.order_stores(order, values, work, t)
+    lines.order_loads(order, work, t)
+    lines.order_stores(order, work, t)
 
     for group in core.share(t.groups):
         for part in range(t.parts):

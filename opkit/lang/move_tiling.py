@@ -7,9 +7,9 @@ are long on the innermost axes of both sides, so that both copy long rows. Lengt
 from typing import Annotated
 
 from opkit.lang.host import Host
+from opkit.lang.machine_words import WIDE_ROW, word_size
 from opkit.lang.markers import struct
 from opkit.lang.sizes import BLOCK, MAX_ROWS, align_down, align_up, ceil_div
-from opkit.lang.words import WIDE_ROW, word_size
 from opkit.spec.dtypes import DType
 
 WORTH_A_COPY = 8192  # bytes

@@ -1,13 +1,13 @@
 """Carrying out a planned move, in the portable subset. Every core calls these, for its share."""
 
 from opkit.lang import dma, vec
-from opkit.lang.axes import floor_div
 from opkit.lang.core import Core
 from opkit.lang.dtypes import f16, i32, u16
-from opkit.lang.moves import Move, Side
+from opkit.lang.machine_words import gather_words, lane_size, wide_length
+from opkit.lang.move_tiling import Move, Side
+from opkit.lang.offsets import lane_offsets, repeat_offsets
 from opkit.lang.sizes import ceil_div
 from opkit.lang.tensors import Global, Local
-from opkit.lang.words import gather_words, lane_size, wide_length
 
 
 def run_move(core: Core, dst: Global, src: Global, move: Move) -> None:
@@ -71,24 +71,14 @@ def _find_offsets(offsets: Local, work: Local, move: Move, size: int) -> None:
     """Where each lane of the result lies in the source's buffer. All tiles have one pattern."""
     side = move.dst
     row = side.pitches[side.order[side.row_axes]] if side.row_axes < move.rank else side.words
-    # Along the first row, each step of an axis adds its pitch and undoes the axes inside it.
-    vec.arange(offsets, 0, row)
-    undone = move.unit
+    extents, strides = [move.unit] * 9, [1] * 9  # the words of an element are the first axis
     for place in range(side.row_axes):
         axis = side.order[place]
-        vec.arange(work, 0, row)
-        if side.pitches[axis] > 1:
-            floor_div(work, work, side.pitches[axis], row)
-        vec.muls(work, work, move.src.pitches[axis] - undone, row)
-        vec.add(offsets, offsets, work, row)
-        undone = move.src.pitches[axis] * move.tile[axis]
-    # The other rows repeat it further on, twice as many each time.
+        extents[place + 1], strides[place + 1] = move.tile[axis], move.src.pitches[axis]
+    lane_offsets(offsets, work, extents[: side.row_axes], strides[: side.row_axes + 1], row)
     for place in range(side.row_axes, move.rank):
-        axis, done = side.order[place], 1
-        while done < move.tile[axis]:
-            more, pitch = min(done, move.tile[axis] - done), side.pitches[axis]
-            vec.adds(offsets[done * pitch :], offsets, done * move.src.pitches[axis], more * pitch)
-            done += more
+        axis = side.order[place]
+        repeat_offsets(offsets, side.pitches[axis], move.tile[axis], move.src.pitches[axis])
     vec.mins(offsets, offsets, move.src.words - 1, side.words)  # padding lanes stay in range
     vec.muls(offsets, offsets, size, side.words)
 
