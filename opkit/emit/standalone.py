@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opkit.emit.rendering import refuse
-from opkit.portable.modules import Module, module_file, parse
+from opkit.portable.modules import OPKIT, Module, first_line, module_file, parse
 from opkit.spec.findings import Location
 
-_OPKIT = Path(__file__).resolve().parent.parent
 _FUTURE = "from __future__ import annotations"
 _NUMPY = "import numpy as np"
 _STAND_INS = {
@@ -190,7 +189,7 @@ class _Gatherer:
 
 
 def _base(module: Module, dotted: str, level: int) -> Path:
-    start = module.path.parents[level - 1] if level else _OPKIT.parent
+    start = module.path.parents[level - 1] if level else OPKIT.parent
     return start.joinpath(*dotted.split("."))
 
 
@@ -254,7 +253,7 @@ def _free(node: ast.AST) -> Iterator[str]:
 def _source(module: Module, statement: ast.stmt) -> str:
     """As it is written, with the comments above it and beside it."""
     lines = module.text.split("\n")
-    start = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ()))) - 1
+    start = first_line(statement) - 1
     others = [each for each in module.tree.body if each is not statement]
     if any(statement.lineno == o.end_lineno or statement.end_lineno == o.lineno for o in others):
         return ast.unparse(statement)  # it shares a line

@@ -6,12 +6,20 @@ import ast
 from collections.abc import Iterable
 
 from opkit.portable import advice
-from opkit.portable.inference import Analysis, Inference
-from opkit.portable.modules import Foreign, Import, Module, Program, Symbol, nodes_in
+from opkit.portable.flow import has_break, leaves, not_none_if
+from opkit.portable.inference import DEBUG_CALLS, Analysis, Inference
+from opkit.portable.modules import (
+    Foreign,
+    Import,
+    Module,
+    Program,
+    Symbol,
+    nodes_in,
+    syntax_finding,
+)
 from opkit.portable.stubs import left_to_write
-from opkit.portable.types import NUMBERS, UNKNOWN, Type, annotated, is_typing
+from opkit.portable.types import NONE, NUMBERS, SCALARS, UNKNOWN, Type, annotated, is_typing
 from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Location
 from opkit.spec.words import suggest
 
 
@@ -24,44 +32,41 @@ def analyse(program: Program, roots: Iterable[Module]) -> tuple[Analysis, list[M
                 if imported not in modules:
                     modules.append(imported)
             _check_module(analysis, module)
-        except RecursionError:
-            finding = Finding(
-                "syntax-error", Location(module.path), "the code is nested too deeply"
-            )
-            raise KernelError(finding) from None
+        except RecursionError as error:
+            raise KernelError(syntax_finding(module.path, error)) from None
     for module in modules:
         _check_recursion(analysis, module)
     return analysis, modules
 
 
 def _check_imports(analysis: Analysis, module: Module) -> Iterable[Module]:
+    """Gives the operator's own modules that it imports from."""
     program, scope = analysis.program, Inference(analysis, module, module.tree)
+    for star in module.stars:
+        scope.not_portable(star.node, "`import *`", "import each name")
+    starred = [star.node for star in module.stars]
     for name, entry in module.names.items():
         if not isinstance(entry, Import):
             continue
         source = "." * entry.level + entry.module
-        if name == "*":
-            scope.not_portable(entry.node, "`import *`", "import each name")
-            continue
         match target := program.lookup(module, name):
-            case None:
-                owner = Module(module.path, ast.Module([], []), module.trusted)
-                owner.names["it"] = entry._replace(name=None)
-                found = program.lookup(owner, "it")
-                if isinstance(found, Module):
-                    message = f"{source} has no `{entry.name}`"
-                    scope.broken(entry.node, message, suggest(entry.name or "", found.names))
-                else:
-                    scope.broken(
-                        entry.node, f"there is no module {source.rstrip('.') or '.' + name}"
-                    )
-            case Foreign() if not is_typing(target):
-                instead = advice.IMPORTS.get(entry.module.partition(".")[0], advice.OTHER_IMPORT)
-                scope.not_portable(entry.node, f"importing {source}", instead)
             case Module(trusted=False):
                 yield target
             case Symbol(module=Module(trusted=False)):
                 yield target.module
+            case _ if entry.node in starred:
+                pass
+            case None if entry.module and isinstance(
+                owner := program.follow(module, entry._replace(name=None)), Module
+            ):
+                message = f"{source} has no `{entry.name}`"
+                scope.broken(entry.node, message, suggest(entry.name or "", owner.names))
+            case None:
+                missing = source if entry.module else f"{source}{entry.name}"
+                scope.broken(entry.node, f"there is no module {missing}")
+            case Foreign() if not is_typing(target):
+                instead = advice.IMPORTS.get(entry.module.partition(".")[0], advice.OTHER_IMPORT)
+                scope.not_portable(entry.node, f"importing {source}", instead)
 
 
 def _check_module(analysis: Analysis, module: Module) -> None:
@@ -83,7 +88,7 @@ def _check_module(analysis: Analysis, module: Module) -> None:
                     )
                 elif annotated(analysis.program, module, value) == UNKNOWN:  # not an alias
                     scope.type_of(value)
-            case ast.Expr(value=ast.Call(func=ast.Name(id="print" | "breakpoint"))):
+            case ast.Expr(value=ast.Call(func=ast.Name(id=name))) if name in DEBUG_CALLS:
                 pass
             case _:
                 instead = "keep to imports, constants, structs and functions"
@@ -120,6 +125,10 @@ class _Function(Inference):
         super().__init__(analysis, module, node)
         self.node = node
         self.returns = UNKNOWN
+        self._given_none: list[str] = []
+        """The variable of each assignment so far whose value may be None."""
+        self._lost_in: dict[ast.stmt, set[str]] = {}
+        """The same by loop, so that one within another needs its second look only once."""
         for inner in nodes_in(node):
             match inner:
                 case (
@@ -149,12 +158,7 @@ class _Function(Inference):
     def _declared(self, node: ast.arg | ast.stmt, annotation: ast.expr | None, what: str) -> Type:
         if annotation is None:
             return self.not_portable(node, f"leaving {what} without a type", "annotate it")
-        if isinstance(annotation, ast.Name) and annotation.id not in (
-            "int",
-            "float",
-            "bool",
-            "str",
-        ):
+        if isinstance(annotation, ast.Name) and annotation.id not in SCALARS:
             if annotation.id not in self.module.names and not self.module.open_ended:
                 return self.type_of(annotation)  # says that it is undefined, or a builtin
         declared = annotated(self.program, self.module, annotation)
@@ -175,6 +179,7 @@ class _Function(Inference):
                 pass
             case ast.Expr(value):
                 self.type_of(value)
+                self.not_none |= self._required(value)
             case ast.Return(value) if value:
                 if not self.returns.accepts(given := self.type_of(value)):
                     what = f"returning {given} from a function declared to return {self.returns}"
@@ -184,25 +189,65 @@ class _Function(Inference):
                 for target in targets:
                     self._assign(target, given)
             case ast.AnnAssign(target, annotation, value):
+                given = self.type_of(value) if value else None
                 self._assign(target, self._declared(node, annotation, "a variable"))
-                if value:
-                    self._assign(target, self.type_of(value))
+                if given:
+                    self._assign(target, given)
             case ast.AugAssign(target, operator, value):
                 self._assign(
                     target, self.binary(node, self.type_of(target), operator, self.type_of(value))
                 )
-            case ast.If(test, body, orelse) | ast.While(test, body, orelse):
-                self.type_of(test)
-                self._block(body + orelse)
-            case ast.For(target, items, body, orelse):
-                self._assign(target, self._item(items))
-                self._block(body + orelse)
+            case ast.If():
+                self._branches(node)
+            case ast.For() | ast.While():
+                self._loop(node)
             case _:
                 self.reject(node)
-        if isinstance(node, ast.For | ast.While) and node.orelse:
-            self.not_portable(
-                node, "`else` on a loop", "keep a bool that says whether it broke off"
-            )
+
+    def _required(self, node: ast.expr) -> frozenset[str]:
+        """The variables that a call of `require` shows not to be None."""
+        match node:
+            case ast.Call(callee, [condition, *_]):
+                symbol = self.analysis.types.get(callee, UNKNOWN).symbol
+                if symbol and symbol.is_lang("require"):
+                    return not_none_if(condition, True)
+        return frozenset()
+
+    def _branches(self, node: ast.If) -> None:
+        self.type_of(node.test)
+        before, ends = self.not_none, []
+        for block, outcome in ((node.body, True), (node.orelse, False)):
+            self.not_none = before | not_none_if(node.test, outcome)
+            self._block(block)
+            if not leaves(block):
+                ends.append(self.not_none)
+        self.not_none = frozenset.intersection(*ends) if ends else before
+
+    def _loop(self, node: ast.For | ast.While) -> None:
+        """A later turn sees the Nones that an earlier one assigned, which takes a second look."""
+        item = self._item(node.iter) if isinstance(node, ast.For) else UNKNOWN
+        before, variables, found = self.not_none, dict(self.locals), len(self.analysis.findings)
+        earlier, lost = len(self._given_none), self._lost_in.setdefault(node, set())
+        while True:
+            self.not_none = before = before - lost
+            if isinstance(node, ast.For):
+                self._assign(node.target, item)
+            else:
+                self.type_of(node.test)
+                self.not_none |= not_none_if(node.test, True)
+            self._block(node.body)
+            lost.update(self._given_none[earlier:])
+            if before.isdisjoint(lost):
+                break
+            self.locals = dict(variables)
+            del self.analysis.findings[found:]
+        self.not_none = before
+        if node.orelse:
+            self._block(node.orelse)
+            instead = "keep a bool that says whether it broke off"
+            self.not_portable(node, "`else` on a loop", instead)
+        elif isinstance(node, ast.While) and not has_break(node):
+            self.not_none |= not_none_if(node.test, False)
 
     def _item(self, node: ast.expr) -> Type:
         items = self.type_of(node).present
@@ -214,15 +259,8 @@ class _Function(Inference):
 
     def _assign(self, target: ast.expr, given: Type) -> None:
         match target:
-            case ast.Name(id=name):
-                held = self.locals.get(name)
-                if held is None:
-                    self.locals[name] = self.analysis.types[target] = given
-                elif not held.accepts(given):
-                    numbers = held in NUMBERS and given in NUMBERS
-                    instead = "start it as a float, such as 0.0" if numbers else "use another name"
-                    what = f"changing `{name}` from {held} to {given}"
-                    self.locals[name] = self.not_portable(target, what, instead)
+            case ast.Name():
+                self._assign_variable(target, given)
             case ast.Tuple(elts=targets) | ast.List(elts=targets):
                 parts = given.args * len(targets) if given.kind == "array" else given.args
                 if given.kind == "tuple" and len(parts) != len(targets):
@@ -242,3 +280,21 @@ class _Function(Inference):
                 self.not_portable(target, "changing a field", "build a new struct")
             case _:
                 self.reject(target)
+
+    def _assign_variable(self, target: ast.Name, given: Type) -> None:
+        name, held = target.id, self.locals.get(target.id)
+        if given.accepts(NONE):
+            self.not_none -= {name}
+            self._given_none.append(name)
+        else:
+            self.not_none |= {name}
+        if held is None:
+            self.locals[name] = self.analysis.types[target] = given
+        elif not held.accepts(given):
+            instead = "use another name"
+            if held in NUMBERS and given in NUMBERS:
+                instead = "start it as a float, such as 0.0"
+            elif NONE in (held, given):
+                instead = f"declare it as `{name}: {given if held == NONE else held} | None`"
+            what = f"changing `{name}` from {held} to {given}"
+            self.locals[name] = self.not_portable(target, what, instead)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, NamedTuple
 
+from opkit.portable.flow import assigned_to, stored_names
 from opkit.portable.inference import Analysis
-from opkit.portable.modules import Module, Symbol, nodes_in
+from opkit.portable.modules import MAX_DEPTH, Module, Symbol, nodes_in
 from opkit.portable.types import DTYPE_MEMBERS, bind, members, parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
@@ -18,17 +19,25 @@ from opkit.spec.layouts import Layout
 VARIES: Any = object()
 """The value of anything that is known only at run time."""
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
-    ast.LShift: lambda value, bits: value << min(bits, 64),
+    ast.LShift: lambda value, bits: value << min(bits, 128),
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.Invert: operator.invert,
     ast.USub: operator.neg,
     ast.Not: operator.not_,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -36,7 +45,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
-_MAX_DEPTH = 20
+"""What each of Python's operators does to constants. A shift is cut short once it cannot fit."""
 Scope = dict[str, Any]
 
 
@@ -81,9 +90,9 @@ class Specialiser:
 
     def choices(self, module: Module, function: ast.FunctionDef, node: ast.expr) -> list[Any]:
         """Every value that an expression may take, through conditionals, variables and helpers."""
-        if node in self._stack or len(self._stack) > _MAX_DEPTH:
+        if node in self._stack or len(self._stack) > MAX_DEPTH:
             return [VARIES]
-        local = {name.id for name in _stores(function)} | {
+        local = stored_names(function) | {
             inner.arg for inner in nodes_in(function) if isinstance(inner, ast.arg)
         }
         sources: list[ast.expr] = []
@@ -203,7 +212,7 @@ class Specialiser:
         key = node, tuple(arguments.items())
         if key not in self._done:
             outer, self._uses = self._uses, []
-            scope = dict.fromkeys((name.id for name in _stores(node)), VARIES)
+            scope = dict.fromkeys(stored_names(node), VARIES)
             scope |= {p.name: VARIES for p in parameters(self._program, function) or ()}
             results: list[Any] = []
             self._stack.append(node)
@@ -239,12 +248,12 @@ class Specialiser:
                         self._branches(module, (first, second), scope, results)
                 case ast.For(body=inner) | ast.While(body=inner):
                     # A later turn may see what an earlier one assigned. A buffer keeps its dtype.
-                    for name in _stores(node):
-                        if not isinstance(scope[name.id], Holding):
-                            scope[name.id] = VARIES
+                    for name in stored_names(node):
+                        if not isinstance(scope[name], Holding):
+                            scope[name] = VARIES
                     self._branches(module, (inner, []), scope, results)
                 case _:
-                    scope |= dict.fromkeys((name.id for name in _stores(node)), VARIES)
+                    scope |= dict.fromkeys(stored_names(node), VARIES)
         return False
 
     def _branches(
@@ -256,26 +265,6 @@ class Specialiser:
         scope |= {name: first[name] if first[name] == second[name] else VARIES for name in scope}
 
 
-def assigned_to(function: ast.FunctionDef, name: str) -> list[ast.expr]:
-    """The values that a local variable is given, or none if any of them is not written out."""
-    values = [
-        node.value
-        for node in nodes_in(function)
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value
-        for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
-        if isinstance(target, ast.Name) and target.id == name
-    ]
-    is_parameter = any(isinstance(n, ast.arg) and n.arg == name for n in nodes_in(function.args))
-    stores = sum(store.id == name for store in _stores(function))
-    return values if stores == len(values) and not is_parameter else []
-
-
-@lru_cache(maxsize=1024)
-def _stores(node: ast.AST) -> tuple[ast.Name, ...]:
-    names = (inner for inner in nodes_in(node) if isinstance(inner, ast.Name))
-    return tuple(name for name in names if isinstance(name.ctx, ast.Store))
-
-
 def _assign(target: ast.expr, value: Any, scope: Scope) -> None:
     if isinstance(target, ast.Name):
         scope[target.id] = value
@@ -283,7 +272,7 @@ def _assign(target: ast.expr, value: Any, scope: Scope) -> None:
         for part, item in zip(target.elts, value, strict=True):
             _assign(part, item, scope)
     else:
-        scope |= dict.fromkeys((name.id for name in _stores(target)), VARIES)
+        scope |= dict.fromkeys(stored_names(target), VARIES)
 
 
 def _merged(values: list[Any]) -> Any:
@@ -294,13 +283,15 @@ def _apply(kind: ast.AST, *operands: Any) -> Any:
     if VARIES in operands:  # as most are
         return VARIES
     flat = [item for each in operands for item in (each if type(each) is tuple else (each,))]
-    if type(kind) not in _OPERATORS or VARIES in flat:
+    if type(kind) not in OPERATORS or VARIES in flat:
+        return VARIES
+    if any(isinstance(each, Holding) for each in flat):  # an optional tensor may still be None
         return VARIES
     if isinstance(kind, ast.operator) and not all(
         isinstance(each, int) and each.bit_length() <= 64 for each in operands
     ):
         return VARIES
     try:
-        return _OPERATORS[type(kind)](*operands)
+        return OPERATORS[type(kind)](*operands)
     except (TypeError, ValueError, ZeroDivisionError):
         return VARIES

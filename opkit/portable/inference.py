@@ -7,7 +7,8 @@ import builtins
 from dataclasses import dataclass, field
 
 from opkit.portable import advice
-from opkit.portable.modules import Module, Program, Symbol, Target
+from opkit.portable.flow import not_none_if
+from opkit.portable.modules import MAX_DEPTH, Module, Program, Symbol, Target
 from opkit.portable.types import (
     BOOL,
     DTYPE,
@@ -55,6 +56,8 @@ class Analysis:
     """The type of each module constant that has been used, by its value."""
     calls: dict[ast.AST, list[tuple[ast.Call, Symbol]]] = field(default_factory=dict)
     """For each function, its calls of the operator's own functions."""
+    narrowed: set[ast.Name] = field(default_factory=set)
+    """The reads of an `X | None` variable at which it cannot be None."""
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -66,6 +69,8 @@ class Inference:
         self.scope, self.depth = scope, depth
         self.locals: dict[str, Type | None] = {}
         """None stands for a variable whose first assignment is still to come."""
+        self.not_none: frozenset[str] = frozenset()
+        """The variables that cannot be None at the place being checked."""
 
     def not_portable(self, node: Node, what: str, instead: str) -> Type:
         message = f"{what} is outside the portable subset"
@@ -87,6 +92,13 @@ class Inference:
 
     def type_of(self, node: ast.expr) -> Type:
         result = self.analysis.types[node] = self._infer(node)
+        return result
+
+    def _type_given(self, not_none: frozenset[str], node: ast.expr) -> Type:
+        """The type of an operand that is worked out only once a test has shown something."""
+        outer, self.not_none = self.not_none, self.not_none | not_none
+        result = self.type_of(node)
+        self.not_none = outer
         return result
 
     def _infer(self, node: ast.expr) -> Type:
@@ -114,18 +126,16 @@ class Inference:
                     if isinstance(operator, ast.Not)
                     else self.binary(node, INT, ast.Sub(), inner)
                 )
-            case ast.BoolOp(values=values):
-                if any([self.type_of(value) not in (BOOL, UNKNOWN) for value in values]):  # noqa: C419
-                    what = "`and` or `or` on a value that is not a bool"
-                    return self.not_portable(node, what, "compare first, or write `a if c else b`")
-                return BOOL
+            case ast.BoolOp():
+                return self._logical(node)
             case ast.Compare(left, _, others):
                 for operand in (left, *others):
                     self.type_of(operand)
                 return BOOL
             case ast.IfExp(test, body, orelse):
                 self.type_of(test)
-                return self._choice(node, self.type_of(body), self.type_of(orelse))
+                first = self._type_given(not_none_if(test, True), body)
+                return self._choice(node, first, self._type_given(not_none_if(test, False), orelse))
             case ast.Tuple(elts=items):
                 return Type("tuple", tuple(map(self.type_of, items)))
             case ast.List(elts=[]):
@@ -135,6 +145,16 @@ class Inference:
             case ast.List(elts=items):
                 return array_of(self._common(node, list(map(self.type_of, items))))
         return self.reject(node)
+
+    def _logical(self, node: ast.BoolOp) -> Type:
+        shown, types = frozenset[str](), set()
+        for operand in node.values:
+            types.add(self._type_given(shown, operand))
+            shown |= not_none_if(operand, isinstance(node.op, ast.And))
+        if types <= {BOOL, UNKNOWN}:
+            return BOOL
+        what = "`and` or `or` on a value that is not a bool"
+        return self.not_portable(node, what, "compare first, or write `a if c else b`")
 
     def _choice(self, node: ast.expr, first: Type, second: Type) -> Type:
         """The type of a conditional. Either side, or an item of it, may be None."""
@@ -157,7 +177,7 @@ class Inference:
         if all(each in NUMBERS for each in types):
             return max(types, key=NUMBERS.index)
         if all(types[0].accepts(each) or each.accepts(types[0]) for each in types):
-            return types[0]
+            return next((each for each in types if each.accepts(NONE)), types[0])
         if all(each.symbol and each.symbol.is_lang("Plan", "Decline") for each in types):
             return Type("union", tuple(types))
         what = f"a choice between {' and '.join(dict.fromkeys(map(str, types)))}"
@@ -165,7 +185,12 @@ class Inference:
 
     def _name(self, node: ast.Name) -> Type:
         if node.id in self.locals:
-            return self.locals[node.id] or UNKNOWN
+            held = self.locals[node.id] or UNKNOWN
+            self.analysis.narrowed.discard(node)  # the body of a loop may be checked twice
+            if node.id in self.not_none and held.present != held:
+                self.analysis.narrowed.add(node)
+                return held.present
+            return held
         if target := self.program.lookup(self.module, node.id):
             return self._global(target)
         if node.id in self.module.names:
@@ -189,7 +214,7 @@ class Inference:
                 return annotated(self.program, module, annotation)
             case Symbol(module, _, ast.Assign(value=value)):
                 known = self.analysis.constants
-                if value not in known and self.depth < 20:
+                if value not in known and self.depth < MAX_DEPTH:
                     known[value] = UNKNOWN  # which ends a loop of definitions
                     inner = Inference(self.analysis, module, value, self.depth + 1)
                     known[value] = inner.type_of(value)
@@ -201,9 +226,8 @@ class Inference:
         if owner.module:
             if target := self.program.lookup(owner.module, name):
                 return self._global(target)
-            public = [known for known in owner.module.names if not known.startswith("_")]
             message = f"{owner.module.path.stem} has no `{name}`"
-            return self.broken(node, message, suggest(name, public))
+            return self.broken(node, message, suggest(name, owner.module.public_names()))
         if owner.kind == "class" and owner.symbol and owner.symbol.module.trusted:
             if name not in (found := members(self.program, owner.symbol)):
                 return self.broken(
@@ -255,7 +279,7 @@ class Inference:
         for bound in bounds:
             if bound and not INT.accepts(found := self.type_of(bound)):
                 return self.not_portable(bound, f"an index of type {found}", "divide with `//`")
-        if owner.symbol and owner.symbol.is_lang("Global", "Local"):
+        if owner.is_tensor:
             if isinstance(index, ast.Slice) and not (index.upper or index.step):
                 return owner
             instead = "write x[start:] for a tensor that starts there, or x.get(i) for one element"
@@ -287,9 +311,10 @@ class Inference:
                 return array_of(left.args[0])
             if isinstance(operator, ast.Add) and array_of(INT).accepts(right):
                 return array_of(left.args[0])
-        if any(side.symbol and side.symbol.is_lang("Global", "Local") for side in (left, right)):
+        if left.is_tensor or right.is_tensor:
             return self.broken(node, "tensors have no operators", "call `vec.add` and its like")
-        return self.not_portable(node, f"arithmetic on {left} and {right}", advice.OTHER[1])
+        instead = _untested(left, right) or advice.OTHER[1]
+        return self.not_portable(node, f"arithmetic on {left} and {right}", instead)
 
     def _call(self, node: ast.Call) -> Type:
         name = node.func.id if isinstance(node.func, ast.Name) else ""
@@ -333,9 +358,8 @@ class Inference:
         if name in _BUILTIN_RESULTS:
             return _BUILTIN_RESULTS[name]
         if not arguments or any(each not in (*NUMBERS, UNKNOWN) for each in arguments):
-            return self.not_portable(
-                node, f"`{name}` of anything but numbers", "write a `for` loop"
-            )
+            instead = _untested(*arguments) or "write a `for` loop"
+            return self.not_portable(node, f"`{name}` of anything but numbers", instead)
         return self._common(node, arguments)
 
     def _check_arguments(self, node: ast.Call, callee: Symbol, is_method: bool) -> None:
@@ -364,3 +388,9 @@ class Inference:
                 else:
                     what = f"passing {given} as {parameter.name} of {name}"
                     self.not_portable(argument, what, f"give it a value of type {wanted}")
+
+
+def _untested(*operands: Type) -> str:
+    """The advice for operands of which one may be None."""
+    may_be_none = any(each.present != each for each in operands)
+    return "hold it in a variable, and test that with `is not None` first" if may_be_none else ""

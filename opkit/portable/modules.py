@@ -14,7 +14,9 @@ from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding, Location
 
 MAX_SOURCE_BYTES = 1 << 20
-_OPKIT = Path(__file__).resolve().parent.parent
+MAX_DEPTH = 20
+"""How many imports, aliases or constants one name is followed through. It also ends a cycle."""
+OPKIT = Path(__file__).resolve().parent.parent
 
 Definition = ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign
 
@@ -40,7 +42,7 @@ def parse(path: Path) -> ast.Module:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(data, str(path))
-            if not path.is_relative_to(_OPKIT / "lang"):
+            if not path.is_relative_to(OPKIT / "lang"):
                 compile(tree, str(path), "exec", dont_inherit=True)  # a stray `return` parses
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise KernelError(syntax_finding(path, error)) from None
@@ -62,6 +64,11 @@ def nodes_in(node: ast.AST) -> tuple[ast.AST, ...]:
     return tuple(ast.walk(node))
 
 
+def first_line(node: ast.stmt) -> int:
+    """Where a statement starts, counting its decorators."""
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
 class Import(NamedTuple):
     node: ast.Import | ast.ImportFrom
     module: str
@@ -74,10 +81,12 @@ class Module:
     path: Path
     tree: ast.Module
     trusted: bool
-    """Whether it is opkit's own, and so is read for its signatures only."""
+    """Whether it is opkit's own, whose functions are called but not checked."""
     names: dict[str, Definition | Import] = field(default_factory=dict)
     open_ended: bool = False
-    """Whether it may define names that a reader cannot see, as `import *` does."""
+    """Whether it may define names that a reader cannot see, as an `if` at its top level does."""
+    stars: list[Import] = field(default_factory=list)
+    """Each `from module import *`. A Program adds the names that they bring."""
 
     def __post_init__(self) -> None:
         for node in self.tree.body:
@@ -90,9 +99,10 @@ class Module:
                     for alias in node.names:
                         target = alias.name if alias.asname else alias.name.partition(".")[0]
                         self.names[alias.asname or target] = Import(node, target, None, 0)
+                case ast.ImportFrom(names=[ast.alias("*")]):
+                    self.stars.append(Import(node, node.module or "", None, node.level))
                 case ast.ImportFrom():
                     for alias in node.names:
-                        self.open_ended |= alias.name == "*"
                         imported = Import(node, node.module or "", alias.name, node.level)
                         self.names[alias.asname or alias.name] = imported
                 case ast.Expr():
@@ -103,6 +113,13 @@ class Module:
     @cached_property
     def text(self) -> str:
         return decode_source(read_source(self.path))
+
+    def public_names(self) -> list[str]:
+        """Those that `import *` takes from it."""
+        match self.names.get("__all__"):
+            case ast.Assign(value=ast.List(items) | ast.Tuple(items)):
+                return [str(item.value) for item in items if isinstance(item, ast.Constant)]
+        return [name for name in self.names if not name.startswith("_")]
 
     def at(self, node: ast.stmt | ast.expr | ast.arg | ast.keyword) -> Location:
         return Location(self.path, node.lineno)
@@ -135,6 +152,14 @@ def _own_module(path: Path) -> Module:
     return Module(path, ast.parse(path.read_bytes()), trusted=True)
 
 
+def lang_module() -> Module:
+    return _own_module(OPKIT / "lang" / "__init__.py")
+
+
+def _line_of(entry: Definition | Import) -> int:
+    return (entry.node if isinstance(entry, Import) else entry).lineno
+
+
 class Program:
     """The Python files of one operator, read as they are needed.
 
@@ -153,8 +178,21 @@ class Program:
 
     def module(self, path: Path) -> Module:
         if path not in self.modules:
-            self.modules[path] = Module(path, parse(path), trusted=False)
+            module = self.modules[path] = Module(path, parse(path), trusted=False)
+            for star in module.stars:
+                self._add_starred(module, star)
         return self.modules[path]
+
+    def _add_starred(self, module: Module, star: Import) -> None:
+        source = self.follow(module, star)
+        if not isinstance(source, Module):
+            module.open_ended = True
+            return
+        module.open_ended |= source.open_ended
+        for name in source.public_names():
+            if name not in module.names or _line_of(module.names[name]) < _line_of(star):
+                module.names[name] = star._replace(name=name)
+        module.names = dict(sorted(module.names.items(), key=lambda item: _line_of(item[1])))
 
     def _file_of(self, base: Path) -> Path | None:
         file = base.with_name(f"{base.name}.py")
@@ -163,24 +201,26 @@ class Program:
     def lookup(self, module: Module, name: str, depth: int = 0) -> Target | None:
         """What a module-level name stands for, or None if it is certain not to exist."""
         entry = module.names.get(name)
-        if entry is None or depth > 20:
+        if entry is None or depth > MAX_DEPTH:
             return Foreign(name) if module.open_ended or entry else None
         if not isinstance(entry, Import):
             return Symbol(module, name, entry)
         if (module, name) not in self._imported:
-            self._imported[module, name] = self._follow(module, name, entry, depth)
+            self._imported[module, name] = self.follow(module, entry, depth)
         return self._imported[module, name]
 
-    def _follow(self, module: Module, name: str, entry: Import, depth: int) -> Target | None:
+    def follow(self, module: Module, entry: Import, depth: int = 0) -> Target | None:
+        """What one of a module's imports gives, or None if there is no such thing."""
         parts = [part for part in entry.module.split(".") if part]
+        dotted = [*parts, entry.name] if entry.name else parts
         if entry.level and entry.level <= len(module.path.parents):
             base, load = module.path.parents[entry.level - 1].joinpath(*parts), self.module
             if not base.is_relative_to(self.folder):
-                return Foreign(name)
-        elif parts[:2] == ["opkit", "lang"] or (module.trusted and parts[:1] == ["opkit"]):
-            base, load = _OPKIT.joinpath(*parts[1:]), _own_module
+                return Foreign("." + ".".join(dotted))
+        elif dotted[:2] == ["opkit", "lang"] or (module.trusted and parts[:1] == ["opkit"]):
+            base, load = OPKIT.joinpath(*parts[1:]), _own_module
         else:
-            return Foreign(".".join([*parts, entry.name] if entry.name else parts))
+            return Foreign(".".join(dotted))
         if entry.name and (file := self._file_of(base / entry.name)):
             return load(file)
         if (file := self._file_of(base)) is None:
@@ -195,7 +235,8 @@ class Program:
             case ast.Attribute(value=value, attr=name):
                 owner = self.resolve(module, value)
                 if isinstance(owner, Foreign):
-                    return Foreign(f"{owner.name}.{name}")
+                    dotted = f"{owner.name}.{name}"
+                    return lang_module() if dotted == "opkit.lang" else Foreign(dotted)
                 return self.lookup(owner, name) if isinstance(owner, Module) else None
         return None
 

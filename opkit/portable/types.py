@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opkit.portable.modules import Foreign, Module, Program, Symbol
+from opkit.portable.modules import MAX_DEPTH, Foreign, Module, Program, Symbol
 
 _SPELLINGS = {"array": "list", "none": "None", "dtype": "DType", "layout": "Layout"}
 
@@ -33,6 +33,11 @@ class Type(NamedTuple):
         members = [member for member in self.args if member != NONE] if self.kind == "union" else ()
         return members[0] if len(members) == 1 else self
 
+    @property
+    def is_tensor(self) -> bool:
+        """Whether it is one of a kernel's, in GM or on the chip."""
+        return bool(self.symbol and self.symbol.is_lang("Global", "Local"))
+
     def accepts(self, other: Type) -> bool:
         """False only if no value of the other type would do."""
         if UNKNOWN in (self, other) or (self in NUMBERS and other in (INT, BOOL)):
@@ -53,6 +58,7 @@ NONE, DTYPE, UNKNOWN, SELF = Type("none"), Type("dtype"), Type("unknown"), Type(
 LAYOUT = Type("layout")
 ENUMS = {"DType": DTYPE, "Layout": LAYOUT}
 """The classes of opkit.lang whose members are compile-time constants."""
+SCALARS = ("int", "float", "bool", "str")
 NUMBERS = (BOOL, INT, FLOAT)
 DTYPE_MEMBERS = {"size": INT, "bits": INT, "is_float": BOOL, "is_integer": BOOL}
 
@@ -65,14 +71,14 @@ def annotated(program: Program, module: Module, node: ast.expr | None, depth: in
     """The type that an annotation names, or UNKNOWN if the subset has no such type."""
 
     def inner(part: ast.expr, within: Module = module) -> Type:
-        return annotated(program, within, part, depth + 1) if depth < 20 else UNKNOWN
+        return annotated(program, within, part, depth + 1) if depth < MAX_DEPTH else UNKNOWN
 
     match node:
         case ast.Constant(value=None):
             return NONE
         case ast.Constant(value=str(name)) if name.isidentifier():
             return inner(ast.Name(name))
-        case ast.Name(id="int" | "float" | "bool" | "str" as name):
+        case ast.Name(id=name) if name in SCALARS:
             return Type(name)
         case ast.BinOp(left, ast.BitOr(), right):
             sides = inner(left), inner(right)
@@ -122,6 +128,13 @@ def members(program: Program, owner: Symbol) -> dict[str, Symbol]:
     return found
 
 
+def fields(cls: Symbol) -> dict[str, ast.AnnAssign]:
+    """The annotated names in the body of a class, in order."""
+    assert isinstance(cls.node, ast.ClassDef)
+    found = (node for node in cls.node.body if isinstance(node, ast.AnnAssign))
+    return {node.target.id: node for node in found if isinstance(node.target, ast.Name)}
+
+
 class Parameter(NamedTuple):
     name: str
     annotation: ast.expr | None
@@ -138,9 +151,8 @@ def parameters(program: Program, callee: Symbol) -> list[Parameter] | None:
             return None if taken is None else taken[1:]
         if not callee.module.trusted and (callee.node.bases or not program.marker(callee)):
             return None
-        fields = ((name, member.node) for name, member in found.items())
         return [
-            Parameter(n, f.annotation, f.value) for n, f in fields if isinstance(f, ast.AnnAssign)
+            Parameter(name, node.annotation, node.value) for name, node in fields(callee).items()
         ]
     assert isinstance(callee.node, ast.FunctionDef)
     arguments = callee.node.args

@@ -61,6 +61,7 @@ def test_portable_code_has_no_finding(body):
         ("total = sum(host.shape)", "`sum`", "loop"),
         ("for i, d in enumerate(t.dims):\n    pass", "`enumerate`", "range(len"),
         ("total = 0\ntotal += 0.5", "from int to float", "0.0"),
+        ("best = None\nbest = n", "from None to int", "`best: int | None`"),
         ("size = n or 1", "not a bool", "a if c else b"),
         ("ceil_div(n / 2, 3)", "passing float", "int"),
         ("assert n > 0", "`assert`", "require"),
@@ -111,6 +112,7 @@ def test_module_level_code_is_held_to_the_subset(top, says):
         ("a, b, c = helper(n)", "", "2 values cannot fill 3"),
         ("for i in range(n / 2):\n    pass", "", "`//`"),
         ("pass", "from opkit.lang import ceildiv", "did you mean ceil_div"),
+        ("pass", "from . import absent", "no module .absent"),
         ("pass", "from .absent import thing", "no module .absent"),
     ],
 )
@@ -118,6 +120,48 @@ def test_code_that_cannot_work_is_an_error(body, top, says):
     finding = analysed(body, top).findings[0]
     assert finding.rule == "broken-code"
     assert says in f"{finding.message} {finding.help}"
+
+
+OPTIONAL = "b = n if n > 0 else None\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if b is None:\n    b = 0\nn = b + 1",
+        "if b is None:\n    return\nn = max(b, 1)",
+        "if not (b is None or n > 3):\n    n = -b",
+        "n = 0 if b is None else b * 2",
+        "big = b is not None and b + 1 > 3",
+        "require(b is not None, 'no b')\nn = b + 1",
+        "while b is None:\n    b = n\nn = b + 1",
+        "b = 0\nfor i in range(n):\n    b += i\nn = b + 1",
+    ],
+)
+def test_a_variable_that_cannot_be_none_counts_as_its_content(body):
+    assert analysed(OPTIONAL + body).findings == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "n = b + 1",
+        "if n > 0:\n    b = 0\nn = max(b, 1)",
+        "if b is not None or n > 3:\n    n = -b",
+        "big = b is None and b + 1 > 3",
+        "if b is not None:\n    b = None\n    n = b + 1",
+        "while b is None:\n    if n > 0:\n        break\n    b = n\nn = b + 1",
+        "b = 0\nfor i in range(n):\n    n = b + 1\n    b = None",
+    ],
+)
+def test_one_that_may_be_none_is_a_warning(body):
+    (finding,) = analysed(OPTIONAL + body).findings
+    assert "`is not None`" in finding.help
+
+
+def test_loops_within_loops_are_not_each_checked_twice_over():
+    heads = "".join(f"{' ' * n}b = 1\n{' ' * n}for i in range(n):\n" for n in range(19))
+    assert analysed(f"{OPTIONAL}{heads}{' ' * 19}b = None").findings == []
 
 
 def test_the_tree_is_typed():

@@ -12,10 +12,11 @@ from opkit.emit.ascendc.registration import ATTRIBUTES
 from opkit.emit.cpp import arithmetic, containers, names, text
 from opkit.emit.cpp.functions import Function, translate
 from opkit.emit.cpp.text import Block, Line, Node
-from opkit.emit.cpp.unit import Shared, Unit, fields_of
+from opkit.emit.cpp.unit import Shared, Unit
 from opkit.emit.cpp.values import CType, Value
 from opkit.emit.rendering import refuse
 from opkit.portable.modules import Module, Symbol
+from opkit.portable.types import fields
 from opkit.spec.attributes import Attribute
 from opkit.spec.keys import Axis
 from opkit.spec.operator import Port, Presence
@@ -289,7 +290,7 @@ class HostSide:
             return ""
         symbol = self._shared.lang("Host")
         assert symbol and isinstance(symbol.node, ast.ClassDef)
-        comments, nodes = self._shared.comments_in(symbol.module), dict(fields_of(symbol))
+        comments, nodes = self._shared.comments_in(symbol.module), fields(symbol)
         members = (
             Line(
                 f"int64_t {name};",

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from opkit.device.operands import Repeats
 from opkit.device.pipes import Pipe
 from opkit.emit.ascendc import instructions
 from opkit.emit.ascendc.instructions import QUEUES
@@ -169,9 +170,7 @@ def _special(
     first = passed[0]
     match method:
         case "Repeats":
-            fields = scope.shared.lang("Repeats")
-            order = [n.target.id for n in ast.walk(fields.node) if isinstance(n, ast.AnnAssign)]  # type: ignore[union-attr]
-            count = 1 + max(order.index(name) for name in given)
+            count = 1 + max(map(Repeats._fields.index, given))
             code = f"Repeats{{{', '.join(map(str, passed[:count]))}}}"
             return replace(made_from(code, CType("Repeats"), *passed), is_fresh=True)
         case "require":

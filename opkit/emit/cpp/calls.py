@@ -13,11 +13,11 @@ from opkit.device.pipes import Pipe
 from opkit.emit.cpp import arithmetic, containers, structs, text
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import Expressions
-from opkit.emit.cpp.live_ranges import stored_names
 from opkit.emit.cpp.names import pascal
-from opkit.emit.cpp.unit import Arguments
+from opkit.emit.cpp.unit import Arguments, leftmost
 from opkit.emit.cpp.values import INT, NUMBERS, CType, Effect, Value, made_from
 from opkit.portable.constants import VARIES
+from opkit.portable.flow import stored_names
 from opkit.portable.modules import Import, Module, Symbol
 from opkit.portable.types import Parameter, bind, members, parameters
 from opkit.spec.dtypes import DType
@@ -44,9 +44,7 @@ class Calls(Expressions):
 
     def target(self, node: ast.expr) -> object:
         """What a name, or a dotted one, stands for at module level."""
-        first = node
-        while isinstance(first, ast.Attribute):
-            first = first.value
+        first = leftmost(node)
         if not isinstance(first, ast.Name) or self.is_local(first.id):
             return None
         return self.unit.program.resolve(self.module, node)

@@ -9,7 +9,7 @@ import tokenize
 
 from opkit.emit.cpp.text import Line, comment_lines
 from opkit.emit.literals import cpp_comment
-from opkit.portable.modules import Module
+from opkit.portable.modules import Module, first_line
 
 _FOR_TOOLS = re.compile(r"#\s*(?:noqa|type:|fmt:|pragma|pylint|ruff:|opkit:|-\*-|!).*")
 _OF_THE_SUBSET = re.compile(r"(,|\s+(This|It)\s+is)\s+in\s+the\s+portable\s+subset(?(2)\.)")
@@ -58,7 +58,7 @@ class Comments:
 
     def about(self, node: ast.stmt, siblings: list[ast.stmt] | None = None) -> list[Line]:
         """What is said above a definition, and its docstring."""
-        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        first = first_line(node)
         found = self.before(first, blank_lines=False)
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             heading = range(first, node.body[0].lineno)

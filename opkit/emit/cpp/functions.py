@@ -10,11 +10,11 @@ from functools import cache, partial
 from opkit.emit.cpp import containers, names, structs, text
 from opkit.emit.cpp.calls import HANDLES
 from opkit.emit.cpp.containers import convert
-from opkit.emit.cpp.live_ranges import leaves
 from opkit.emit.cpp.scope import BY_REFERENCE
 from opkit.emit.cpp.statements import Statements
 from opkit.emit.cpp.unit import Arguments, Unit
 from opkit.emit.cpp.values import BOOL, NONE, NUMBERS, CType, Element, Value, Variable
+from opkit.portable.flow import has_break, leaves
 from opkit.portable.modules import Module, Symbol
 from opkit.portable.types import named_parameters
 from opkit.spec.dtypes import DType
@@ -302,11 +302,8 @@ def _columns(types: list[CType]) -> Iterator[_Column]:
 
 
 def _is_endless(node: ast.stmt) -> bool:
-    is_forever = isinstance(node, ast.While) and getattr(node.test, "value", None) is True
-    return is_forever and not any(map(_breaks, ast.iter_child_nodes(node)))
-
-
-def _breaks(node: ast.AST) -> bool:
-    """Whether it may leave the loop around it."""
-    inner = ast.iter_child_nodes(node) if isinstance(node, ast.If) else ()
-    return isinstance(node, ast.Break) or any(map(_breaks, inner))
+    return (
+        isinstance(node, ast.While)
+        and getattr(node.test, "value", None) is True
+        and not has_break(node)
+    )

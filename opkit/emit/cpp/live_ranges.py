@@ -9,6 +9,9 @@ import ast
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from opkit.portable.flow import stored_names
+from opkit.portable.modules import nodes_in
+
 Body = list[ast.stmt]
 _Path = tuple[tuple[Body, bool], ...]
 """The blocks that lead to a place, each with whether it is a loop's."""
@@ -30,22 +33,6 @@ class LiveRange:
 def find_live_ranges(function: ast.FunctionDef) -> dict[ast.AST, LiveRange]:
     """The live range of each parameter, and of each mention of a local name."""
     return _Finder(function).ranges()
-
-
-@lru_cache(maxsize=2048)
-def stored_names(node: ast.AST) -> frozenset[str]:
-    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
-    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Store))
-
-
-def leaves(body: Body) -> bool:
-    """Whether nothing runs after a block."""
-    match body[-1:]:
-        case [ast.Return() | ast.Break() | ast.Continue()]:
-            return True
-        case [ast.If(body=first, orelse=second)]:
-            return leaves(first) and leaves(second)
-    return False
 
 
 def _either(*states: _Reaching | None) -> _Reaching | None:
@@ -103,7 +90,7 @@ class _Finder:
 
     def _visit(self, node: ast.AST, state: _Reaching) -> _Reaching:
         """A simple statement or an expression: its reads, and then its assignments."""
-        names = [n for n in ast.walk(node) if isinstance(n, ast.Name) and n.id in state]
+        names = [n for n in nodes_in(node) if isinstance(n, ast.Name) and n.id in state]
         stores = [name for name in names if isinstance(name.ctx, ast.Store)]
         for name in names:
             if name not in stores or isinstance(node, ast.AugAssign):

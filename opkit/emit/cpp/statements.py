@@ -10,13 +10,14 @@ from functools import partial
 from opkit.emit.cpp import arithmetic, containers
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import UNPACKED
-from opkit.emit.cpp.live_ranges import Body, LiveRange, leaves, stored_names
+from opkit.emit.cpp.live_ranges import Body, LiveRange
 from opkit.emit.cpp.names import identifiers
 from opkit.emit.cpp.scope import Frame, is_decided
 from opkit.emit.cpp.text import Block, Declaration, Line, Node, comment_lines
 from opkit.emit.cpp.values import INT, NONE, CType, Effect, Precedence, Value, Variable
 from opkit.emit.cpp.variables import Variables, assignment
 from opkit.portable.constants import VARIES
+from opkit.portable.flow import leaves, stored_names
 
 
 class Statements(Variables):

@@ -9,10 +9,11 @@ from dataclasses import replace
 from opkit.emit.cpp import arithmetic, containers, names, text
 from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Line
-from opkit.emit.cpp.unit import Shared, fields_of
+from opkit.emit.cpp.unit import Shared
 from opkit.emit.cpp.values import CType, Known, Origin, Value, called, made_from
 from opkit.portable.constants import VARIES
 from opkit.portable.modules import Symbol
+from opkit.portable.types import fields
 from opkit.spec.dtypes import DType
 from opkit.spec.structs import Field, Struct
 
@@ -21,20 +22,20 @@ _FLOAT_FIELD = "reading a float of a tiling struct, which C++ has already rounde
 
 def members(shared: Shared, struct: Symbol) -> dict[str, str]:
     """The C++ name of each field. It cannot be that of a type which the struct uses."""
-    fields = fields_of(struct)
-    held = (shared.declared(struct.module, node.annotation) for _, node in fields)
-    types = {shared.name(part.symbol) for each in held for part in each.parts() if part.symbol}
-    taken = {*types, shared.name(struct), "Array", "Shape"}
-    return names.all_unique((name for name, _ in fields), taken)
+    declared = types(shared, struct)
+    held = (part.symbol for each in declared.values() for part in each.parts() if part.symbol)
+    return names.all_unique(declared, {*map(shared.name, (*held, struct)), "Array", "Shape"})
 
 
 def types(shared: Shared, struct: Symbol) -> dict[str, CType]:
-    return {name: shared.declared(struct.module, n.annotation) for name, n in fields_of(struct)}
+    return {
+        name: shared.declared(struct.module, n.annotation) for name, n in fields(struct).items()
+    }
 
 
 def _packed(shared: Shared, struct: Symbol, name: str) -> Field | None:
-    fields = shared.packed[struct].fields if struct in shared.packed else ()
-    return next((field for field in fields if field.name == name), None)
+    packed = shared.packed[struct].fields if struct in shared.packed else ()
+    return next((field for field in packed if field.name == name), None)
 
 
 def _scalar(dtype: DType) -> str:
@@ -51,7 +52,7 @@ def _gaps(layout: Struct) -> list[int]:
 def _definition(shared: Shared, struct: Symbol, declarations: list[list[Line]]) -> str:
     comments, body = shared.comments_in(struct.module), []
     assert isinstance(struct.node, ast.ClassDef)
-    for (_, node), lines in zip(fields_of(struct), declarations, strict=False):
+    for node, lines in zip(fields(struct).values(), declarations, strict=False):
         about = comments.about(node, struct.node.body)
         comment = comments.within(node.lineno, node.end_lineno)
         if len(about) == 1 and not comment:

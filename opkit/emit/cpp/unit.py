@@ -13,10 +13,11 @@ from opkit.emit.cpp.live_ranges import find_live_ranges
 from opkit.emit.cpp.passes import Learnt
 from opkit.emit.cpp.text import layout, paragraphs
 from opkit.emit.cpp.values import CType, Value
+from opkit.portable.checker import analyse
 from opkit.portable.constants import Specialiser
 from opkit.portable.inference import Analysis
-from opkit.portable.modules import Module, Program, Symbol
-from opkit.portable.types import Type, annotated
+from opkit.portable.modules import Module, Program, Symbol, lang_module, nodes_in
+from opkit.portable.types import Type, annotated, fields
 from opkit.readers.package.structs import StructReader
 from opkit.spec.findings import Finding
 from opkit.spec.socs import MAX_RANK
@@ -67,23 +68,27 @@ class Shared:
         self.comments_in = cache(Comments)
         self.declared = cache(self._declared)
         self.mentions = cache(self._mentions)
-        self._lang = Module(program.folder, ast.parse("import opkit.lang as lang"), trusted=False)
+        self._analysed = cache(lambda module: analyse(program, [module])[0])
 
     def lang(self, name: str) -> Symbol | None:
-        found = self.program.resolve(self._lang, ast.Attribute(ast.Name("lang"), name))
+        found = self.program.lookup(lang_module(), name)
         return found if isinstance(found, Symbol) else None
+
+    def is_narrowed(self, module: Module, node: ast.expr) -> bool:
+        """Whether the checker finds that this read of an optional variable cannot give None."""
+        return node in self._analysed(module).narrowed
 
     def _mentions(self, symbol: Symbol) -> list[Symbol]:
         """The definitions whose names it uses."""
         local = find_live_ranges(symbol.node) if isinstance(symbol.node, ast.FunctionDef) else {}
-        nodes = (n for n in ast.walk(symbol.node) if isinstance(n, ast.Name | ast.Attribute))
-        outer = (node for node in nodes if local.keys().isdisjoint(ast.walk(node)))
+        nodes = (n for n in nodes_in(symbol.node) if isinstance(n, ast.Name | ast.Attribute))
+        outer = (node for node in nodes if leftmost(node) not in local)
         targets = (self.program.resolve(symbol.module, node) for node in outer)
         return [target for target in dict.fromkeys(targets) if isinstance(target, Symbol)]
 
     def pack(self, symbol: Symbol) -> None:
         layout = StructReader(self.program, self.specialiser).layout(symbol)
-        for _, field in fields_of(symbol):
+        for field in fields(symbol).values():
             for part in self.declared(symbol.module, field.annotation).parts():
                 if part.symbol and part.symbol not in self.packed:
                     self.pack(part.symbol)
@@ -157,7 +162,6 @@ class Unit:
         return paragraphs(*parts)
 
 
-def fields_of(struct: Symbol) -> list[tuple[str, ast.AnnAssign]]:
-    assert isinstance(struct.node, ast.ClassDef)
-    found = (node for node in struct.node.body if isinstance(node, ast.AnnAssign))
-    return [(node.target.id, node) for node in found if isinstance(node.target, ast.Name)]
+def leftmost(node: ast.expr) -> ast.expr:
+    """The `a` of `a.b.c`."""
+    return leftmost(node.value) if isinstance(node, ast.Attribute) else node

@@ -6,7 +6,7 @@ import ast
 from dataclasses import replace
 
 from opkit.emit.cpp import containers, names
-from opkit.emit.cpp.calls import Calls
+from opkit.emit.cpp.calls import HANDLES, Calls
 from opkit.emit.cpp.containers import convert
 from opkit.emit.cpp.live_ranges import LiveRange, find_live_ranges
 from opkit.emit.cpp.scope import BY_REFERENCE, Frame
@@ -84,6 +84,10 @@ class Variables(Calls):
             type_ = type_.at_least(1)
         is_given_up = self.is_returning and not (variable.parameter or variable in self._borrowed)
         value = Value(variable.name, type_, variable=variable, is_fresh=is_given_up)
+        # A tensor stays optional: each use of it takes its content anyway.
+        is_optional = type_.kind == "optional" and type_.args[0].kind not in (*HANDLES, "Tensor")
+        if is_optional and self.shared.is_narrowed(self.module, node):
+            return containers.content(self, value)
         return (
             self._as_stored(replace(value, type=variable.type), type_)
             if live in self.held

@@ -9,7 +9,8 @@ from typing import Any
 
 from opkit.device.table import INSTRUCTIONS
 from opkit.portable.checker import analyse
-from opkit.portable.constants import VARIES, Holding, Specialiser, assigned_to
+from opkit.portable.constants import VARIES, Holding, Specialiser
+from opkit.portable.flow import assigned_to
 from opkit.portable.inference import DEBUG_CALLS
 from opkit.portable.modules import Module, Program, Symbol, nodes_in
 from opkit.portable.stubs import left_to_write
