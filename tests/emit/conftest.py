@@ -44,3 +44,15 @@ def package(tmp_path):
         return folder
 
     return write
+
+
+@pytest.fixture
+def twins(package, tmp_path, compiles):
+    """Loads an (op.toml, tiling.py, kernel.py) as a package and as its export."""
+    from tests.round_trips import Twins, write_export
+
+    def load(program, name="probe", soc="ascend910b"):
+        folder = package(*program, name=name)
+        return Twins(folder, write_export(folder, tmp_path / "export" / name), soc)
+
+    return load

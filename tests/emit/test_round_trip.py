@@ -5,12 +5,14 @@ import re
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from opkit.readers.discovery import library
 from opkit.runtime.protocol import by_label
+from opkit.spec.dtypes import DType
 from opkit.system.bundled import bundled
-from tests.round_trips import Twins
+from tests.round_trips import Twins, write_export
 
 pytestmark = pytest.mark.usefixtures("compiles")
 SCAFFOLDS = sorted(folder.name for folder in bundled("scaffolds").iterdir() if folder.is_dir())
@@ -71,3 +73,29 @@ def test_an_export_does_what_its_package_does(name, cli, new, tmp_path):
     tested = cli("test", moved, *chosen, "--format", "json")
     assert tested.code == 0, [each for each in tested.json["cases"] if each["status"] != "passed"]
     assert any(each["matched"] for each in tested.json["cases"])
+
+
+def test_a_formula_that_reduces_and_selects_does_the_same(package, tmp_path):
+    manifest = """
+        inputs = [{ name = "x" }, { name = "gamma" }]
+        outputs = [{ name = "y" }]
+        attrs = [{ name = "epsilon", type = "float" }]
+        signatures = [{ x = "bf16", gamma = "f32", y = "f32" }]
+    """
+    folder = package(manifest, "", "")
+    for name in ("tiling.py", "kernel.py"):
+        (folder / name).unlink()
+    (folder / "compute.py").write_text(
+        "from opkit.compute import Tensor, max, mean, rsqrt, tanh, where\n\n"
+        "def compute(x: Tensor, gamma: Tensor, epsilon: float) -> Tensor:\n"
+        "    scaled = x * rsqrt(mean(x * x, keepdims=True) + epsilon / 3) * gamma\n"
+        "    return where(x > 0, tanh(scaled), max(x, keepdims=True))\n"
+    )
+    pair = Twins(folder, write_export(folder, tmp_path / "export" / "probe"), "ascend950")
+    rng, kernels = np.random.default_rng(0), set()
+    for rows, columns in ((70, 13), (2, 20011)):
+        x = rng.normal(size=(rows, columns)).astype(DType.bf16.numpy)
+        call = pair.call(x, rng.normal(size=columns).astype(np.float32), epsilon=0.1)
+        kernels.add(pair.same_plan(call).entry.kernel)
+        pair.same_outputs(call)
+    assert len(kernels) == 2

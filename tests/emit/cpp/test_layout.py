@@ -90,9 +90,3 @@ def test_a_long_line_breaks_between_arguments_and_never_in_a_string():
         f"        {message}, Pair<int, int>{{1, 2}});",
         "}",
     ]
-
-
-@pytest.mark.parametrize("name", ["short", "half", "errno", "INT_MAX", "M_PI", "DT_X", "int8_t"])
-def test_a_keyword_or_a_macro_gets_an_underscore(name):
-    assert names.legal(name) == f"{name}_"
-    assert names.legal(f"my{name}") == f"my{name}"

@@ -3,9 +3,6 @@
 import textwrap
 
 import numpy as np
-import pytest
-
-from tests.round_trips import Twins, write_export
 
 MANIFEST = """
     inputs = [{ name = "x" }, { name = "o", optional = true }]
@@ -56,6 +53,18 @@ CASES = {
         if b is None:
             return -1
         b.set(0, 2)
+        return b.get(0)
+    """,
+    "fills_in_a_missing_tensor": """
+        if o is None:
+            o = x.view(i32)
+        return o.get(0)
+    """,
+    "fills_in_a_missing_buffer": """
+        b = core.buffer(i32, 8) if flag else None
+        if b is None:
+            b = core.buffer(i32, 16)
+        b.set(0, 6)
         return b.get(0)
     """,
     "lists_buffers": """
@@ -150,12 +159,10 @@ def kernel():
     return f"{HELPERS}{''.join(functions)}@kernel\n{entry} -> None:\n{textwrap.indent(calls, ' ')}"
 
 
-@pytest.mark.usefixtures("compiles")
-def test_each_build_gives_what_python_gives(package, tmp_path):
-    folder = package(MANIFEST, TILING, kernel())
-    twins = Twins(folder, write_export(folder, tmp_path / "export" / "probe"))
+def test_each_build_gives_what_python_gives(twins):
+    pair = twins((MANIFEST, TILING, kernel()))
     for x, o in ((np.arange(5) + 0.5).astype("f2"), None), (np.int32([1, 2, 3]), np.int32([4])):
-        call = twins.call(x, o)
-        assert twins.same_plan(call)
-        ours, theirs = (dict(zip(CASES, each["y"], strict=True)) for each in twins.outputs(call))
+        call = pair.call(x, o)
+        assert pair.same_plan(call)
+        ours, theirs = (dict(zip(CASES, each["y"], strict=True)) for each in pair.outputs(call))
         assert theirs == ours
