@@ -7,12 +7,15 @@ It runs all five parts unless some are named. `exports` needs a C++ compiler.
 
 from __future__ import annotations
 
+import os
 import resource
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,20 +35,32 @@ TENFOLD, TIMES_PYTHON = 12, 1.25
 Row = dict[str, str]
 
 
-def cpu_seconds() -> float:
-    """With those of child processes, in which C++ runs."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+def children() -> Iterator[int]:
+    """The processes that opkit keeps for C++ to run in."""
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if f"\nPPid:\t{os.getpid()}\n".encode() in status.read_bytes():
+                yield int(status.parent.name)
+
+
+def cpu_seconds(living: list[int]) -> float:
+    """Of this process, of its children that have ended, and of those that are named."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = time.process_time() + ended.ru_utime + ended.ru_stime
+    for pid in living:
+        with suppress(OSError):
+            seconds += time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid gives it
+    return seconds
 
 
 def best_of(runs: int, *functions: Callable[[], Any]) -> list[float]:
     """The functions take turns, so that a busy spell slows all of them."""
-    best = [float("inf")] * len(functions)
+    best, living = [float("inf")] * len(functions), list(children())
     for _ in range(runs):
         for place, function in enumerate(functions):
-            started = cpu_seconds()
+            started = cpu_seconds(living)
             function()
-            best[place] = min(best[place], cpu_seconds() - started)
+            best[place] = min(best[place], cpu_seconds(living) - started)
     return best
 
 

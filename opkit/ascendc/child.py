@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 import os
 import pickle
 import re
-import shutil
+import select
 import signal
 import subprocess
 import sys
@@ -15,19 +16,17 @@ import threading
 import traceback
 import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
-from os.path import normpath
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import IO, Any, Generic, NoReturn, TypeVar
 
-import numpy as np
-
 from opkit.ascendc.compiling import cache
 from opkit.ascendc.compiling.compiler import INCLUDE, Toolkit, build
+from opkit.ascendc.lines import binutil, lines_of
+from opkit.device.journal import located
 from opkit.spec.errors import KernelError, OpkitError, UnsupportedError
 from opkit.spec.findings import Finding, Location, Related
 
@@ -37,7 +36,7 @@ _PATIENCE = 20
 """The limit is on CPU time. Code that only waits is given this many times as long."""
 _LONGEST_WAIT = 1e6
 _MOST_PRINTED = 1 << 20
-_LARGE = 1 << 16  # bytes
+_UNDEFINED = re.compile(r"undefined symbol: (\w+)")
 _CAUSES = {
     "SIGSEGV": "reads or writes memory that is not its own",
     "SIGBUS": "reads or writes memory that is not its own",
@@ -68,61 +67,58 @@ class UndefinedError(UnsupportedError):
 class Child(Generic[Q, A]):
     """Calls `serve` in a process of its own, which is forked at the first call and after a death.
 
-    `serve` sees memory as it was at the fork, and shares only mappings made as shared. Requests,
-    answers and OpkitErrors cross by pickle. `who` ("the kernel") and `where` are for findings.
-    What the child prints comes out of this process's `sys.stdout`.
+    `serve` sees memory as it was at the fork. It shares only the mappings that were made as shared,
+    and the open `files`. Requests, answers and OpkitErrors cross by pickle. What the child prints
+    comes out of this process's `sys.stdout`. Findings call it `who`, such as "the kernel".
     """
 
-    def __init__(self, serve: Callable[[Q], A], who: str, where: Location) -> None:
-        self._serve, self._who, self._where = serve, who, where
+    def __init__(
+        self, serve: Callable[[Q], A], who: str, files: Collection[IO[bytes]] = ()
+    ) -> None:
+        self._serve, self._who, self._files = serve, who, files
         self._process: _Process | None = None
         self._lock = threading.Lock()
-
-    def __enter__(self) -> Child[Q, A]:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if self._process:
             self._process.end()
         self._process = None
 
-    def call(self, request: Q, seconds: float) -> A:
-        """Raises what `serve` raises, or Crash."""
+    def call(self, request: Q, seconds: float, where: Location) -> A:
+        """Raises what `serve` raises, or Crash, which is at `where` if no line of C++ is known."""
         with self._lock:
             if self._process is None or self._process.parent != os.getpid():
-                self._process = _Process(self._serve, handlers(self._where))
+                handlers = build(Toolkit(), [INCLUDE / "last_words.cpp"], where)
+                self._process = _Process(self._serve, handlers, self._files)
             process = self._process
             try:
-                process.pipe.send((request, min(seconds, _LONGEST_WAIT)))
-                if not process.pipe.poll(min(seconds * _PATIENCE + 5, _LONGEST_WAIT)):
+                process.send((request, min(seconds, _LONGEST_WAIT)))
+                if not process.wait(min(seconds * _PATIENCE + 5, _LONGEST_WAIT)):
                     os.kill(process.pid, signal.SIGPROF)
-                    process.pipe.poll(1)
                     raise EOFError
-                error, answer = _receive(process.pipe)
-            except (EOFError, ConnectionError):
+                error, answer = process.receive()
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 self._process = None
-                raise self._death(process, seconds) from None
+                raise self._death(process, seconds, where) from None
             except BaseException:
                 self.close()
                 raise
-            sys.stdout.write(_take(process.printed))
+            if printed := _take(process.printed):
+                sys.stdout.write(printed)
         if error:
             raise error
         result: A = answer
         return result
 
-    def _death(self, process: _Process, seconds: float) -> OpkitError:
-        process.pipe.poll(1)
+    def _death(self, process: _Process, seconds: float, where: Location) -> OpkitError:
+        process.wait(1)
         printed, words = _take(process.printed), _take(process.last_words).splitlines()
         status = process.end() or 0
-        if missing := re.search(r"undefined symbol: (\w+)", printed):
-            return UndefinedError(self._who, demangled(missing[1]))
+        if missing := _UNDEFINED.search(printed):
+            return UndefinedError(self._who, _demangled(missing[1]))
         sys.stdout.write(printed)
         number, address = map(int, words[0].split()) if words else (max(-status, 0), 0)
-        place, *callers = [*dict.fromkeys(_lines(words[1:]))] or [self._where]
+        place, *callers = [*dict.fromkeys(_lines(words[1:]))] or [where]
         related = tuple(Related(caller, "called from here") for caller in callers[:3])
         if number == signal.SIGPROF:
             message = f"{self._who} is still running here after {seconds:.3g} s"
@@ -139,51 +135,75 @@ class Child(Generic[Q, A]):
         return crash
 
 
-def handlers(where: Location) -> Path:
-    """The library that reports a child's last place."""
-    return build(Toolkit(), [INCLUDE / "last_words.cpp"], where)
-
-
-def demangled(symbol: str) -> str:
-    return _tool("c++filt", "--no-params", symbol).strip() or symbol
+def load(library: Path, who: str) -> ctypes.PyDLL:
+    """For `serve`. Functions are looked up when they are called, as dead code may name any."""
+    try:
+        return ctypes.PyDLL(str(library), os.RTLD_LAZY)
+    except OSError as error:
+        if missing := _UNDEFINED.search(str(error)):
+            raise UndefinedError(who, _demangled(missing[1])) from None
+        raise UnsupportedError(f"cannot load {who}'s compiled code: {error}") from None
 
 
 class _Process:
-    def __init__(self, serve: Callable[[Any], Any], library: Path) -> None:
+    """Both processes have this object, each with its own ends of two pipes."""
+
+    def __init__(
+        self, serve: Callable[[Any], Any], handlers: Path, files: Collection[IO[bytes]]
+    ) -> None:
         self.parent = os.getpid()
         self.printed, self.last_words = (tempfile.TemporaryFile("w+b", 0) for _ in range(2))  # noqa: SIM115
-        self.pipe, theirs = Pipe()
+        down, up = _pipe(), _pipe()
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", DeprecationWarning)  # of threads, which it never meets
             self.pid = os.fork()
+        incoming, outgoing = (up, down) if self.pid else (down, up)
+        incoming[1].close()
+        outgoing[0].close()
+        self._in, self._out = incoming[0], outgoing[1]
+        own = self._in, self._out, self.printed, self.last_words
         if self.pid == 0:
-            self._live(serve, library, theirs)
-        theirs.close()
-        files = (self.pipe, self.printed, self.last_words)
-        self.end = weakref.finalize(self, _end, self.parent, self.pid, files)
+            self._live(serve, handlers, (*own, *files))
+        self._poll = select.poll()
+        self._poll.register(self._in, select.POLLIN)
+        self.end = weakref.finalize(self, _end, self.parent, self.pid, own)
 
-    def _live(self, serve: Callable[[Any], Any], library: Path, pipe: Connection) -> NoReturn:
+    def send(self, message: object) -> None:
+        self._out.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+        self._out.flush()
+
+    def wait(self, seconds: float) -> bool:
+        """Whether the child answers or dies in that time."""
+        return bool(self._poll.poll(1000 * seconds))
+
+    def receive(self) -> Any:
+        return pickle.load(self._in)
+
+    def _live(
+        self, serve: Callable[[Any], Any], handlers: Path, files: Collection[IO[bytes]]
+    ) -> NoReturn:
         try:
-            self.pipe.close()
+            gc.freeze()  # a collection would touch, and so copy, all of the parent's objects
             signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it, and ends this one
             for number in (1, 2):
                 os.dup2(self.printed.fileno(), number)
             sys.stdout = sys.stderr = open(1, "w", 1, "utf-8", "replace", closefd=False)  # noqa: SIM115
-            native = ctypes.CDLL(str(library))
+            _close_all_but({0, 1, 2, *(file.fileno() for file in files)})
+            native = ctypes.PyDLL(str(handlers))
             native.opkit_report_signals(self.last_words.fileno())
             while True:
-                request, seconds = pipe.recv()
+                request, seconds = self.receive()
                 signal.setitimer(signal.ITIMER_PROF, seconds)
                 reply: tuple[Exception | None, Any]
                 try:
                     reply = None, serve(request)
-                except OpkitError as error:
+                except (OpkitError, MemoryError) as error:
                     reply = error, None
                 except Exception:
                     reply = RuntimeError(f"in a child process:\n{traceback.format_exc()}"), None
                 signal.setitimer(signal.ITIMER_PROF, 0)
                 native.fflush(None)
-                _send(pipe, reply)
+                self.send(reply)
         except EOFError:
             pass
         except BaseException:
@@ -192,36 +212,23 @@ class _Process:
             os._exit(0)
 
 
-def _send(pipe: Connection, reply: object) -> None:
-    """Large arrays follow the pickle as they are, which saves copying them in and out of it."""
-    large: list[memoryview] = []
-
-    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-        if len(buffer.raw()) < _LARGE:
-            return True
-        large.append(buffer.raw())
-        return False
-
-    pipe.send((pickle.dumps(reply, 5, buffer_callback=stays_inside), list(map(len, large))))
-    for rest in large:
-        while rest:
-            rest = rest[os.write(pipe.fileno(), rest) :]
+def _pipe() -> tuple[IO[bytes], IO[bytes]]:
+    reader, writer = os.pipe()
+    return os.fdopen(reader, "rb"), os.fdopen(writer, "wb")
 
 
-def _receive(pipe: Connection) -> Any:
-    pickled, sizes = pipe.recv()
-    large = [np.empty(size, np.uint8).data for size in sizes]  # NumPy asks for huge pages
-    for rest in large:
-        while rest:
-            if not (count := os.readv(pipe.fileno(), [rest])):
-                raise EOFError
-            rest = rest[count:]
-    return pickle.loads(pickled, buffers=large)
+def _close_all_but(kept: set[int]) -> None:
+    """A child lives long, and would keep the caller's pipes and sockets from ever closing."""
+    for entry in list(Path("/proc/self/fd").glob("*")):
+        if int(entry.name) not in kept:
+            with suppress(OSError):  # the listing's own is gone
+                os.close(int(entry.name))
 
 
-def _end(parent: int, pid: int, files: tuple[Connection | IO[bytes], ...]) -> int:
+def _end(parent: int, pid: int, files: tuple[IO[bytes], ...]) -> int:
     for file in files:
-        file.close()
+        with suppress(BrokenPipeError):
+            file.close()
     if os.getpid() == parent:
         with suppress(ProcessLookupError, ChildProcessError):
             os.kill(pid, signal.SIGKILL)
@@ -230,28 +237,22 @@ def _end(parent: int, pid: int, files: tuple[Connection | IO[bytes], ...]) -> in
 
 
 def _take(file: IO[bytes]) -> str:
-    if written := os.pread(file.fileno(), _MOST_PRINTED, 0):
-        file.truncate(file.seek(0))
+    if not (size := os.lseek(file.fileno(), 0, os.SEEK_END)):
+        return ""
+    written = os.pread(file.fileno(), min(size, _MOST_PRINTED), 0)
+    file.truncate(file.seek(0))
     return written.decode(errors="replace")
 
 
 def _lines(frames: list[str]) -> Iterator[Location]:
     """The operator's own lines among those of a stack, from the innermost out."""
-    offsets: dict[str, list[str]] = {}
-    for offset, _, library in (frame.partition(" ") for frame in frames):
+    for library, its_frames in groupby((each.split(" ", 1) for each in frames), itemgetter(-1)):
         if Path(library).parent == cache.current().folder:
-            offsets.setdefault(library, []).append(offset)
-    for library, wanted in offsets.items():
-        foreign = (INCLUDE, Path(library).parent, Path("/usr/include"))
-        text = _tool("addr2line", "--inlines", "--exe", library, *wanted)
-        for name, line in re.findall(r"^(/.+):([1-9]\d*)", text, re.MULTILINE):
-            if not any(map((file := Path(normpath(name))).is_relative_to, foreign)):
-                yield Location(file, int(line))
+            with lines_of(Path(library)) as lines:
+                sites = [lines.at(int(offset, 16)) for offset, _ in its_frames]
+            yield from map(located, filter(None, sites))
 
 
-@lru_cache(maxsize=64)
-def _tool(name: str, *arguments: str) -> str:
-    """The output of one of the binutils, which come with g++."""
-    if not (path := shutil.which(name)):
-        return ""
-    return os.fsdecode(subprocess.run([path, *arguments], capture_output=True).stdout)
+def _demangled(symbol: str) -> str:
+    done = subprocess.run([binutil("c++filt"), "--no-params", symbol], capture_output=True)
+    return os.fsdecode(done.stdout).strip() or symbol

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable
+from functools import lru_cache
 from os.path import normpath
 from pathlib import Path
 
@@ -16,12 +16,11 @@ from opkit.spec.errors import UnsupportedError
 
 
 class Lines:
-    """Asks addr2line, which it starts only for an offset that it does not know."""
+    """Asks addr2line, which runs from the first unknown offset to the end of a `with` block."""
 
     def __init__(self, library: Path) -> None:
         self._library = library
-        self.known: dict[int, Site | None] = {}
-        """None stands for a line of the headers, opkit's or the system's."""
+        self._known: dict[int, Site | None] = {}
         self._tool: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Lines:
@@ -32,28 +31,33 @@ class Lines:
             self._tool.communicate()
         self._tool = None
 
-    def first(self, offsets: Iterable[int]) -> Site | None:
-        """The innermost of the operator's lines on a stack."""
-        return next(filter(None, map(self.at, offsets)), None)
-
     def at(self, offset: int) -> Site | None:
-        if offset not in self.known:
-            self.known[offset] = None
+        """None stands for a line of the headers, opkit's or the system's."""
+        if offset not in self._known:
+            self._known[offset] = None
             if found := re.match(r"(/.+):([1-9]\d*)", self._ask(offset)):
                 file = Path(normpath(found[1]))
                 foreign = (INCLUDE, self._library.parent, Path("/usr/include"))
                 if not any(map(file.is_relative_to, foreign)):
-                    self.known[offset] = str(file), int(found[2])
-        return self.known[offset]
+                    self._known[offset] = str(file), int(found[2])
+        return self._known[offset]
 
     def _ask(self, offset: int) -> str:
         if self._tool is None:
-            if not (path := shutil.which("addr2line")):
-                raise UnsupportedError("Ascend C needs addr2line; install binutils")
-            pipe = subprocess.PIPE
-            self._tool = subprocess.Popen([path, "-e", self._library], stdin=pipe, stdout=pipe)
+            command, pipe = [binutil("addr2line"), "-e", str(self._library)], subprocess.PIPE
+            self._tool = subprocess.Popen(command, stdin=pipe, stdout=pipe)
         assert self._tool.stdin
         assert self._tool.stdout
         self._tool.stdin.write(b"%x\n" % offset)
         self._tool.stdin.flush()
         return os.fsdecode(self._tool.stdout.readline())
+
+
+lines_of = lru_cache(maxsize=64)(Lines)
+"""A library is named after its contents, so what is known of it stays true."""
+
+
+def binutil(name: str) -> str:
+    if not (path := shutil.which(name)):
+        raise UnsupportedError(f"Ascend C needs {name}; install binutils")
+    return path

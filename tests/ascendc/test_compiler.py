@@ -1,16 +1,12 @@
-"""Building and caching C++, and running it in a child process."""
-
 import ctypes
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from opkit.ascendc.child import Child, Crash
 from opkit.ascendc.compiling.compiler import Toolkit, build
-from opkit.spec.errors import InputError, KernelError, UnsupportedError
+from opkit.spec.errors import KernelError, UnsupportedError
 from opkit.spec.findings import Location
 from tests.editing import write
 from tests.sharing import share_the_cache
@@ -24,8 +20,7 @@ def _one_cache(_private_surroundings, tmp_path_factory, monkeypatch):
 
 
 def answer(library):
-    with Child(lambda _: ctypes.CDLL(str(library)).answer(), "it", HERE) as child:
-        return child.call(None, 5)
+    return ctypes.CDLL(str(library)).answer()
 
 
 def test_a_build_follows_the_contents_of_every_header(tmp_path, monkeypatch):
@@ -88,37 +83,3 @@ def test_what_opkit_lacks_is_told_from_the_users_own_error(tmp_path, text, lacks
     else:
         (finding,) = caught.value.findings
         assert (finding.rule, finding.location) == ("compile-error", (source, 2))
-
-
-def test_a_child_keeps_its_state_until_it_dies(capsys):
-    calls = []
-
-    def serve(request):
-        calls.append(request)
-        if request == "refuse":
-            raise InputError("no", HERE)
-        if request == "exit":
-            os._exit(3)
-        os.write(1, b"printed\n")
-        return len(calls)
-
-    with Child(serve, "the host", HERE) as child:
-        assert [child.call("count", 5), child.call("count", 5)] == [1, 2]
-        with pytest.raises(InputError) as refusal:
-            child.call("refuse", 5)
-        with pytest.raises(Crash, match=r"the host ends its process \(exit status 3\)"):
-            child.call("exit", 5)
-        assert child.call("count", 5) == 1
-    assert (calls, refusal.value.location) == ([], HERE)
-    assert capsys.readouterr().out == "printed\n" * 3
-
-
-def test_large_and_small_arrays_come_back_whole_and_writable():
-    def serve(sizes):
-        return [np.arange(size, dtype=np.int32) for size in sizes]
-
-    with Child(serve, "the kernel", HERE) as child:
-        for sizes in ([1_000_003, 0, 5, 16_384], [16_383]):
-            for array, expected in zip(child.call(sizes, 5), serve(sizes), strict=True):
-                assert array.flags.writeable
-                assert np.array_equal(array, expected)

@@ -1,3 +1,6 @@
+import multiprocessing
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,7 @@ from opkit.spec.errors import UnsupportedError
 from tests.cpp_kernels import CppKernels
 
 X = np.arange(64, dtype=np.float32)
+KEPT = "template <typename T> struct Kept { static inline T value = 10; };"
 BODIES = {
     "double": """
         TQue<TPosition::VECIN, 1> in;
@@ -61,6 +65,10 @@ BODIES = {
         if (option == 4) Trap();
         if (option == 5) ((volatile char*)Ub(8).GetPhyAddr())[192 * 1024] = 0;
     """,
+    "state": """
+        static int launches;
+        Gm(y).SetValue(0, ++launches + Kept<float>::value++);
+    """,
     "unmodelled": """
         if (option) { KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); }
         CrossCoreSetFlag<2, PIPE_MTE3>(1);
@@ -70,7 +78,7 @@ BODIES = {
 
 @pytest.fixture(scope="module")
 def kernels(tmp_path_factory):
-    return CppKernels(tmp_path_factory.mktemp("cpp"), BODIES)
+    return CppKernels(tmp_path_factory.mktemp("cpp"), BODIES, prelude=KEPT)
 
 
 def test_a_launch_leaves_outputs_writers_and_counts_in_the_parent(kernels):
@@ -108,11 +116,6 @@ def test_cores_keep_their_own_ub_and_locals_across_a_barrier(kernels):
 
 def test_stores_through_raw_pointers_count_as_writes_even_of_poison(kernels):
     y = kernels.computed("raw", X, y=X.astype(np.int32))
-    assert np.array_equal(y, -X - 1)
-
-
-def test_raw_pointers_read_a_large_input_too(kernels):
-    y = kernels.computed("raw", np.resize(X, 1 << 20), y=X.astype(np.int32))
     assert np.array_equal(y, -X - 1)
 
 
@@ -154,6 +157,34 @@ def test_a_fatal_fault_is_a_finding_at_its_line_and_earlier_ones_are_kept(
     assert words in finding.message
     assert finding.core == 1
     assert kernels.line(finding.location).startswith(f"if (option == {option})")
+
+
+def test_a_launch_sees_nothing_of_the_one_before(kernels):
+    assert [kernels.computed("state", y=X[:1]).item() for _ in range(2)] == [11, 11]
+    kernels.computed("double", np.resize(X, 1 << 21), y=X, cores=2)
+    assert np.isnan(kernels.launch("state", y=X).y[1:]).all()
+    assert kernels.launch("fault", X, cores=2).rules == ["input-written", "gm-out-of-bounds"]
+    assert kernels.computed("state", y=X[:1]).item() == 11
+
+
+def test_a_launch_may_need_more_and_larger_tensors_than_the_one_before(kernels):
+    assert kernels.computed("list", [X[:2]] * 40, y=X[:41]).tolist() == [50] + [2] * 40
+    y = kernels.computed("exchange", X, y=X[:16], workspace=65 << 20)
+    assert np.array_equal(y, 2 * X[:16])
+
+
+def test_threads_and_forked_processes_launch_side_by_side(kernels):
+    def launch_often(seed):
+        for x in (X + seed + turn for turn in range(20)):
+            assert np.array_equal(kernels.computed("double", x, y=X, cores=2), 2 * x)
+
+    launch_often(0)
+    other = multiprocessing.get_context("fork").Process(target=launch_often, args=(100,))
+    other.start()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(launch_often, (200, 300)))
+    other.join()
+    assert other.exitcode == 0
 
 
 def test_a_call_that_is_not_modelled_is_unsupported_by_name(kernels):

@@ -14,7 +14,7 @@ from os.path import normpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opkit.ascendc.child import Child, UndefinedError, demangled
+from opkit.ascendc.child import Child, UndefinedError, load
 from opkit.ascendc.compiling.compiler import Object, compile_all, link
 from opkit.ascendc.compiling.sources import Sources
 from opkit.ascendc.host import structs
@@ -123,15 +123,13 @@ class Host:
 
     def _start(self) -> None:
         library = link(list(self._objects.values()), self._spec.location)
-        self._child = Child(
-            _Bridge(library, self._spec, self._soc), "the host", self._spec.location
-        )
+        self._child = Child(_Bridge(library, self._spec, self._soc), "the host")
 
     def _ask(self, question: tuple[Any, ...], seconds: float) -> Answer:
         """The vendor links a whole repository. Here a further source joins when it is needed."""
         while True:
             try:
-                return self._child.call(question, seconds)
+                return self._child.call(question, seconds, self._spec.location)
             except UndefinedError as error:
                 unused = (f for f in self._sources.defining(error.symbol) if f not in self._objects)
                 if (source := next(unused, None)) is None:
@@ -207,17 +205,7 @@ class _Bridge:
 
     @cached_property
     def _library(self) -> ctypes.CDLL:
-        try:
-            # ctypes asks for every function at once, unless it is handed a library that is open.
-            dlopen, dlerror = (getattr(ctypes.CDLL(None), name) for name in ("dlopen", "dlerror"))
-            dlopen.restype, dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
-            if not (handle := dlopen(os.fsencode(self._path), os.RTLD_LAZY)):
-                raise OSError(os.fsdecode(dlerror()))
-        except OSError as error:
-            if missing := re.search(r"undefined symbol: (\w+)", str(error)):
-                raise UndefinedError("the host", demangled(missing[1])) from None
-            raise UnsupportedError(f"cannot load the compiled host code: {error}") from None
-        library = ctypes.CDLL(str(self._path), handle=handle)
+        library = load(self._path, "the host")
         for function in (library.opkit_describe, library.opkit_infer, library.opkit_tile):
             function.restype = ctypes.c_char_p
         library.opkit_tiling_data.restype = ctypes.c_void_p

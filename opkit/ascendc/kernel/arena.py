@@ -1,7 +1,8 @@
 """Real addresses for GM and on-chip memory, so that a kernel's raw pointers work.
 
 Each tensor lies alone in a wide slot of inaccessible pages. An address that is far out of bounds
-therefore still tells which tensor it was made from, and using it raw is a signal.
+therefore still tells which tensor it was made from, and using it raw is a signal. The pages of
+tensors are shared between the process that launches and its child, which runs the kernel.
 """
 
 from __future__ import annotations
@@ -9,11 +10,13 @@ from __future__ import annotations
 import ctypes
 import mmap
 import os
+import weakref
+from collections.abc import Sequence
 
 import numpy as np
 
 from opkit.device.footprints import Bytes
-from opkit.device.memory import POISON, Region, Role
+from opkit.device.memory import POISON, Region
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.socs import BLOCK, Soc, Space
 from opkit.spec.structs import align_up
@@ -23,64 +26,71 @@ _CHIP_BITS = 32
 """UB starts at a multiple of 2**32, so an address that is cut to 32 bits is the device's."""
 _SPACE_BITS = 28
 _SPACES: list[Space] = [space for space in Space if space is not Space.GM]
-_MAP_FIXED = 0x10
+_FIXED, _NO_RESERVE = 0x10, 0x4000
+_OPEN = mmap.PROT_READ | mmap.PROT_WRITE
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
 _libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long)
-_libc.madvise.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
+_libc.madvise.argtypes = _libc.mprotect.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int)
 _libc.munmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
 
 
 class Arena:
-    """It is made before the fork. Only the child maps its pages."""
+    """Slots for some tensors of at most `room` bytes each. It serves one launch after another."""
 
-    def __init__(self, soc: Soc, tensors: int) -> None:
-        self.soc = soc
+    def __init__(self, soc: Soc, slots: int, room: int) -> None:
+        self.soc, self.slots, self.room = soc, slots, align_up(room, mmap.PAGESIZE)
         chips = soc.vector_cores + 2  # the first is a guard, and so is the last
-        self.size = ((chips + 1) << _CHIP_BITS) + (tensors << _SLOT_BITS)
-        self.start = _map(None, self.size, 0, 0)
+        self.size = ((chips + 1) << _CHIP_BITS) + (slots << _SLOT_BITS)
+        self.start = _map(None, self.size, 0, mmap.MAP_PRIVATE)
         self._chips = align_up(self.start, 1 << _CHIP_BITS) + (1 << _CHIP_BITS)
         self._gm = self._chips + ((chips - 1) << _CHIP_BITS)
+        self._ends = [self._gm + (2 * slot + 1 << _SLOT_BITS - 1) for slot in range(slots)]
+        shared = [(end - self.room, self.room) for end in self._ends]
+        weakref.finalize(self, _release, os.getpid(), self.start, self.size, shared)
+        for window in shared:
+            _map(*window, _OPEN, mmap.MAP_SHARED | _FIXED | _NO_RESERVE)
+            _libc.madvise(*window, mmap.MADV_DONTDUMP)
         self.tensors: list[tuple[Region, int]] = []
         """With the address of each."""
-        self.results: list[Region] = []
-        """Those that the parent wants back."""
+        self._most = [0] * slots
         self._spaces: dict[int, Bytes] = {}
+        self._stale: dict[int, Bytes] = {}
 
-    def __enter__(self) -> Arena:
-        return self
+    @property
+    def resident(self) -> int:
+        """The bytes of GM that launches have touched so far."""
+        return sum(self._most)
 
-    def __exit__(self, *_: object) -> None:
-        _libc.munmap(self.start, self.size)
+    def clear(self) -> None:
+        self.tensors = []
+        self._spaces, self._stale = {}, self._stale | self._spaces
 
-    def place(self, region: Region, is_result: bool = False) -> int:
+    def place(self, region: Region) -> int:
         """Give a tensor an address. Its last block ends where the guard pages begin."""
-        size = align_up(len(region.data), BLOCK)
-        end = self._gm + (len(self.tensors) << _SLOT_BITS) + (1 << _SLOT_BITS - 1)
-        self.tensors.append((region, end - size))
-        if is_result:
-            self.results.append(region)
-        return end - size
+        slot, size = len(self.tensors), len(region.data)
+        self._most[slot] = max(self._most[slot], size)
+        self.tensors.append((region, self._address(slot, size)))
+        return self.tensors[slot][1]
 
-    def move_in(self, everything: bool) -> None:
-        """In the child: let the model and the kernel see the same bytes.
+    def memory_at(self, slot: int, size: int) -> Bytes:
+        """The bytes of the tensor in a slot."""
+        return _bytes(self._address(slot, size), size)
 
-        Large inputs are worth copying only for a kernel that has been seen to use raw pointers.
-        """
-        for region, address in self.tensors:
-            if (size := len(region.data)) and (everything or not _is_large_input(region)):
-                whole = align_up(size, BLOCK)
-                pages = align_up(whole, mmap.PAGESIZE)
-                _open(address + whole - pages, pages)
-                memory = _bytes(address, whole)
-                memory[:size], memory[size:] = region.data if region.defined else POISON, POISON
-                region.data = memory[:size]
+    def _address(self, slot: int, size: int) -> int:
+        return self._ends[slot] - align_up(size, BLOCK)
 
-    def is_left_out(self, address: int) -> bool:
-        """Whether an address is in one of those large inputs."""
-        region, offset = self.tensor_at(address) or (None, 0)
-        return region is not None and _is_large_input(region) and 0 <= offset < len(region.data)
+    def guard(self) -> None:
+        """In the child: close each page that holds no tensor, and poison the unwritten bytes."""
+        for slot, end in enumerate(self._ends):
+            region, start = self.tensors[slot] if slot < len(self.tensors) else (None, end)
+            first = start - start % mmap.PAGESIZE
+            _libc.mprotect(end - self.room, first - end + self.room, 0)
+            if region:
+                _libc.mprotect(first, end - first, _OPEN)
+                ctypes.memset(first, POISON, start - first)
+                ctypes.memset(start + region.defined, POISON, end - start - region.defined)
 
     def tensor_at(self, address: int) -> tuple[Region, int] | None:
         """The tensor whose slot holds an address, and the offset from its start."""
@@ -95,8 +105,11 @@ class Arena:
 
     def memory_of(self, chip: int, space: Space) -> Bytes:
         if (address := self.address_of(chip, space)) not in self._spaces:
-            _open(address, size := self.soc.capacity(space))
-            self._spaces[address] = _bytes(address, size)
+            if (memory := self._stale.get(address)) is None:
+                _map(address, size := self.soc.capacity(space), _OPEN, mmap.MAP_PRIVATE | _FIXED)
+                memory = _bytes(address, size)
+            memory.fill(POISON)
+            self._spaces[address] = memory
         return self._spaces[address]
 
     def space_at(self, address: int) -> tuple[Space, int] | None:
@@ -108,13 +121,8 @@ class Arena:
         return None
 
 
-def _is_large_input(region: Region) -> bool:
-    return region.role is Role.INPUT and len(region.data) > 1 << 20
-
-
 def _map(address: int | None, size: int, protection: int, flags: int) -> int:
-    flags |= mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
-    start: int = _libc.mmap(address, size, protection, flags, -1, 0)
+    start: int = _libc.mmap(address, size, protection, flags | mmap.MAP_ANONYMOUS, -1, 0)
     if start == -1:
         reason = os.strerror(ctypes.get_errno())
         raise UnsupportedError(
@@ -123,9 +131,11 @@ def _map(address: int | None, size: int, protection: int, flags: int) -> int:
     return start
 
 
-def _open(address: int, size: int) -> None:
-    _map(address, size, mmap.PROT_READ | mmap.PROT_WRITE, _MAP_FIXED)
-    _libc.madvise(address, size, mmap.MADV_HUGEPAGE)
+def _release(owner: int, start: int, size: int, shared: Sequence[tuple[int, int]]) -> None:
+    """Any process that was forked meanwhile has the shared pages too, and would keep them."""
+    for window in shared if os.getpid() == owner else ():
+        _libc.madvise(*window, mmap.MADV_REMOVE)
+    _libc.munmap(start, size)
 
 
 def _bytes(address: int, size: int) -> Bytes:

@@ -14,7 +14,6 @@ from opkit.device.memory import Region, Role
 from opkit.spec.operator import OpSpec
 from opkit.spec.socs import MAX_RANK, SYSTEM_WORKSPACE
 
-OUTPUT_SHAPES = "the output shapes"
 Tensors = Sequence[Region | list[Region] | None]
 Shapes = Mapping[str, tuple[int, ...]]
 _NO_SHAPE = 0xFFFFFFFF
@@ -26,8 +25,15 @@ class Arguments(NamedTuple):
     tiling_size: int
 
 
-def count_regions(tensors: Tensors) -> int:
-    return sum(len(slot) + 1 if isinstance(slot, list) else 1 for slot in tensors) + 3
+def needs(tensors: Tensors, workspace: int) -> tuple[int, int]:
+    """The most slots that `place_arguments` takes in an arena, and the largest tensor's bytes."""
+    sizes = [len(region.data) for slot in tensors for region in _members(slot)]
+    lists = sum(isinstance(slot, list) for slot in tensors)
+    return len(sizes) + lists + 3, max([workspace, *sizes])
+
+
+def _members(slot: Region | list[Region] | None) -> list[Region]:
+    return slot if isinstance(slot, list) else [slot] if slot else []
 
 
 def place_arguments(
@@ -41,8 +47,7 @@ def place_arguments(
     gives_shapes: bool,
 ) -> Arguments:
     """An output that has an input's name is that input's memory, and starts with its values."""
-    slots = [slot if isinstance(slot, list) else [slot] if slot else [] for slot in tensors]
-    outputs = {region.name: region for slot in slots[len(spec.inputs) :] for region in slot}
+    outputs = {each.name: each for slot in tensors[len(spec.inputs) :] for each in _members(slot)}
     addresses: dict[Region, int] = {}
 
     def address_of(region: Region) -> int:
@@ -51,7 +56,7 @@ def place_arguments(
             twin.store(0, run(len(region.data)), region.data, None)
             region = twin
         if region not in addresses:
-            addresses[region] = arena.place(region, is_result=region.role is Role.OUTPUT)
+            addresses[region] = arena.place(region)
         return addresses[region]
 
     def constant(name: str, data: bytes) -> int:
@@ -66,9 +71,7 @@ def place_arguments(
             given.append(address_of(slot) if slot else 0)
     if gives_shapes:
         size = len(spec.outputs) * (1 + MAX_RANK) * 8
-        given.append(
-            arena.place(device.tensor(OUTPUT_SHAPES, Role.WORKSPACE, size), is_result=True)
-        )
+        given.append(arena.place(device.tensor("the output shapes", Role.WORKSPACE, size)))
     name = f"the workspace after the system's {SYSTEM_WORKSPACE >> 20} MiB"
     own = arena.place(device.tensor(name, Role.WORKSPACE, max(workspace - SYSTEM_WORKSPACE, 0)))
     given += own, constant("the tiling data", tiling)

@@ -22,12 +22,15 @@ from opkit.spec.socs import SYSTEM_WORKSPACE, CoreKind, Soc
 
 MAIN, _COPY = "opkit_main.cpp", "opkit_kernel.cpp"
 BRIDGE = INCLUDE / "kernel/bridge.cpp"
-BRIDGE_TOOLKIT = Toolkit(flags=("-O2", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"))
+BRIDGE_TOOLKIT = Toolkit(
+    flags=("-O2", "-fno-omit-frame-pointer", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE")
+)
 """A fortified longjmp would refuse the stacks that greenlets put back."""
 
 # Unoptimised, because lines come from return addresses and the time goes into the model anyway.
 # With DWARF 5, addr2line can name the wrong file.
 # A variable that was never set would often be zero, and so hide the fault.
+# A library with unique symbols could not be unloaded after a launch.
 # The sanitiser's only part is to call bridge.cpp before each store through a pointer.
 _FLAGS = (
     *(
@@ -41,6 +44,7 @@ _FLAGS = (
     ),
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
     "-ftrivial-auto-var-init=pattern",
+    "-fno-gnu-unique",
     *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
 )
 _HEADERS = dict.fromkeys(

@@ -6,8 +6,30 @@
 #include <stdio.h>
 #include <string.h>
 
+// Of Python's stable ABI. They are declared here so that no development headers are needed.
+extern "C" {
+struct PyObject;
+PyObject* PyBytes_FromStringAndSize(const char*, ssize_t);
+PyObject* PyDict_GetItem(PyObject*, PyObject*);
+int PyDict_SetItem(PyObject*, PyObject*, PyObject*);
+PyObject* PyFloat_FromDouble(double);
+unsigned long long PyLong_AsUnsignedLongLongMask(PyObject*);
+PyObject* PyLong_FromLongLong(long long);
+PyObject* PyLong_FromUnsignedLongLong(unsigned long long);
+PyObject* PyObject_CallFunctionObjArgs(PyObject*, ...);
+PyObject* PyObject_CallObject(PyObject*, PyObject*);
+PyObject* PyObject_Type(PyObject*);
+PyObject* PyTuple_GetItem(PyObject*, ssize_t);
+PyObject* PyTuple_New(ssize_t);
+int PyTuple_SetItem(PyObject*, ssize_t, PyObject*);
+ssize_t PyTuple_Size(PyObject*);
+void Py_DecRef(PyObject*);
+void Py_IncRef(PyObject*);
+extern PyObject PyTuple_Type, _Py_NoneStruct;
+}
+
 namespace {
-constexpr int kMostArguments = 48, kMostFrames = 24, kMostStores = 4096;
+constexpr int kMostArguments = 48, kMostWords = 256, kMostFrames = 24, kMostStores = 4096;
 
 struct Argument {
     char tag;
@@ -21,30 +43,109 @@ struct Store {
 
 struct Frame {
     const Frame* caller;
-    uint64_t return_address;
+    const void* return_address;
 };
 
 struct Running : opkit::Core {
+    PyObject* model;
+    const void* frame;  // that of opkit_run
     jmp_buf way_out;
 };
 
-// It returns whether to go on. The key 0 asks it to take the stores.
-int (*serve)(uint64_t key);
-uint64_t arena, arena_size;
+// What `opkit_connect` is given. `library` is the address that this code is loaded at.
+PyObject *steps, *learn, *take_stores;
+uint64_t arena, arena_size, library;
 
+// The call that is being sent.
 const char* adapter;
 Argument arguments[kMostArguments];
-uint64_t frames[kMostFrames];
+uint64_t words[kMostWords], frames[kMostFrames];
 int argument_count, word_count, frame_count;
 uint64_t key;
 
+Store stores[kMostStores];
+int store_count;
+
+Running* Self() { return static_cast<Running*>(opkit::core); }
+
+// No exception can pass through C++. So the core jumps out, and ctypes raises it from there.
+PyObject* Checked(PyObject* result) {
+    if (!result) longjmp(Self()->way_out, 1);
+    return result;
+}
+
+// Calls Python, and lets go of the argument.
+PyObject* Apply(PyObject* function, PyObject* argument) {
+    PyObject* const result =
+        PyObject_CallFunctionObjArgs(function, Self()->model, Checked(argument), nullptr);
+    Py_DecRef(argument);
+    return Checked(result);
+}
+
+void Flush() {
+    const ssize_t size = store_count * sizeof(Store);
+    store_count = 0;
+    Py_DecRef(Apply(take_stores, PyBytes_FromStringAndSize(reinterpret_cast<char*>(stores), size)));
+}
+
+// The library is loaded anew for each launch, so an address in it goes by its offset.
+uint64_t Offset(const void* address) { return reinterpret_cast<uint64_t>(address) - library; }
+
 void Mix(uint64_t value) { key = ((key << 23 | key >> 41) ^ value) * 0x9E3779B97F4A7C15; }
 
-void Serve(uint64_t wanted) {
-    auto* const self = static_cast<Running*>(opkit::core);
-    const int goes_on = serve(wanted);
-    opkit::core = self;  // other cores have run meanwhile, if this was a barrier
-    if (!goes_on) longjmp(self->way_out, 1);
+// Its adapter, its stack, and then a line for each argument.
+PyObject* Description() {
+    static char text[1 << 14];
+    char* end = text + sprintf(text, "%.200s\n", adapter);
+    for (int i = 0; i < frame_count; ++i) end += sprintf(end, "%lu ", frames[i]);
+    for (int i = 0; i < argument_count; ++i) {
+        const Argument& argument = arguments[i];
+        end += sprintf(end, "\n%c %d %.200s", argument.tag, argument.words, argument.text);
+    }
+    return PyBytes_FromStringAndSize(text, end - text);
+}
+
+// The key stands for all that is the same each time, so Python makes a function for it only once.
+PyObject* Step() {
+    PyObject* const name = Checked(PyLong_FromLongLong(key >> 4));
+    PyObject* step = PyDict_GetItem(steps, name);
+    if (!step) {
+        PyDict_SetItem(steps, name, step = Apply(learn, Description()));
+        Py_DecRef(step);
+    }
+    Py_DecRef(name);
+    return step;
+}
+
+// The running core, and then each word as a number.
+PyObject* Values() {
+    PyObject* const values = Checked(PyTuple_New(1 + word_count));
+    Py_IncRef(Self()->model);
+    PyTuple_SetItem(values, 0, Self()->model);
+    for (int i = 0, at = 0; i < argument_count; ++i) {
+        const char tag = arguments[i].tag;
+        for (const int stop = at + arguments[i].words; at < stop; ++at) {
+            PyObject* const value =
+                tag == 'd'   ? PyFloat_FromDouble(__builtin_bit_cast(double, words[at]))
+                : tag == 'Q' ? PyLong_FromUnsignedLongLong(words[at])
+                             : PyLong_FromLongLong(words[at]);
+            PyTuple_SetItem(values, 1 + at, Checked(value));
+        }
+    }
+    return values;
+}
+
+// An adapter gives None, an int or a tuple of ints.
+void Unpack(PyObject* result) {
+    if (result != &_Py_NoneStruct) {
+        PyObject* const type = PyObject_Type(result);
+        const bool is_tuple = type == &PyTuple_Type;
+        for (ssize_t i = is_tuple ? PyTuple_Size(result) : 1; i--;) {
+            words[i] = PyLong_AsUnsignedLongLongMask(is_tuple ? PyTuple_GetItem(result, i) : result);
+        }
+        Py_DecRef(type);
+    }
+    Py_DecRef(result);
 }
 
 // What an uninitialised local holds must not depend on what Python last did with the stack.
@@ -55,42 +156,24 @@ __attribute__((noinline)) void ClearStack() {
 }  // namespace
 
 extern "C" {
-uint64_t opkit_words[256];
-Store opkit_stores[kMostStores];
-int opkit_store_count;
-
 void opkit_enter(uint8_t** arguments);
 
-// Gives the address that the library is loaded at.
-uint64_t opkit_connect(int (*callback)(uint64_t), uint64_t start, uint64_t size) {
-    serve = callback;
-    arena = start;
-    arena_size = size;
-    Dl_info library;
-    dladdr(opkit_words, &library);
-    return reinterpret_cast<uint64_t>(library.dli_fbase);
+void opkit_connect(PyObject* known, PyObject* on_new_call, PyObject* on_stores, uint64_t start,
+                   uint64_t size) {
+    steps = known, learn = on_new_call, take_stores = on_stores, arena = start, arena_size = size;
+    Dl_info info;
+    dladdr(words, &info);
+    library = reinterpret_cast<uint64_t>(info.dli_fbase);
 }
 
-void opkit_run(int64_t index, int64_t count, uint8_t* workspace, uint64_t tiling_size,
-               uint8_t** tensors) {
-    Running running{{index, count, workspace, tiling_size, nullptr}, {}};
+void opkit_run(PyObject* model, int64_t index, int64_t count, uint8_t* workspace,
+               uint64_t tiling_size, uint8_t** tensors) {
+    Running running{{index, count, workspace, tiling_size}, model, __builtin_frame_address(0)};
     opkit::core = &running;
     if (setjmp(running.way_out)) return;
     ClearStack();
     opkit_enter(tensors);
-    if (opkit_store_count) Serve(0);
-}
-
-// The call that is being sent: its adapter, its stack, and then a line for each argument.
-const char* opkit_describe() {
-    static char text[1 << 14];
-    char* end = text + sprintf(text, "%.200s\n", adapter);
-    for (int i = 0; i < frame_count; ++i) end += sprintf(end, "%lu ", frames[i]);
-    for (int i = 0; i < argument_count; ++i) {
-        const Argument& argument = arguments[i];
-        end += sprintf(end, "\n%c %d %.200s", argument.tag, argument.words, argument.text);
-    }
-    return text;
+    if (store_count) Flush();
 }
 }
 
@@ -98,33 +181,31 @@ namespace opkit {
 Core* core;
 
 void Begin(const char* name) {
-    if (opkit_store_count) Serve(0);
+    if (store_count) Flush();
     adapter = name;
     argument_count = word_count = 0;
-    key = reinterpret_cast<uint64_t>(name);
+    key = Offset(name);
 }
 
-void PutTag(char tag, const char* text) {
-    arguments[argument_count++] = {tag, text, 0};
-    Mix(reinterpret_cast<uint64_t>(text) + tag);
+void PutWords(char tag, const char* text, const void* given, int count) {
+    arguments[argument_count++] = {tag, text, count};
+    Mix(Offset(text) + tag);
+    for (int i = 0; i < count; ++i) words[word_count++] = static_cast<const uint64_t*>(given)[i];
 }
 
-void PutWords(char tag, const char* text, const void* words, int count) {
-    PutTag(tag, text);
-    arguments[argument_count - 1].words = count;
-    memcpy(opkit_words + word_count, words, count * sizeof(uint64_t));
-    word_count += count;
-}
-
-// The key stands for all that is the same each time: Python works that out once.
 const uint64_t* Send() {
+    Running* const self = Self();
     auto* frame = static_cast<const Frame*>(__builtin_frame_address(0));
-    const void* const outermost = core;  // it is a local of opkit_run
+    const void* const outermost = self->frame;
     for (frame_count = 0; frame < outermost && frame_count < kMostFrames; frame = frame->caller) {
-        Mix(frames[frame_count++] = frame->return_address);
+        Mix(frames[frame_count++] = Offset(frame->return_address));
     }
-    Serve(key | 1);
-    return opkit_words;
+    PyObject *const step = Step(), *const values = Values();
+    PyObject* const result = PyObject_CallObject(step, values);
+    core = self;  // other cores have run meanwhile, if this was a barrier
+    Py_DecRef(values);
+    Unpack(Checked(result));
+    return words;
 }
 }  // namespace opkit
 
@@ -133,16 +214,16 @@ const uint64_t* Send() {
 namespace {
 void Log(uint64_t address, uint64_t size, void* return_address) {
     if (address - arena >= arena_size) return;
-    const auto code = reinterpret_cast<uint64_t>(return_address);
-    if (opkit_store_count) {
-        Store& last = opkit_stores[opkit_store_count - 1];
+    const uint64_t code = Offset(return_address);
+    if (store_count) {
+        Store& last = stores[store_count - 1];
         if (last.code == code && last.address + last.size == address) {
             last.size += size;
             return;
         }
     }
-    if (opkit_store_count == kMostStores) Serve(0);
-    opkit_stores[opkit_store_count++] = {address, size, code};
+    if (store_count == kMostStores) Flush();
+    stores[store_count++] = {address, size, code};
 }
 }  // namespace
 

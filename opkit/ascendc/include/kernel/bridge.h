@@ -19,8 +19,7 @@ extern Core* core;
 
 // Each argument is a tag, which says how Python is to read it, and some words.
 void Begin(const char* adapter);
-void PutTag(char tag, const char* text);
-void PutWords(char tag, const char* text, const void* words, int count);
+void PutWords(char tag, const char* text, const void* words = nullptr, int count = 0);
 const uint64_t* Send();
 
 // The name of a row of the instruction table. It arrives as an Instruction.
@@ -67,12 +66,12 @@ inline void Put(double value) { PutWords('d', "", &value, 1); }
 inline void Put(float value) { Put(static_cast<double>(value)); }
 inline void Put(half value) { Put(static_cast<double>(value)); }
 inline void Put(bfloat16_t value) { Put(static_cast<float>(value)); }
-inline void Put(std::nullptr_t) { PutTag('n', ""); }
-inline void Put(const char* literal) { PutTag('s', literal); }
-inline void Put(Row row) { PutTag('r', row.name); }
+inline void Put(std::nullptr_t) { PutWords('n', ""); }
+inline void Put(const char* literal) { PutWords('s', literal); }
+inline void Put(Row row) { PutWords('r', row.name); }
 template <typename T>
 void Put(Type<T>) {
-    PutTag('y', kName<T>);
+    PutWords('y', kName<T>);
 }
 template <typename T>
 void Put(Pointer<T> pointer) {
