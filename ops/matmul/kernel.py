@@ -33,15 +33,15 @@ def multiply_tiles(
     t: TilesTiling,
 ) -> None:
     p, wide = t.product, i32 if x1.dtype == i8 else f32
-    l1 = core.l1_queue(x1.dtype, max(t.tile_m, t.tile_n) * t.tile_k, buffers=4)
-    l0a = core.l0a_queue(x1.dtype, t.tile_m * t.tile_k, buffers=1)
-    l0b = core.l0b_queue(x1.dtype, t.tile_k * t.tile_n, buffers=1)
-    l0c = core.l0c_queue(wide, t.tile_m * t.tile_n, buffers=1)
-    table = core.bias_queue(wide, 0 if bias is None else align_up(t.tile_n, 32), buffers=1)
+    l1 = core.l1_queue(x1.dtype, max(t.tile.m, t.tile.n) * t.tile.k, buffers=4)
+    l0a = core.l0a_queue(x1.dtype, t.tile.m * t.tile.k, buffers=1)
+    l0b = core.l0b_queue(x1.dtype, t.tile.k * t.tile.n, buffers=1)
+    l0c = core.l0c_queue(wide, t.tile.m * t.tile.n, buffers=1)
+    table = core.bias_queue(wide, 0 if bias is None else align_up(t.tile.n, 32), buffers=1)
 
-    for item in core.share(tile_count(p, t.tile_m, t.tile_n)):
-        batch, row, column = tile_place(p, t.tile_m, t.tile_n, item)
-        m, n = min(t.tile_m, p.m - row), min(t.tile_n, p.n - column)
+    for item in core.share(tile_count(p, t.tile)):
+        batch, row, column = tile_place(p, t.tile, item)
+        m, n = min(t.tile.m, p.m - row), min(t.tile.n, p.n - column)
         left, right = x1[matrix_start(p, p.x1, batch) :], x2[matrix_start(p, p.x2, batch) :]
         height = align_up(p.m, 16)
         strips = y[(batch * align_up(p.n, 16) + column) * height + row * 16 :]
@@ -68,8 +68,8 @@ def multiply_tiles(
             start(core, c, l1, l0a, l0b, m, n, first_row)
             table.free(first_row)
 
-        for first in range(0, p.k, t.tile_k):
-            k = min(t.tile_k, p.k - first)
+        for first in range(0, p.k, t.tile.k):
+            k = min(t.tile.k, p.k - first)
             tile = fetch(l1, left, p.x1, t.nz, row, first, m, k)
             a = to_left(l0a, l1, tile, m, k, p.x1.transposed)
             tile = fetch(l1, right, p.x2, t.nz, first, column, k, n)

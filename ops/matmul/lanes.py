@@ -1,21 +1,27 @@
-"""The vector kernel, for i32. Lane (k, m, n) of a step gathers x1[m, k] and x2[k, n]."""
+"""The vector kernel. Lane (k, batch, m, n) of a step multiplies x1[batch, m, k] by x2[batch, k, n].
+
+The lanes of one k are a plane, and the sum of the planes is a tile of the result.
+"""
 
 from opkit.lang import (
     Core,
     Global,
     Local,
     Queue,
-    align_up,
-    axis_index,
-    floor_div,
+    f16,
+    f32,
+    i8,
     i32,
     kernel,
+    lane_offsets,
+    narrow,
+    repeat_offsets,
     u32,
     vec,
 )
 
-from .product import matrix_start, tile_count, tile_place
-from .tiling import LanesTiling
+from .product import Operand, Tile, matrix_start, tile_count, tile_place
+from .tiling import LanesTiling, operand_length, plane_length
 
 
 @kernel
@@ -28,82 +34,99 @@ def multiply_lanes(
     y: Global,
     t: LanesTiling,
 ) -> None:
-    p, plane = t.product, t.tile_m * t.tile_n
-    lanes = t.tile_k * plane
-    along = align_up(t.tile_k, 8)
-    source = core.input_queue(i32, max(lanes, t.tile_n * along))
-    result = core.output_queue(i32, lanes, buffers=1)
-    a, b = core.buffer(i32, lanes), core.buffer(i32, lanes)
+    p, tile, wide = t.product, t.tile, f32 if x1.dtype.is_float else i32
+    plane, held = plane_length(tile), operand_length(tile)
+    lanes = tile.k * plane
+    source, values = core.input_queue(x1.dtype, held), core.buffer(wide, held)
+    biases = core.input_queue(y.dtype, tile.n, buffers=1)
+    result = core.output_queue(y.dtype, plane, buffers=1)
+    a, b, sums = core.buffer(wide, lanes), core.buffer(wide, lanes), core.buffer(wide, lanes)
     a_offsets, b_offsets = core.buffer(i32, lanes), core.buffer(i32, lanes)
+    bias_offsets, work = core.buffer(i32, plane), a.view(i32)
+    find_offsets(a_offsets, work, p.x1, tile, True)
+    find_offsets(b_offsets, work, p.x2, tile, False)
+    if bias is not None:
+        lane_offsets(bias_offsets, work, [tile.n], [wide.size, 0], plane)
 
-    # A tile's rows run along k, unless GM has k down its columns.
-    a_down, b_down = p.x1.transposed, not p.x2.transposed
-    a_pitch = align_up(t.tile_m, 8) if a_down else along
-    b_pitch = t.tile_n if b_down else along
-    find_offsets(a_offsets, a, b, t, t.tile_n, t.tile_m, a_down, a_pitch)
-    find_offsets(b_offsets, a, b, t, 1, t.tile_n, b_down, b_pitch)
-
-    for item in core.share(tile_count(p, t.tile_m, t.tile_n)):
-        batch, row, column = tile_place(p, t.tile_m, t.tile_n, item)
-        m, n = min(t.tile_m, p.m - row), min(t.tile_n, p.n - column)
+    for item in core.share(tile_count(p, tile)):
+        batch, row, column = tile_place(p, tile, item)
+        batches = min(tile.batches, p.batches[0] - batch % p.batches[0])
+        m, n = min(tile.m, p.m - row), min(tile.n, p.n - column)
         left, right = x1[matrix_start(p, p.x1, batch) :], x2[matrix_start(p, p.x2, batch) :]
-        sums = result.alloc()
-        vec.fill(sums, 0, lanes)
-        if bias is not None:  # laid out as the first k of x2 is
-            tile = load(source, bias, 1, b_down, b_pitch, column, n, 0, 1)
-            vec.gather(sums, tile, b_offsets.view(u32), plane)
-            source.free(tile)
-        for first in range(0, p.k, t.tile_k):
-            k = min(t.tile_k, p.k - first)
-            tile = load(source, left, p.x1.stride, a_down, a_pitch, row, m, first, k)
-            vec.gather(a, tile, a_offsets.view(u32), k * plane)
-            source.free(tile)
-            tile = load(source, right, p.x2.stride, b_down, b_pitch, column, n, first, k)
-            vec.gather(b, tile, b_offsets.view(u32), k * plane)
-            source.free(tile)
-            vec.mul(a, a, b, k * plane)
-            vec.add(sums, sums, a, k * plane)
-        planes = min(t.tile_k, p.k)
+
+        if p.k == 0:
+            vec.fill(sums, 0, plane)
+        for first in range(0, p.k, tile.k):
+            k = min(tile.k, p.k - first)
+            raw = load(source, left, p.x1, batches, row, first, m, k, tile.m, tile.k)
+            spread(a, source, raw, values, held, a_offsets, k * plane)
+            raw = load(source, right, p.x2, batches, first, column, k, n, tile.k, tile.n)
+            spread(b, source, raw, values, held, b_offsets, k * plane)
+            if t.offset_x != 0:
+                vec.adds(a, a, -t.offset_x, k * plane)
+            vec.mul(sums if first == 0 else a, a, b, k * plane)
+            if first > 0:
+                vec.add(sums, sums, a, k * plane)
+
+        planes = tile.k
         while planes > 1:
             half = planes // 2
             planes -= half
             vec.add(sums, sums, sums[planes * plane :], half * plane)
-        result.store(y, (batch * p.m + row) * p.n + column, sums, n, m, p.n, t.tile_n)
+        if bias is not None:
+            spread(a, biases, biases.load(bias, column, n), values, n, bias_offsets, plane)
+            vec.add(sums, sums, a, plane)
+        out = result.alloc()
+        if wide == f32:
+            narrow(out, sums, plane)
+        else:
+            vec.adds(out, sums, 0, plane)
+        result.store(y, (batch * p.m + row) * p.n + column, out, n, batches * m, p.n, tile.n)
 
 
-def find_offsets(
-    offsets: Local,
-    lane: Local,
-    work: Local,
-    t: LanesTiling,
-    stride: int,
-    extent: int,
-    k_is_down: bool,
-    pitch: int,
-) -> None:
-    """The byte in its tile of each lane's factor. `stride` and `extent` are those of m, or of n."""
-    plane = t.tile_m * t.tile_n
-    lanes = t.tile_k * plane
-    vec.arange(lane, 0, lanes)
-    axis_index(offsets, lane, work, stride, extent, lanes)
-    vec.muls(offsets, offsets, (1 if k_is_down else pitch) * i32.size, lanes)
-    floor_div(work, lane, plane, lanes)
-    vec.muls(work, work, (pitch if k_is_down else 1) * i32.size, lanes)
-    vec.add(offsets, offsets, work, lanes)
+def find_offsets(offsets: Local, work: Local, of: Operand, tile: Tile, is_left: bool) -> None:
+    """The byte at which each lane finds its factor, in a tile of 4-byte elements."""
+    side, plane = tile.m if is_left else tile.n, plane_length(tile)
+    k_is_last = is_left != of.transposed
+    along, deeper = tile.k if k_is_last else 1, 1 if k_is_last else side
+    matrix = side * tile.k if of.steps[0] > 0 else 0
+    strides = [0, along, matrix] if is_left else [along, 0, matrix]
+    lane_offsets(offsets, work, [tile.n, tile.m], strides, plane)
+    repeat_offsets(offsets, plane, tile.k, deeper)
+    vec.mins(offsets, offsets, operand_length(tile) - 1, tile.k * plane)  # for padding lanes
+    vec.muls(offsets, offsets, 4, tile.k * plane)
 
 
 def load(
     source: Queue,
     x: Global,
-    stride: int,
-    k_is_down: bool,
-    pitch: int,
-    first: int,
-    count: int,
-    first_k: int,
-    k: int,
+    of: Operand,
+    batches: int,
+    row: int,
+    column: int,
+    rows: int,
+    columns: int,
+    tile_rows: int,
+    tile_columns: int,
 ) -> Local:
-    """A tile that spans `count` of m, or of n, and `k`."""
-    if k_is_down:
-        return source.load(x, first_k * stride + first, count, k, stride, pitch)
-    return source.load(x, first * stride + first_k, k, count, stride, pitch)
+    """A part of one matrix, or several whole ones, as GM has them: transposed or not."""
+    if of.transposed:
+        row, column, rows, columns, tile_columns = column, row, columns, rows, tile_rows
+    rows *= batches if of.steps[0] > 0 else 1
+    return source.load(x, row * of.stride + column, columns, rows, of.stride, tile_columns)
+
+
+def spread(
+    dst: Local, queue: Queue, raw: Local, values: Local, held: int, offsets: Local, n: int
+) -> None:
+    """Give `n` lanes their elements of `raw`, widened to 4 bytes, and free it."""
+    if raw.dtype == dst.dtype:
+        vec.gather(dst, raw, offsets.view(u32), n)
+    else:
+        if raw.dtype == i8:  # ascend910b widens it only to f16
+            vec.cast(dst.view(f16), raw, "none", held)
+            vec.cast(values, dst.view(f16), "rint", held)
+        else:
+            vec.cast(values, raw, "none", held)
+        vec.gather(dst, values, offsets.view(u32), n)
+    queue.free(raw)

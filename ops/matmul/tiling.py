@@ -1,6 +1,7 @@
 """Each core takes tiles of the result, and sums each of them over k in steps."""
 
 from opkit.lang import (
+    BLOCK,
     FRACTAL_NZ,
     Decline,
     Host,
@@ -13,21 +14,22 @@ from opkit.lang import (
     cores_for,
     i8,
     i32,
+    product,
     require,
     strategy,
     struct,
-    tile_length,
 )
 
-from .product import Product, batch_shape, describe, sides, tile_count
+from .product import Product, Tile, batch_shape, describe, sides, tile_count
+
+CUBE_STEP = 16 * 16 * 16
+"""The products of two elements that the cube takes at once, however small the matrices are."""
 
 
 @struct
 class TilesTiling:
     product: Product
-    tile_m: int
-    tile_k: int
-    tile_n: int
+    tile: Tile
     offset_x: int
     nz: bool
 
@@ -35,9 +37,8 @@ class TilesTiling:
 @struct
 class LanesTiling:
     product: Product
-    tile_m: int
-    tile_k: int
-    tile_n: int
+    tile: Tile
+    offset_x: int
 
 
 def infer(
@@ -96,6 +97,9 @@ def tiles(
     if x1.dtype == i32:
         return Decline("the cube multiplies no i32")
     p = describe(x1, x2, transpose_x1, transpose_x2)
+    is_small = p.m * p.k * p.n <= CUBE_STEP and x1.layout != FRACTAL_NZ
+    if is_small and product(p.batches) > host.cube_cores:
+        return Decline("each of many small matrices would take its own loads and Mmad")
     unit = 32 if x1.dtype == i8 else 16
     operands, results = min(host.l0a_size, host.l0b_size) // x1.dtype.size, host.l0c_size // 4
     # Sides of 256 leave room for long steps along k. A short k leaves room for longer sides.
@@ -103,10 +107,35 @@ def tiles(
     widest = side if bias is None else min(side, host.bias_size // 4)
     tile_n = fitted(p.n, min(widest, results // fitted(p.m, 128, unit)), unit)
     tile_m = fitted(p.m, min(side, results // tile_n), unit)
-    tile_k = fitted(p.k, operands // max(tile_m, tile_n), unit)
-    tiling = TilesTiling(p, tile_m, tile_k, tile_n, offset_x, x1.layout == FRACTAL_NZ)
-    cores = max(1, min(host.cube_cores, tile_count(p, tile_m, tile_n)))
+    tile = Tile(1, tile_m, fitted(p.k, operands // max(tile_m, tile_n), unit), tile_n)
+    tiling = TilesTiling(p, tile, offset_x, x1.layout == FRACTAL_NZ)
+    cores = max(1, min(host.cube_cores, tile_count(p, tile)))
     return Plan(tiling, cores, Key(mode="tiles"))
+
+
+def plane_length(tile: Tile) -> int:
+    """The lanes for one k. They start on a block."""
+    return align_up(tile.batches * tile.m * tile.n, 8)
+
+
+def operand_length(tile: Tile) -> int:
+    return tile.batches * tile.k * max(tile.m, tile.n)
+
+
+def lanes_fit(host: Host, tile: Tile) -> bool:
+    """A step has two factors, their tables and the sums. Three more planes serve the result."""
+    words = (5 * tile.k + 3) * plane_length(tile) + 3 * align_up(operand_length(tile), 8)
+    return 4 * words <= host.ub_size
+
+
+def smaller(tile: Tile, unit: int) -> Tile:
+    """A quarter fewer matrices, or if there is one, a quarter off its longest side."""
+    if tile.batches > 1:
+        return Tile(tile.batches * 3 // 4, tile.m, tile.k, tile.n)
+    side = align_down(max(tile.m, tile.k, tile.n) * 3 // 4, unit)
+    if tile.k >= max(tile.m, tile.n):
+        return Tile(1, tile.m, side, tile.n)
+    return Tile(1, side, tile.k, tile.n) if tile.m >= tile.n else Tile(1, tile.m, tile.k, side)
 
 
 @strategy
@@ -122,10 +151,8 @@ def lanes(
 ) -> Plan:
     """On vector cores, with a lane for each product of two elements in a step."""
     p = describe(x1, x2, transpose_x1, transpose_x2)
-    limit = tile_length(host, 7 * i32.size)  # two inputs, two tables, two factors and the sums
-    plane = limit // fitted(p.k, 8, 1)
-    tile_n = fitted(p.n, min(plane // fitted(p.m, 24, 1), limit // 8), 8)
-    tile_m = fitted(p.m, plane // tile_n, 1)
-    tile_k = fitted(p.k, limit // (tile_m * tile_n), 8 if p.k > 8 else 1)
-    cores = cores_for(host, tile_count(p, tile_m, tile_n))
-    return Plan(LanesTiling(p, tile_m, tile_k, tile_n), cores, Key(mode="lanes"))
+    tile = Tile(max(p.batches[0], 1), max(p.m, 1), max(p.k, 1), max(p.n, 1))
+    while not lanes_fit(host, tile):
+        tile = smaller(tile, BLOCK // x1.dtype.size)
+    cores = cores_for(host, tile_count(p, tile))
+    return Plan(LanesTiling(p, tile, offset_x), cores, Key(mode="lanes"))
