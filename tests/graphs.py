@@ -67,3 +67,12 @@ def ops(plan):
 
 def reasons(proto, **options):
     return {node.name: why for node, why in plan_of(proto, **options).lowered.reasons.items()}
+
+
+def block():
+    d = Draft()
+    x = d.node("Transpose", d.input("x", ("batch", 4, 5, 3)), perm=TO_NCHW, name="to_nchw")
+    x = d.node("Transpose", batch_norm(d, x, 3, name="norm"), perm=TO_NHWC, name="to_nhwc")
+    x = d.node("Gelu", d.node("Add", x, weight(3), name="shift"), name="gelu")
+    x = d.node("Flatten", d.node("ReduceMean", x, [1, 2], name="pool"), name="flat")
+    return d.model(d.node("Softmax", d.node("Gemm", x, weight(3, 7), name="dense"), name="y"))

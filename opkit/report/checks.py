@@ -35,10 +35,12 @@ def show_check(console: Console, verdict: Verdict, strict: bool, full: bool = Fa
     if files := {entry.file for entry in verdict.unread}:
         outcome.append(Text(f"{counted(len(files), 'file')} not fully read", "bold yellow"))
     all_well = "nothing new" if verdict.hidden else "consistent"
+    signatures = sum(operator.signatures for operator in verdict.operators)
+    keys = sum(operator.keys for operator in verdict.operators)
     scope = [
         counted(len(verdict.operators), "operator"),
-        counted(sum(operator.signatures for operator in verdict.operators), "signature"),
-        counted(sum(operator.keys for operator in verdict.operators), "key"),
+        counted(signatures, "signature") if signatures else "",
+        counted(keys, "key") if keys else "",
     ]
     sign = mark(verdict.fails(strict))
     if verdict.operators:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from opkit.spec.findings import Severity, shown
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 SEVERITY_STYLES = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
 _CONTROL = {
@@ -43,6 +45,8 @@ def joined(parts: Iterable[Text | str], separator: str = " · ") -> Text:
 
 def columns(*headers: str) -> Table:
     """A table without lines. A header that starts with > is for numbers."""
+    from rich.table import Table  # slow to import, and a clean check draws no table
+
     table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
     for header in headers:
         justify: Literal["left", "right"] = "right" if header.startswith(">") else "left"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from textwrap import wrap
 
 from rich.cells import cell_len
@@ -105,8 +106,9 @@ def _in_brief(finding: Finding, width: int) -> Iterator[Segment]:
 
 def show_unread(console: Console, unread: Sequence[Unread], full: bool = False) -> None:
     label = Text("unread: ", "yellow")
-    for file, reason in unread if full else unread[:_MOST_UNREAD]:
-        console.print(label + plain(shown(file), "cyan"), soft_wrap=True)
+    for reason, alike in groupby(unread if full else unread[:_MOST_UNREAD], lambda u: u.reason):
+        for file, _ in alike:
+            console.print(label + plain(shown(file), "cyan"), soft_wrap=True)
         show_indented(console, plain(reason), "  ")
     if not full and (rest := len(unread[_MOST_UNREAD:])):
         console.print(label + Text(f"{rest:,} more, which `opkit check --full` lists"))

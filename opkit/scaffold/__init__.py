@@ -41,11 +41,16 @@ def create(
 ) -> Scaffold:
     """Write the whole package or none of it, and never over anything."""
     if not OPERATOR_NAME.fullmatch(name) or keyword.iskeyword(name):
-        raise InputError(f"{name!r} cannot name an operator; use snake_case, such as my_op")
+        advice = ", and give the folder with --dir" * (Path(name).name != name)
+        raise InputError(f"{name!r} cannot name an operator; use snake_case, such as my_op{advice}")
     if template is not None and source is not None:
         raise InputError("a package starts from --template or from --from, and not from both")
     if socs and source is None:
         raise InputError("--soc goes with --from; for a template, edit `socs` in op.toml")
+    if template in library() and template not in templates():
+        raise InputError(f"{template} is a library operator, not a template; use --from {template}")
+    if source in templates() and source not in library() and not Path(source).exists():
+        raise InputError(f"{source} is a template; use --template {source}")
     if source is not None or (template is None and name in library()):
         from opkit.scaffold.origins import draft_from
 

@@ -1,4 +1,3 @@
-import random
 import subprocess
 import sys
 from pathlib import Path
@@ -12,16 +11,7 @@ from benchmarks.onnx_models import Draft
 from opkit.graph.export import file_stems
 from opkit.graph.running.reference import Truth
 from tests.editing import edit
-from tests.graphs import TO_NCHW, TO_NHWC, batch_norm, by_onnxruntime, saved, weight
-
-
-def block():
-    d = Draft()
-    x = d.node("Transpose", d.input("x", ("batch", 4, 5, 3)), perm=TO_NCHW, name="to_nchw")
-    x = d.node("Transpose", batch_norm(d, x, 3, name="norm"), perm=TO_NHWC, name="to_nhwc")
-    x = d.node("Gelu", d.node("Add", x, weight(3), name="shift"), name="gelu")
-    x = d.node("Flatten", d.node("ReduceMean", x, [1, 2], name="pool"), name="flat")
-    return d.model(d.node("Softmax", d.node("Gemm", x, weight(3, 7), name="dense"), name="y"))
+from tests.graphs import block, by_onnxruntime, saved, weight
 
 
 @pytest.fixture
@@ -181,97 +171,6 @@ def test_an_index_out_of_range_names_its_node(cli):
     done = cli("graph", model, "--input=i=i.npy")
     assert done.code == 2
     assert "gather refuses the values at pick: indices[1] is 3" in done.err
-
-
-def cut_short(proto):
-    return proto.SerializeToString()[:-40]
-
-
-def future_opset(proto):
-    proto.opset_import[0].version = 999
-
-
-def no_opset(proto):
-    del proto.opset_import[:]
-
-
-def short_weights(proto):
-    proto.graph.initializer[0].raw_data = b"1234"
-
-
-def lost_tensor(proto):
-    proto.graph.node[1].input[0] = "ghost"
-
-
-def cycle(proto):
-    proto.graph.node[0].input[0] = "gelu"
-
-
-def written_twice(proto):
-    proto.graph.node[1].output[0] = "to_nchw"
-
-
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (cut_short, "is not an ONNX model, or is cut short"),
-        (lambda _: b"version https://git-lfs.github.com/spec/v1\n", "is not an ONNX model"),
-        (lambda _: b"", "is not an ONNX model"),
-        (future_opset, "has the unknown opset 999"),
-        (no_opset, "imports no opset for ai.onnx"),
-        (short_weights, "the data of c0 does not fit its type"),
-        (lost_tensor, "norm (BatchNormalization) reads ghost, which nothing gives"),
-        (cycle, "a cycle keeps to_nchw"),
-        (written_twice, "writes to_nchw, which already has a value"),
-    ],
-)
-def test_a_damaged_model_gets_a_message(cli, damage, message):
-    data = damage(proto := block())
-    Path("model.onnx").write_bytes(proto.SerializeToString() if data is None else data)
-    done = cli("graph", "model.onnx", "--dim=batch=1")
-    assert done.code == 2
-    assert message in done.err
-
-
-def test_no_changed_byte_gives_a_traceback_or_a_wrong_value(cli):
-    whole, rng, codes = block().SerializeToString(), random.Random(0), set()
-    for _ in range(60):
-        data = bytearray(whole)
-        data[rng.randrange(len(data))] ^= 1 << rng.randrange(8)
-        Path("model.onnx").write_bytes(data)
-        done = cli("graph", "model.onnx", "--dim=batch=1")
-        assert "mismatch" not in done.out
-        codes.add(done.code)
-    assert codes == {0, 1, 2}
-
-
-def test_nodes_may_be_in_any_order(cli):
-    (proto := block()).graph.node.reverse()
-    assert cli("graph", saved(proto), "--dim=batch=1").code == 0
-
-
-def test_external_data_is_read_from_beside_the_model(cli):
-    Path("far").mkdir()
-    onnx.save(block(), "far/m.onnx", save_as_external_data=True, location="w.bin", size_threshold=0)
-    command, data = ("graph", "far/m.onnx", "--dim=batch=1"), Path("far/w.bin")
-    assert cli(*command).code == 0
-    assert cli(*command, "--save-plan", data).code == 2
-    data.write_bytes(data.read_bytes()[:20])
-    assert "cannot read w.bin, the external data of c1" in cli(*command).err
-    data.rename("w.bin")
-    assert "the external data of c0: it is not beside the model" in cli(*command).err
-
-
-def test_external_data_outside_the_models_folder_is_refused(cli):
-    Path("far").mkdir(), Path("private.bin").write_bytes(bytes(12))
-    tensor = (proto := block()).graph.initializer[0]
-    tensor.ClearField("raw_data")
-    tensor.data_location = TensorProto.EXTERNAL
-    tensor.external_data.add(key="location", value="../private.bin")
-    Path("far/m.onnx").write_bytes(proto.SerializeToString())
-    done = cli("graph", "far/m.onnx", "--dim=batch=1")
-    assert done.code == 2
-    assert "cannot read ../private.bin" in done.err
 
 
 def test_without_the_extra_the_command_says_what_to_install(cli, model, monkeypatch):

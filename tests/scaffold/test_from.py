@@ -217,6 +217,8 @@ def test_code_is_renamed_but_a_tensor_of_the_same_name_is_not(cli, new):
         (["--from", "lost.json"], "does not exist"),
         (["--from", "add", "--template", "reduce"], "not from both"),
         (["--from", "add", "--soc", "950"], "does not go with --soc"),
+        (["--from", "reduce"], "use --template reduce"),
+        (["--template", "softmax"], "use --from softmax"),
         (["--soc", "950"], "goes with --from"),
     ],
 )
@@ -257,3 +259,9 @@ def test_a_cann_default_keeps_its_text_or_is_noted(cli, soft_cap, literal, encod
 def test_a_slip_in_json_is_named(cli, old, new, words):
     edit(Path(describe(BLEND)), old, new)
     assert words in " ".join(cli("new", "a", "--from", "spec.json").err.split())
+
+
+@pytest.mark.parametrize(("name", "is_path"), [("ops/mine", True), ("Mine", False)])
+def test_a_path_as_the_name_is_pointed_to_dir(cli, name, is_path):
+    done = cli("new", name)
+    assert (done.code, "--dir" in done.err) == (2, is_path)

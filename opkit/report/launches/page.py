@@ -10,9 +10,9 @@ from jinja2 import Environment, StrictUndefined
 from opkit.report.console import plain
 from opkit.report.excerpts import source_line
 from opkit.report.launches import terminal
-from opkit.report.launches.problems import VALUES_MATCH
+from opkit.report.launches.problems import VALUES_MATCH, not_run
 from opkit.spec.words import dimensions, listing
-from opkit.testing.results import Outcome, Status, problems
+from opkit.testing.results import Outcome, problems
 
 
 def page(
@@ -32,9 +32,9 @@ def page(
         seed=seed,
         seconds=seconds,
         failed=failed,
-        statuses=list(reversed(Status)),
         terminal=terminal,
         problems=problems,
+        not_run=not_run,
         source_line=source_line,
         dimensions=dimensions,
         listing=listing,

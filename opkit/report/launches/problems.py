@@ -42,11 +42,16 @@ def show_problems(console: Console, results: list[Result]) -> None:
                 console.print(Text(f"  {label}:", "blue"))
                 console.print(plain(f"    {line}", "bold"), soft_wrap=True)  # whole, for copying
             console.print()
-    unrun = (r for r in results if r.status in (Status.UNSUPPORTED, Status.SKIPPED))
-    for (status, reason), count in Counter((r.status, r.reason) for r in unrun).items():
+    for (status, reason), count in not_run(results).items():
         tally = Text(f"{count:,} {status.value}: ", STATUS_STYLES[status][1])
         show_indented(console, plain(reason), tally)
         console.print()
+
+
+def not_run(results: list[Result]) -> Counter[tuple[Status, str]]:
+    """How many cases were unsupported or skipped for each reason."""
+    statuses = Status.UNSUPPORTED, Status.SKIPPED
+    return Counter((r.status, r.reason) for r in results if r.status in statuses)
 
 
 def describe_failure(result: Result) -> str:
@@ -67,7 +72,7 @@ def _worst(comparison: Comparison, against: str) -> Table:
     for position, actual, expected, ulps, core, location in comparison.worst:
         writer = f"core {core}, {location.file.name}:{location.line}" if location else "no core"
         table.add_row(
-            plain(f"{comparison.output}{list(position)}"),
+            plain(f"{comparison.output}{list(position) or ''}"),
             plain(actual, "red"),
             plain(expected, "green"),
             Text("" if ulps is None else f"{ulps:,}"),

@@ -68,7 +68,7 @@ def _row(name: Text, inputs: str, results: Sequence[Result]) -> list[Text]:
     cores = sorted({result.cores for result in results if result.cores})
     passed = sum(result.status is Status.PASSED for result in results)
     return [
-        Text.assemble((f"{symbol} ", f"bold {style}"), name),
+        Text.assemble((f"{symbol} ", f"bold {style}"), name, no_wrap=True, overflow="ellipsis"),
         plain(inputs),
         plain(" ".join(dict.fromkeys(r.strategy for r in results if r.strategy)), "cyan"),
         Text("-".join(map(str, dict.fromkeys(cores[:1] + cores[-1:])))),
@@ -80,8 +80,9 @@ def _row(name: Text, inputs: str, results: Sequence[Result]) -> list[Text]:
 def verdict(results: Sequence[Result]) -> tuple[str, str]:
     """A few words on some results, and their style."""
     findings = [finding for result in results for finding in result.findings]
-    if faults := errors(findings):
-        return faults[0].rule, "red"
+    if rules := Counter(fault.rule for fault in errors(findings)):
+        (commonest, _), *others = rules.most_common()
+        return commonest + f" +{len(others)}" * bool(others), "red"
     for status in (Status.UNSUPPORTED, Status.SKIPPED):
         if any(result.status is status for result in results):
             return status.value, STATUS_STYLES[status][1]
@@ -101,12 +102,16 @@ def closeness(comparisons: Sequence[Comparison]) -> str:
     return f"{max(used, 0.01):.0%} of tolerance" if used else "exact"
 
 
+def statuses_in(outcome: Outcome) -> list[Status]:
+    """The columns of its matrix: passed, and whatever else occurs."""
+    met = {Status.PASSED, *(result.status for result in outcome.results if result.label)}
+    return [status for status in reversed(Status) if status in met]
+
+
 def _show_matrix(console: Console, outcome: Outcome) -> None:
     """Signatures with the same counts share a row."""
     matrix = outcome.matrix()
-    statuses = [
-        s for s in reversed(Status) if s is Status.PASSED or any(c[s] for c in matrix.values())
-    ]
+    statuses = statuses_in(outcome)
     rows: dict[tuple[int, ...], list[str]] = {}
     for label, counts in matrix.items():
         rows.setdefault(tuple(counts[status] for status in statuses), []).append(label)
@@ -116,7 +121,8 @@ def _show_matrix(console: Console, outcome: Outcome) -> None:
             Text(f"{n:,}", STATUS_STYLES[s][1] if n else "dim")
             for n, s in zip(numbers, statuses, strict=True)
         )
-        table.add_row(*cells, plain(" ".join(labels)))
+        each = Text("each of " if labels[1:] else "", "dim")
+        table.add_row(*cells, Text.assemble(each, plain(" ".join(labels))))
     console.print(table)
     console.print()
 
