@@ -9,6 +9,7 @@ from __future__ import annotations
 import sys
 import zlib
 from collections.abc import Sequence
+from contextvars import ContextVar
 from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -16,14 +17,24 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
+from opkit.portable import overflow
 from opkit.portable.modules import module_file, parse
 
 PREFIX = "opkit_operator_"
+_IN_INT64 = ContextVar("in_int64", default=False)
+"""Whether tiling.py or kernel.py is being imported, with its helpers. A golden's ints are free."""
 
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        return compile(parse(Path(self.path)), self.path, "exec", dont_inherit=True)
+        tree = parse(Path(self.path))
+        if _IN_INT64.get():
+            overflow.add_checks(tree)
+        return compile(tree, self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(overflow.GLOBALS)
+        super().exec_module(module)
 
 
 class _Finder(MetaPathFinder):
@@ -62,4 +73,8 @@ class Namespace:
         return module
 
     def module(self, file: str) -> ModuleType:
-        return import_module(f"{self._name}.{file.removesuffix('.py')}")
+        before = _IN_INT64.set(file in ("tiling.py", "kernel.py"))
+        try:
+            return import_module(f"{self._name}.{file.removesuffix('.py')}")
+        finally:
+            _IN_INT64.reset(before)

@@ -28,7 +28,7 @@ from opkit.spec.errors import KernelError, UnsupportedError, fault
 from opkit.spec.findings import Location, Related
 from opkit.spec.keys import describe
 from opkit.spec.layouts import Layout
-from opkit.spec.operator import OpSpec, Port, Presence, Reference
+from opkit.spec.operator import OpSpec, Port, Presence, Reference, type_keywords
 from opkit.spec.socs import MAX_RANK, Soc
 from opkit.spec.words import suggest
 
@@ -53,13 +53,15 @@ def _keywords(function: Callable[..., Any]) -> tuple[str, ...]:
 
 def output_types(function: Callable[..., Any], call: Call) -> dict[str, Output | Layout]:
     """What a function asks for after its `*`: the types of outputs, and the layouts of inputs."""
-    types, found = call.signature.types, dict[str, Output | Layout]()
-    for name in _keywords(function):
-        if name in types and name not in call.inputs:
-            found[name] = Output(*types[name])
-        elif name.endswith("_layout") and (port := name.removesuffix("_layout")) in call.inputs:
-            found[name] = types[port].layout
-    return found
+    if not (asked := _keywords(function)):
+        return {}
+    types = call.signature.types
+    tensors = type_keywords(call.inputs, types.keys() - call.inputs)
+    return {
+        name: Output(*types[name]) if tensors[name] == name else types[tensors[name]].layout
+        for name in asked
+        if name in tensors
+    }
 
 
 @lru_cache(maxsize=64)

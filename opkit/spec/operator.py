@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -138,3 +138,11 @@ class OpSpec:
             for axis in self.keys.axes
             if axis.source and axis.source.property != "presence"
         }
+
+
+def type_keywords(inputs: Iterable[str], outputs: Iterable[str]) -> dict[str, str]:
+    """What host code and goldens may ask for after `*`, each with the tensor that it tells of.
+
+    An output's name gives its dtype and layout, and `x_layout` the layout of an input `x`.
+    """
+    return {f"{name}_layout": name for name in inputs} | {name: name for name in outputs}

@@ -19,7 +19,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding
 from opkit.spec.layouts import Layout, storage_of
-from opkit.spec.operator import OpSpec, Port, Signature
+from opkit.spec.operator import OpSpec, Port, Signature, type_keywords
 from opkit.spec.socs import SOCS
 from opkit.testing.cases import Case
 from opkit.testing.options import Options
@@ -94,13 +94,10 @@ def _plugins(suite: Suite, folder: Path) -> dict[str, str]:
 
 def _keywords(spec: OpSpec, function: Callable[..., Any]) -> Iterator[str]:
     """The arguments for the types that a function asks for after its `*`."""
-    outputs = [port.name for port in spec.outputs]
-    layouts = {f"{port.name}_layout": port.name for port in spec.inputs}
+    tensors = type_keywords((p.name for p in spec.inputs), (p.name for p in spec.outputs))
     for name in getfullargspec(function).kwonlyargs:
-        if name in outputs:
-            yield f', {name}=_type_of("{name}", context)'
-        elif name in layouts:
-            yield f', {name}=_type_of("{layouts[name]}", context).layout'
+        if tensor := tensors.get(name):
+            yield f', {name}=_type_of("{tensor}", context){"" if tensor == name else ".layout"}'
 
 
 def _table(suite: Suite) -> str:

@@ -9,7 +9,7 @@ from opkit.readers.model import Function
 from opkit.rules.registry import Problem, Subject, rule
 from opkit.spec.attributes import Attribute
 from opkit.spec.findings import Location
-from opkit.spec.operator import Port, Presence
+from opkit.spec.operator import Port, Presence, type_keywords
 from opkit.spec.words import suggest
 
 Expected = Sequence[tuple[str | None, Location | None]]
@@ -124,8 +124,7 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
     ```
     """
     things: tuple[Port | Attribute, ...] = (*op.spec.inputs, *op.spec.attributes)
-    outputs = [port.name for port in op.spec.outputs]
-    layouts = [f"{port.name}_layout" for port in op.spec.inputs]
+    keywords = type_keywords((p.name for p in op.spec.inputs), (p.name for p in op.spec.outputs))
     for function, first in op.code.callbacks:
         expected: Expected = [
             *((None, None) for _ in first),
@@ -135,8 +134,6 @@ def parameter_mismatch(op: Subject) -> Iterator[Problem]:
         if function.location.file.name != "golden.py":
             yield from _compare_types(function, things, "Tensor")
         for parameter in function.parameters:
-            if parameter.keyword_only and parameter.name not in outputs + layouts:
+            if parameter.keyword_only and parameter.name not in keywords:
                 message = f"{function.name} takes `{parameter.name}`, which is not an output"
-                yield Problem(
-                    parameter.location, message, suggest(parameter.name, outputs + layouts)
-                )
+                yield Problem(parameter.location, message, suggest(parameter.name, keywords))
