@@ -121,6 +121,41 @@ def test_a_creator_takes_over_an_onnx_node_and_is_held_to_onnxruntime(offer, gra
     assert "takes rank 1, not 2" in report["notes"][0]
 
 
+@pytest.mark.parametrize(
+    ("creator", "axes", "reason"),
+    [
+        (", when = { axes = [-1], keepdims = 0 }", [-1], None),
+        (", when = { axes = [-1], keepdims = 0 }", [0], "needs axes = (-1,), not (0,)"),
+        (", when = { keepdims = 0 }", [-1], "my_op does not take the attribute axes"),
+        (", when = { keepdims = 0 }", "drawn", "it has 2 inputs, but my_op takes 1"),
+    ],
+)
+def test_a_constant_input_can_be_a_condition(offer, graph, creator, axes, reason):
+    offer(f'node = "ReduceL1"{creator}', template="reduce")
+    d = Draft()
+    axes = d.input(axes, (1,), np.int64) if axes == "drawn" else axes
+    report = graph(
+        d.model(d.node("ReduceL1", d.node("Abs", d.input("x", (3, 5))), axes, keepdims=0))
+    )
+    if reason:
+        assert reason in report["unsupported"][0]["reason"]
+    else:
+        assert (report["status"], launched(report)) == ("passed", ["abs", "my_op"])
+
+
+def test_a_constant_input_can_be_an_attribute_of_the_operator(offer, graph):
+    folder = offer('node = "Mul", attrs = { alpha = "B" }')
+    edit(folder / "compute.py", "x * x * alpha", "x * alpha")
+    d = Draft()
+    report = graph(d.model(d.node("Mul", d.input("x", (5,)), np.float32(2.5))))
+    (launch,) = report["launches"]
+    assert (report["status"], launch["op"], launch["attributes"]) == (
+        "passed",
+        "my_op",
+        {"alpha": 2.5},
+    )
+
+
 def test_a_creator_whose_shape_is_not_that_of_onnx_declines(offer, graph):
     offer('node = "Det"')
     d = Draft()

@@ -17,6 +17,7 @@ from opkit.readers.discovery import Source
 from opkit.runtime.protocol import port_of
 from opkit.spec.creators import Creator
 from opkit.spec.operator import OpSpec, Presence
+from opkit.spec.socs import MAX_RANK
 from opkit.spec.words import counted, listing
 
 T = TypeVar("T")
@@ -31,11 +32,16 @@ def declared_creator(creator: Creator, source: Source | None) -> Lowering:
         if inputs and (first := inputs[0]):
             ranks = listing(creator.ranks, "or")
             require(first.rank in creator.ranks, f"{whose} takes rank {ranks}, not {first.rank}")
+        settings = dict(_settings(build, inputs))
         for name, wanted in creator.when.items():
-            found = node.attributes.get(name)
+            found = {**node.attributes, **dict(settings.values())}.get(name)
             require(_same(found, wanted), f"{whose} needs {name} = {wanted!r}, not {found!r}")
         spec = build.catalogue.package(source).spec
-        arguments = dict(tensors_for(spec, inputs)) | _attributes(creator, spec, node)
+        is_list = any(port.presence is Presence.DYNAMIC for port in spec.inputs)
+        extra = {n: each for n, each in settings.items() if n >= len(spec.inputs) and not is_list}
+        tensors = [None if n in extra else value for n, value in enumerate(inputs)]
+        given = {**node.attributes, **dict(extra.values())}
+        arguments = dict(tensors_for(spec, tensors)) | _attributes(creator, spec, node, given)
         rule = Broadcast() if creator.elementwise else None
         ports = zip(spec.outputs, map(build.expected.get, node.outputs), strict=False)
         wishes = {port.name: str(type_.dtype) for port, type_ in ports if type_}
@@ -44,6 +50,18 @@ def declared_creator(creator: Creator, source: Source | None) -> Lowering:
         return in_order(spec, build.call(source, arguments, rule))
 
     return Lowering(create)
+
+
+def _settings(
+    build: Builder, inputs: Sequence[Value | None]
+) -> Iterator[tuple[int, tuple[str, Any]]]:
+    """The inputs that could be attributes, as `axes` is, by position and with ONNX's names."""
+    ports = build.node.schema.inputs if build.node.schema else []
+    for position, (port, value) in enumerate(zip(ports, inputs, strict=False)):
+        if value and value.rank <= 1 and value.size <= MAX_RANK:
+            with suppress(Declined):  # its values are not known while planning
+                items = build.read(value).tolist()
+                yield position, (port.name, tuple(items) if value.rank else items)
 
 
 def in_order(spec: OpSpec, outputs: Mapping[str, Any]) -> list[Any]:
@@ -78,18 +96,18 @@ def tensors_for(spec: OpSpec, inputs: Sequence[T]) -> Iterator[tuple[str, T]]:
     require(not any(rest), f"it has {counted(len(inputs), 'input')}, but {takes}")
 
 
-def _attributes(creator: Creator, spec: OpSpec, node: Node) -> dict[str, Any]:
+def _attributes(
+    creator: Creator, spec: OpSpec, node: Node, given: Mapping[str, Any]
+) -> dict[str, Any]:
     """An attribute of the node that would be lost is a reason to decline."""
     values, used = dict(creator.values), set(creator.when)
     for attribute in spec.attributes:
         name = creator.attributes.get(attribute.name, attribute.name)
-        if attribute.name not in values and name in node.attributes:
+        if attribute.name not in values and name in given:
             used.add(name)
-            values[attribute.name] = _converted(node.attributes[name], attribute.type)
+            values[attribute.name] = _converted(given[name], attribute.type)
     defaults = defaults_of(node.schema)
-    lost = [
-        n for n, v in node.attributes.items() if n not in used and not _same(v, defaults.get(n))
-    ]
+    lost = [n for n, v in given.items() if n not in used and not _same(v, defaults.get(n))]
     advice = "name it in the creator's `attrs` or `when`"
     require(not lost, f"{spec.name} does not take the attribute {listing(lost)}; {advice}")
     return values
