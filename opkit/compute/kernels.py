@@ -44,7 +44,8 @@ class Kernel:
         self._known: dict[tuple[Term, Domain], Value] = {}
         self._tables: dict[str, str] = {}
         self._names = Counter[str]()
-        self._used = {source for term in graph.terms for source in term.sources}
+        self._uses = Counter(source for term in graph.terms for source in term.sources)
+        self._uses.update(graph.outputs.values())
         loop = Step([_LOOPS[mode]], body=self._steps)
         if mode == "long":
             self._long_rows()
@@ -146,17 +147,13 @@ class Kernel:
             level = self.graph.level(term)
             assert level is not None
             tile, n = Value(term.dtype, f"${name}_tile"), self._count(level)
-            is_its_own = (
-                term not in self._used and list(self.graph.outputs.values()).count(term) == 1
-            )
-            is_fresh = term.op != "input" and (term, level) not in self._known
-            alloc = Step([tile, f" = ${name}_queue.alloc()"], term.place)
-            if is_its_own and is_fresh and self._home(term) is level:
+            if self._is_passing(term, level):
                 self._compute(term, level, tile)
             else:
                 values = self._value(term, level)
                 self._call(term, "$dma.copy", tile, values, f"$align_up({n}, {BLOCK})")
-            self._steps.insert(-1, alloc)
+            first = next(at for at, step in enumerate(self._steps) if tile in step.parts)
+            self._steps.insert(first, Step([tile, f" = ${name}_queue.alloc()"], term.place))
             start = "$row" if level is Level.ROW else "$start"
             self._call(term, f"${name}_queue.store", self._in_gm(name), start, tile, n)
 
@@ -176,6 +173,11 @@ class Kernel:
         if term.op != "input" or self.mode == "flat" or len(self.graph.inputs) == 1:
             return level
         return level if self.mode == "long" and level is Level.ROW else term.option
+
+    def _is_passing(self, term: Term, domain: Domain) -> bool:
+        """Whether it is yet to be computed, for one use alone, so that it can go anywhere."""
+        is_fresh = term.op != "input" and (term, domain) not in self._known
+        return is_fresh and self._uses[term] == 1 and self._home(term) == domain
 
     def _value(self, term: Term, domain: Domain) -> Value:
         if (term, domain) not in self._known:
@@ -242,6 +244,11 @@ class Kernel:
             self._steps[-1].place = term.place
             self._call(term, f"$vec.{op}", dst, padded, Value(term.dtype), n, "$columns")
             return
+        if parts := self._widening_sum(term, domain):
+            self._compute(parts[0], domain, dst)
+            sign = "-1.0" if op == "sub" else "1.0"
+            self._call(term, "$vec.axpy", dst, self._value(parts[1], domain), sign, n)
+            return
         operands: list[str | Value] = [
             self._value(each, domain) if isinstance(each, Term) else expression(each, "$t.")
             for each in term.operands
@@ -258,6 +265,17 @@ class Kernel:
             self._as_bits(term, "$f32", [dst, *operands], n)
         else:
             self._call(term, f"$vec.{op}", dst, *operands, n, in_place=True)
+
+    def _widening_sum(self, term: Term, domain: Domain) -> tuple[Term, Term] | None:
+        """An f32 and an f16 to add to it. Axpy widens as it adds, and saves a cast and a buffer."""
+        if term.op not in ("add", "sub") or term.dtype is not DType.f32:
+            return None
+        if all(self._is_passing(source, domain) for source in term.sources):
+            orders = [term.sources] if term.op == "sub" else [term.sources, term.sources[::-1]]
+            for total, other in orders:
+                if other.op == "cast" and other.sources[0].dtype is DType.f16:
+                    return total, other.sources[0]
+        return None
 
     def _as_bits(self, term: Term, dtype: str, values: list[str | Value], n: str) -> None:
         parts: list[str | Value] = []

@@ -189,6 +189,21 @@ def test_what_is_computed_twice_is_computed_once_in_as_few_buffers_as_will_do():
 
 
 @pytest.mark.parametrize(
+    ("body", "sums"),
+    [("x + w + 3", 1), ("x * 3 - w", 1), ("w - x * 3", 0), ("x + w * 3", 1), ("(x + w) * w", 0)],
+)
+@pytest.mark.parametrize("result", ["f16", "f32"])
+def test_an_f16_that_is_only_added_is_widened_by_the_addition(body, sums, result):
+    function = opkit.load(package(f"return {body}", {"x": "f16", "w": "f16"}, {"y": result}))
+    kernels = function.operator.spec.schedule.text("kernel.py")
+    assert kernels.count("vec.axpy(") == 2 * sums  # flat, and broadcast
+    x = np.random.default_rng(0).standard_normal((3, 777)).astype(np.float16)
+    for w in (x[::-1], x[0], x[:, :1]):
+        y, expected = function(x, w), eval(body, {"x": np.float32(x), "w": np.float32(w)})
+        assert y.tobytes() == expected.astype(y.dtype).tobytes()
+
+
+@pytest.mark.parametrize(
     ("body", "x", "expected"),
     [
         ("return x + x - x", 60_000, 60_000),  # f16 has no 120,000
