@@ -56,7 +56,7 @@ class Launch:
         """Whether cores wait for each other by reading GM over and over. That hides their order."""
         self._waiting: list[AiCore] = []
         self._others: dict[int, greenlet] = {}
-        self._run_core: Callable[[int], None]
+        self._kernel: Callable[[AiCore], None]
 
     def tensor(self, name: str, role: Role, contents: Bytes | int) -> Region:
         """Place a tensor in GM: an input's bytes, or a number of unwritten ones."""
@@ -68,21 +68,11 @@ class Launch:
     def run(self, kernel: Callable[[AiCore], None]) -> bool:
         """Run the kernel on every core. Returns whether it ran to its end."""
 
-        def run_core(index: int) -> None:
-            core = AiCore(
-                index, self.soc, self.auto_sync, self.journal, self.traffic, self.entry, self.kind
-            )
-            self.running = index
-            kernel(core)
-            report_leftovers(core)
-            core.retire()
-            self.finished.append(core)
-
-        self._run_core = run_core
+        self._kernel = kernel
         try:
             with np.errstate(all="ignore"):
                 for index in range(self.count):
-                    run_core(index)
+                    self._run_core(index)
                     if self._others:
                         break
                 while not all(other.dead for other in self._others.values()):
@@ -92,11 +82,22 @@ class Launch:
         finally:
             for other in self._others.values():
                 other.throw()
+            del self._kernel  # it refers to this launch, whose tensors would await a collection
         self._settle()
         for traffic in self.traffic.values():
             if traffic.region.role is Role.OUTPUT:
                 self._check_output(traffic)
         return True
+
+    def _run_core(self, index: int) -> None:
+        core = AiCore(
+            index, self.soc, self.auto_sync, self.journal, self.traffic, self.entry, self.kind
+        )
+        self.running = index
+        self._kernel(core)
+        report_leftovers(core)
+        core.retire()
+        self.finished.append(core)
 
     def sync_all(self, core: AiCore) -> None:
         """Wait until every core is here."""
