@@ -12,10 +12,10 @@ from opkit.device.arithmetic import formula
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, Footprint, filled, first_shared
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.operands import by_lane, scalar, to_bits
+from opkit.device.operands import by_lane, passes_again, scalar, to_bits
 from opkit.device.ordering import Use
 from opkit.device.pipes import Pipe
-from opkit.device.table import ATOMIC_DTYPES, ATOMICS, INSTRUCTIONS
+from opkit.device.table import ATOMIC_DTYPES, ATOMICS, INSTRUCTIONS, Instruction
 from opkit.device.traffic import LINE
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, MAX_ROWS, CoreKind, Space
@@ -25,6 +25,7 @@ _U16 = 65_535
 _MAX_PADDED_LENGTH = 2_097_151
 _FILLER = f"the copy fills each row up to a multiple of {BLOCK} B with junk"
 _CUBE = CoreKind.CUBE
+_PAD_IN, _PAD_OUT = INSTRUCTIONS["copy_pad_in"], INSTRUCTIONS["copy_pad_out"]
 
 
 class Padding(NamedTuple):
@@ -49,7 +50,8 @@ def copy(
     name = "copy_out" if dst.region.in_gm else "copy_in" if src.region.in_gm else "copy_local"
     if Space.L1 in (dst.region.space, src.region.space):
         name = {"copy_in": "copy_l1", "copy_out": "copy_l1_out"}.get(name, name)
-    _issue(core, name, dst, src, rows)
+    _issue(core, INSTRUCTIONS[name], dst, src)
+    core.require_range("the number of rows", rows, 0, MAX_ROWS)
     core.require_range("the row's length in blocks", length // BLOCK, 0, _U16)
     if length % BLOCK:
         core.report(
@@ -62,6 +64,8 @@ def copy(
         length -= length % BLOCK
     if not rows or not length:
         return
+    for view in (dst, src):
+        core.require_aligned(view, view.dtype.size if view.region.in_gm else BLOCK)
     target = _block_rows(core, dst, rows, length, dst_pitch, _U16)
     source = _block_rows(core, src, rows, length, src_pitch, _U16)
     if dst.region is src.region and (dst.offset, target) != (src.offset, source):
@@ -81,29 +85,63 @@ def copy_pad(
     padding: Padding | None = None,
 ) -> None:
     """DataCopyPad. Rows have any length in GM, and start on blocks in UB."""
-    if not (dst.region.in_gm or src.region.in_gm):
-        raise TypeError("copy_pad moves data between GM and UB; within UB, use dma.copy")
-    if dst.region.in_gm and padding:
-        raise TypeError("only a copy into UB takes padding")
-    _issue(core, "copy_pad_out" if dst.region.in_gm else "copy_pad_in", dst, src, rows)
-    core.require_range("the row's length in bytes", length, 0, _MAX_PADDED_LENGTH)
-    if not rows or not length:
-        return
-    limit = core.soc.ub_gap_limit
     if dst.region.in_gm:
-        source = _block_rows(core, src, rows, length, src_pitch, limit)
-        target = _gm_rows(core, dst, rows, length, dst_pitch, 0)
-        deliver(core, dst, target, *core.read(src, source))
+        if padding:
+            raise TypeError("only a copy into UB takes padding")
+        _issue(core, _PAD_OUT, dst, src)
+        if paths := _rows_out(core, dst, src, rows, length, dst_pitch, src_pitch):
+            if src.offset % BLOCK:
+                core.require_aligned(src)
+            values, undefined = core.read(src, paths[1])
+            deliver(core, dst, paths[0], values, undefined)
         return
-    source = _gm_rows(core, src, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
+    if not src.region.in_gm:
+        raise TypeError("copy_pad moves data between GM and UB; within UB, use dma.copy")
+    _issue(core, _PAD_IN, dst, src)
     left, right = _pad_sizes(core, dst.dtype, padding) if padding else (0, 0)
-    padded = align_up(left + length + right, BLOCK)
-    target = _block_rows(core, dst, rows, padded, dst_pitch, limit)
-    values, undefined = fetch(core, src, source)
-    if padded != length:
-        value = padding.value if padding else None
-        values, undefined = _pad(core, dst.dtype, values, undefined, (rows, padded), left, value)
-    core.write(dst, target, values, undefined)
+    if paths := _rows_in(core, dst, src, rows, length, dst_pitch, src_pitch, left + right):
+        target, source = paths
+        if dst.offset % BLOCK:
+            core.require_aligned(dst)
+        values, undefined = fetch(core, src, source)
+        if target.size != source.size:
+            shape, value = (rows, target.size // rows), padding.value if padding else None
+            values, undefined = _pad(core, dst.dtype, values, undefined, shape, left, value)
+        core.write(dst, target, values, undefined)
+
+
+@passes_again
+def _rows_out(
+    core: AiCore, dst: View, src: View, rows: int, length: int, dst_pitch: int, src_pitch: int
+) -> tuple[Footprint, Footprint] | None:
+    if not _has_rows(core, rows, length):
+        return None
+    source = _block_rows(core, src, rows, length, src_pitch, core.soc.ub_gap_limit)
+    return _gm_rows(core, dst, rows, length, dst_pitch, 0), source
+
+
+@passes_again
+def _rows_in(
+    core: AiCore,
+    dst: View,
+    src: View,
+    rows: int,
+    length: int,
+    dst_pitch: int,
+    src_pitch: int,
+    added: int,
+) -> tuple[Footprint, Footprint] | None:
+    if not _has_rows(core, rows, length):
+        return None
+    source = _gm_rows(core, src, rows, length, src_pitch, -length if core.soc.rereads_rows else 0)
+    padded = align_up(length + added, BLOCK)
+    return _block_rows(core, dst, rows, padded, dst_pitch, core.soc.ub_gap_limit), source
+
+
+def _has_rows(core: AiCore, rows: int, length: int) -> bool:
+    core.require_range("the number of rows", rows, 0, MAX_ROWS)
+    core.require_range("the row's length in bytes", length, 0, _MAX_PADDED_LENGTH)
+    return bool(rows and length)
 
 
 def fill_global(core: AiCore, dst: View, value: float, count: int) -> None:
@@ -117,26 +155,24 @@ def fill_global(core: AiCore, dst: View, value: float, count: int) -> None:
         deliver(core, dst, target, values, None)
 
 
-def _issue(core: AiCore, name: str, dst: View, src: View, rows: int) -> None:
+def _issue(core: AiCore, row: Instruction, dst: View, src: View) -> None:
     if dst.region.in_gm and src.region.in_gm:
         raise TypeError("no instruction copies from GM to GM; pass the data through a copy queue")
     if dst.dtype is not src.dtype:
         raise TypeError(f"a copy cannot turn {src.dtype} into {dst.dtype}; use vec.cast or view()")
-    if core.kind is _CUBE and not name.startswith("copy_l1"):
+    if core.kind is _CUBE and not row.name.startswith("copy_l1"):
         core.halt(
             "wrong-memory",
-            f"{name} does not go from {src.region.space} to {dst.region.space}",
+            f"{row.name} does not go from {src.region.space} to {dst.region.space}",
             help="on a cube core, dma.copy goes between GM and L1, and `cube` has the other moves",
         )
-    core.issue(INSTRUCTIONS[name], src.dtype)
-    core.require_range("the number of rows", rows, 0, MAX_ROWS)
+    core.issue(row, src.dtype)
 
 
 def _block_rows(
     core: AiCore, view: View, rows: int, length: int, pitch: int, limit: int
 ) -> Footprint:
     """Rows whose gaps the hardware counts in blocks."""
-    core.require_aligned(view, view.dtype.size if view.region.in_gm else BLOCK)
     if rows > 1:
         _require_pitch(core, view, rows, pitch)
         if pitch % BLOCK:

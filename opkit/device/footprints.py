@@ -115,15 +115,16 @@ def rows(count: int, length: int, pitch: int) -> Footprint:
 
 def first_shared(a: Footprint, a_start: int, b: Footprint, b_start: int) -> tuple[int, int] | None:
     """The first range of bytes that two footprints have in common."""
-    start, stop = max(a_start, b_start), min(a_start + a.extent, b_start + b.extent)
-    if start >= stop:
+    distance = b_start - a_start
+    if not -b.extent < distance < a.extent:
         return None
-    if a.solid and b.solid:
-        return start, stop
     if isinstance(a, Rows) and isinstance(b, Rows) and a.pitch == b.pitch != 0:
-        if a.length <= (b_start - a_start) % a.pitch <= a.pitch - b.length:
+        if a.length <= distance % a.pitch <= a.pitch - b.length:
             return None  # different columns of one matrix
-    shared = _first_of_runs(a, b, b_start - a_start)
+    elif a.solid and b.solid:
+        start, stop = max(a_start, b_start), min(a_start + a.size, b_start + b.size)
+        return (start, stop) if start < stop else None
+    shared = _first_of_runs(a, b, distance)
     return shared and (a_start + shared[0], a_start + shared[1])
 
 

@@ -51,6 +51,8 @@ class Journal:
 
     def __init__(self, observer: Observer | None) -> None:
         self.observer = observer
+        self.total = 0
+        """How often `add` was called."""
         self._first: dict[tuple[str, Site, Severity], Finding] = {}
         self._counts: Counter[tuple[str, Site, Severity]] = Counter()
 
@@ -67,6 +69,7 @@ class Journal:
         byte_range: tuple[int, int] | None = None,
     ) -> None:
         key = rule, site, severity
+        self.total += 1
         self._counts[key] += 1
         if key not in self._first:
             others = tuple(Related(located(other), note) for other, note in related)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -52,12 +53,35 @@ class Repeats(NamedTuple):
 
 Count = int | Repeats | Masked
 """What a vector instruction works on."""
+P = ParamSpec("P")
+T = TypeVar("T")
 R = TypeVar("R", bound=Repeats | Masked)
 
 
 class UndefinedLanes(NamedTuple):
     flags: Array
     origin: Origin
+
+
+def passes_again(
+    check: Callable[Concatenate[AiCore, View, View, P], T],
+) -> Callable[Concatenate[AiCore, View, View, P], T]:
+    """Keep the result of a check for the fields that pass it, since a loop repeats them.
+
+    The result must follow from the SoC and the fields alone. The two views are for messages.
+    """
+    passed = lru_cache(maxsize=1024, typed=True)(lambda *_: list[T]())
+
+    def checked_once(core: AiCore, dst: View, src: View, /, *fields: P.args, **_: P.kwargs) -> T:
+        if result := passed(core.soc.name, *fields):
+            return result[0]
+        findings = core.journal.total
+        fresh = check(core, dst, src, *fields, **_)
+        if core.journal.total == findings:
+            result.append(fresh)
+        return fresh
+
+    return checked_once
 
 
 def has_work(core: AiCore, count: int) -> bool:

@@ -88,13 +88,13 @@ class _Trail:
 class Timeline:
     """One pipe of one core: what it has issued, what it knows to be complete, what it touched."""
 
-    __slots__ = ("_ordering", "issued", "known", "pipe", "place", "trails")
+    __slots__ = ("_ordering", "_places", "issued", "known", "pipe", "place", "trails")
 
-    def __init__(self, ordering: Ordering, pipe: Pipe, pipes: int) -> None:
-        self._ordering = ordering
+    def __init__(self, ordering: Ordering, pipe: Pipe, places: tuple[int, ...]) -> None:
+        self._ordering, self._places = ordering, places
         self.pipe, self.place = pipe, int(pipe)  # a plain int indexes a list faster
         self.issued = 0
-        self.known: Clock = [0] * pipes
+        self.known: Clock = [0] * (places[-1] + 1)
         self.trails: dict[tuple[Region, Use], _Trail] = {}
 
     def signal(self) -> Clock:
@@ -105,9 +105,9 @@ class Timeline:
 
     def wait(self, clock: Clock) -> None:
         known = self.known
-        for place, number in enumerate(clock):
-            if number > known[place]:
-                known[place] = number
+        for place in self._places:
+            if clock[place] > known[place]:
+                known[place] = clock[place]
 
     def access(
         self, region: Region, start: int, footprint: Footprint, use: Use, site: Site
@@ -173,9 +173,10 @@ class Ordering:
         self.auto_sync = auto_sync
         self._in_order = (_S, _V) if auto_sync or orders_vector else (_S,)
         """The pipes on which each instruction is complete before the next one starts."""
-        size = max(pipes) + 1
+        places = tuple(sorted(map(int, pipes)))
         self.timelines = {
-            pipe: (_ScalarTimeline if pipe is _S else Timeline)(self, pipe, size) for pipe in pipes
+            pipe: (_ScalarTimeline if pipe is _S else Timeline)(self, pipe, places)
+            for pipe in pipes
         }
         self._trails: dict[Region, list[_Trail]] = {}
 

@@ -127,7 +127,7 @@ class BufferQueue:
     def drain(self) -> None:
         """Make the producer wait until the consumer has finished with every buffer that is free."""
         for slot in self._slots.values():
-            if slot.state is _FREE:
+            if slot.state is _FREE and slot.clock:
                 self._producer.wait(slot.clock)
 
     def uses(self, buffers: Collection[Region]) -> bool:

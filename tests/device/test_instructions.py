@@ -345,3 +345,11 @@ def test_scalar_arithmetic_on_an_element_is_in_float32():
 
     ran = launch(kernel, np.ones(1, np.float32), y=np.empty(2, np.float32))
     assert ran.y.tolist() == [0, 1]
+
+
+def test_the_scalar_of_a_widening_axpy_has_the_dtype_of_its_source():
+    def step(out, ones):
+        vec.fill(out, 0, 4)
+        vec.axpy(out, ones, 0.1, 4)
+
+    assert computed(step, np.ones(4, np.float16), y=A).tolist() == [float(np.float16(0.1))] * 4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import gcd
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ from opkit.spec.structs import align_up
 
 SELF_ORDERING = 10
 """An Mmad with so many fractals of results is complete before the next one needs them."""
+_ONE_THREAD = 1 << 14  # the most elements of A in one product with a strip of B
 _STRIP = ROWS * 4  # bytes in one row of a strip of L0C
 
 
@@ -80,8 +82,9 @@ def mmad(core: AiCore, dst: View, a: View, b: View, bias: View | None, fields: M
     height, strips = align_up(m, ROWS), -(-n // ROWS)
     left, left_undefined = _read_a(core, a, fields)
     right, right_undefined = _read_nz(core, b, strips * ROWS, k)
-    # A batch of fractals comes out in Nz, and each is too small for BLAS to wake its threads for.
-    rows = _widened(left, a.dtype)[:, :k].reshape(-1, ROWS, k)
+    # A batch of strips comes out in Nz. Bands of rows keep each too small to wake BLAS's threads.
+    band = gcd(height, _ONE_THREAD >> (k - 1).bit_length())
+    rows = _widened(left, a.dtype)[:, :k].reshape(-1, band, k)
     columns = _widened(right, b.dtype)[:, :k].reshape(strips, 1, ROWS, k).swapaxes(2, 3)
     result = (rows @ columns).reshape(strips, height, ROWS)
     taints = []

@@ -18,6 +18,7 @@ from opkit.device.table import INSTRUCTIONS, Instruction
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.structs import align_up
 
+_EXTREMES = {"maximum(a, b)": np.maximum, "minimum(a, b)": np.minimum}
 _FEW_LINES = 32  # from here on, NumPy is faster if each line is dense
 
 
@@ -44,11 +45,14 @@ def reduce(
     source = Grid(rows, columns, pitch or align_up(columns, BLOCK // width)).footprint(src)
     target = run((rows if by_rows else columns) * width)
     values, undefined = load(core, src, source)
-    result = _fold(_lines(values, rows, by_rows), formula(row.meaning))
+    if row.meaning in _EXTREMES and src.dtype.size == 4:  # NumPy is slow on 16-bit floats
+        result = _extreme(values, rows, by_rows, _EXTREMES[row.meaning])
+    else:
+        result = _fold(_lines(values, rows, by_rows), formula(row.meaning))
     if row.name.endswith("mean"):
         result = (result * np.float32(1 / (columns if by_rows else rows))).astype(result.dtype)
     if lanes := by_lane((undefined, width)):
-        flags = _fold(_lines(lanes.flags, rows, by_rows), np.logical_or)
+        flags = _extreme(lanes.flags, rows, by_rows, np.logical_or)
         lanes = UndefinedLanes(flags, lanes.origin)
     require_disjoint(core, (dst, target), [(src, source)])
     size = reduce_work(row, width, rows, columns)
@@ -88,6 +92,12 @@ def _lines(values: Array, rows: int, by_rows: bool) -> Array:
     matrix = values.reshape(rows, -1)
     lines = matrix.T if by_rows else matrix
     return np.asarray(lines, order="F" if len(lines) > lines.shape[1] else "C")
+
+
+def _extreme(values: Array, rows: int, by_rows: bool, combine: np.ufunc) -> Array:
+    """Where the order does not matter."""
+    result: Array = combine.reduce(_lines(values, rows, by_rows))
+    return result
 
 
 def _fold(lines: Array, combine: Callable[..., Array]) -> Array:

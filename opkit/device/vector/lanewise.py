@@ -13,7 +13,7 @@ from opkit.device import operands
 from opkit.device.arithmetic import NEAREST, Array, convert, formula, round_to_whole, saturated
 from opkit.device.core import AiCore
 from opkit.device.footprints import first_shared, run
-from opkit.device.halves import QUICK_CASTS, by_way_of_f32
+from opkit.device.halves import QUICK_CASTS, by_way_of_f32, converted
 from opkit.device.memory import Undefined, View
 from opkit.device.operands import (
     Count,
@@ -47,9 +47,8 @@ def _on_lanes(meaning: str, dtype: DType) -> tuple[Function, bool]:
     if not search(r"\bd\b", meaning):
         return function, False
 
-    def accumulated(*given: Array) -> Array:
-        a, b, d = (each.astype(dtype.numpy, copy=False) for each in given)
-        return function(a, b, d)
+    def accumulated(a: Array, b: Any, d: Array) -> Array:
+        return function(converted(a, d.dtype), converted(b, d.dtype), d)
 
     return accumulated, True
 
@@ -76,7 +75,7 @@ def elementwise(
     if value is not None:
         if dtype.is_integer and row.name.startswith("shift"):
             core.require_range("the shift", int(value), 0, dtype.bits)
-        scalar = operands.scalar(core, value, dtype)
+        scalar = operands.scalar(core, value, sources[0].dtype if row.gives else dtype)
         apply(core, dst, sources, count, function, (scalar,), reads_destination)
     elif row.accumulates and isinstance(count, tuple) and _feeds_back(core, dst, sources, count):
         _accumulate(core, dst, sources, count, function)
