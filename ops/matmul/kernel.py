@@ -33,7 +33,7 @@ def multiply_tiles(
     t: TilesTiling,
 ) -> None:
     p, wide = t.product, i32 if x1.dtype == i8 else f32
-    l1 = core.l1_queue(x1.dtype, max(t.tile.m, t.tile.n) * t.tile.k, buffers=4)
+    l1 = core.l1_queue(x1.dtype, max(t.tile.m, t.tile.n) * t.depth, buffers=4)
     l0a = core.l0a_queue(x1.dtype, t.tile.m * t.tile.k, buffers=1)
     l0b = core.l0b_queue(x1.dtype, t.tile.k * t.tile.n, buffers=1)
     l0c = core.l0c_queue(wide, t.tile.m * t.tile.n, buffers=1)
@@ -60,7 +60,9 @@ def multiply_tiles(
         elif bias.dtype == bf16:  # which the bias table of ascend910b does not take
             tile = l1.alloc()
             cube.copy_nz(tile, bias[column:], 1, n, n)
-            b = to_right(l0b, l1, passed(l1, tile), 1, n, False)
+            tile = passed(l1, tile)
+            b = to_right(l0b, tile, False, 1, n, 0, 1)
+            l1.free(tile)
             constant_times(core, c, l1, l0a, 1, b, m, 1, n, False, None)
             l0b.free(b)
         else:
@@ -68,21 +70,25 @@ def multiply_tiles(
             start(core, c, l1, l0a, l0b, m, n, first_row)
             table.free(first_row)
 
-        for first in range(0, p.k, t.tile.k):
-            k = min(t.tile.k, p.k - first)
-            tile = fetch(l1, left, p.x1, t.nz, row, first, m, k)
-            a = to_left(l0a, l1, tile, m, k, p.x1.transposed)
-            tile = fetch(l1, right, p.x2, t.nz, first, column, k, n)
-            b = to_right(l0b, l1, tile, k, n, p.x2.transposed)
-            cube.mmad(c, a, b, m, k, n, accumulate=first > 0 or bias is not None)
-            core.barrier(Pipe.M)
-            l0a.free(a)
-            rest = -t.offset_x  # x1 - offset_x does not fit i8, so each part gets its own product
-            while rest != 0:
-                part = max(-128, min(rest, 127))
-                constant_times(core, c, l1, l0a, part, b, m, k, n, True, None)
-                rest -= part
-            l0b.free(b)
+        for done in range(0, p.k, t.depth):
+            depth = min(t.depth, p.k - done)
+            rows = fetch(l1, left, p.x1, t.nz, row, done, m, depth)
+            columns = fetch(l1, right, p.x2, t.nz, done, column, depth, n)
+            for first in range(0, depth, t.tile.k):
+                k = min(t.tile.k, depth - first)
+                a = to_left(l0a, rows, p.x1.transposed, m, k, first, depth)
+                b = to_right(l0b, columns, p.x2.transposed, k, n, first, depth)
+                cube.mmad(c, a, b, m, k, n, accumulate=done + first > 0 or bias is not None)
+                core.barrier(Pipe.M)
+                l0a.free(a)
+                rest = -t.offset_x  # x1 - offset_x does not fit i8, so each part is a product
+                while rest != 0:
+                    part = max(-128, min(rest, 127))
+                    constant_times(core, c, l1, l0a, part, b, m, k, n, True, None)
+                    rest -= part
+                l0b.free(b)
+            l1.free(rows)
+            l1.free(columns)
 
         c = passed(l0c, c)
         if t.nz:
@@ -99,7 +105,9 @@ def start(
     core: Core, c: Local, l1: Queue, l0a: Queue, l0b: Queue, m: int, n: int, bias: Local | None
 ) -> None:
     """Set every row of `c` to the bias, or to zero."""
-    b = to_right(l0b, l1, constant(l1, 0, n, 1), 1, n, True)
+    zeros = constant(l1, 0, n, 1)
+    b = to_right(l0b, zeros, True, 1, n, 0, 1)
+    l1.free(zeros)
     constant_times(core, c, l1, l0a, 0, b, m, 1, n, False, bias)
     l0b.free(b)
 
@@ -117,7 +125,10 @@ def constant_times(
     accumulate: bool,
     bias: Local | None,
 ) -> None:
-    a = to_left(l0a, l1, constant(l1, value, m, k), m, k, False)
+    """Multiply an m × k matrix that has one value throughout by `b`, into `c`."""
+    tile = constant(l1, value, m, k)
+    a = to_left(l0a, tile, False, m, k, 0, k)
+    l1.free(tile)
     cube.mmad(c, a, b, m, k, n, accumulate, bias)
     core.barrier(Pipe.M)
     l0a.free(a)

@@ -50,7 +50,7 @@ def multiply_lanes(
 
     for item in core.share(tile_count(p, tile)):
         batch, row, column = tile_place(p, tile, item)
-        batches = min(tile.batches, p.batches[0] - batch % p.batches[0])
+        batches = min(tile.batches, p.extents[0] - batch % p.extents[0])
         m, n = min(tile.m, p.m - row), min(tile.n, p.n - column)
         left, right = x1[matrix_start(p, p.x1, batch) :], x2[matrix_start(p, p.x2, batch) :]
 

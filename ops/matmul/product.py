@@ -18,8 +18,9 @@ class Product:
     m: int
     k: int
     n: int
-    batches: Extents
-    """The batch axes, from the last to the first, merged where both operands allow it."""
+    batches: int
+    extents: Extents
+    """Of the batch axes, from the last to the first, merged where both operands allow it."""
     x1: Operand
     x2: Operand
 
@@ -65,13 +66,13 @@ def describe(x1: Tensor, x2: Tensor, transpose_x1: bool, transpose_x2: bool) -> 
     breaks = axis_breaks(x1.shape[:-2], batch) | axis_breaks(x2.shape[:-2], batch)
     left, right = operand(x1, transpose_x1, True, breaks), operand(x2, transpose_x2, False, breaks)
     if product(x2.shape[:-2]) == 1 and not left.transposed and x1.layout != FRACTAL_NZ:
-        return Product(product(batch) * m, k, n, [1] * 8, left, right)  # one tall matrix
-    return Product(m, k, n, merged_extents(batch, breaks), left, right)
+        return Product(product(batch) * m, k, n, 1, [1] * 8, left, right)  # one tall matrix
+    return Product(m, k, n, product(batch), merged_extents(batch, breaks), left, right)
 
 
 def tile_count(p: Product, tile: Tile) -> int:
     """The tiles of the result."""
-    groups = ceil_div(p.batches[0], tile.batches) * product(p.batches[1:])
+    groups = ceil_div(p.extents[0], tile.batches) * (p.batches // max(p.extents[0], 1))
     return groups * ceil_div(p.m, tile.m) * ceil_div(p.n, tile.n)
 
 
@@ -79,14 +80,14 @@ def tile_place(p: Product, tile: Tile, item: int) -> tuple[int, int, int]:
     """The first batch, row and column of one of them."""
     band, across = divmod(item, ceil_div(p.n, tile.n))
     group, down = divmod(band, ceil_div(p.m, tile.m))
-    outer, along = divmod(group, ceil_div(p.batches[0], tile.batches))
-    return outer * p.batches[0] + along * tile.batches, down * tile.m, across * tile.n
+    outer, along = divmod(group, ceil_div(p.extents[0], tile.batches))
+    return outer * p.extents[0] + along * tile.batches, down * tile.m, across * tile.n
 
 
 def matrix_start(p: Product, x: Operand, batch: int) -> int:
     start, axis = 0, 0
     while batch > 0:
-        batch, index = divmod(batch, p.batches[axis])
+        batch, index = divmod(batch, p.extents[axis])
         start += index * x.steps[axis]
         axis += 1
     return start

@@ -12,6 +12,11 @@ def passed(queue: Queue, buffer: Local) -> Local:
     return queue.dequeue()
 
 
+def padded(tile: Local, side: int) -> int:
+    """A side of a matrix, as L1 holds it."""
+    return align_up(side, 32 if tile.dtype == i8 else 16)
+
+
 def fetch(
     l1: Queue, x: Global, of: Operand, nz: bool, row: int, column: int, rows: int, columns: int
 ) -> Local:
@@ -19,7 +24,7 @@ def fetch(
     if of.transposed:
         row, column, rows, columns = column, row, columns, rows
     tile, width = l1.alloc(), BLOCK // x.dtype.size
-    height = align_up(rows, max(16, width))
+    height = padded(tile, rows)
     if nz:
         x, strip = x[column // width * of.stride + row * width :], height * width
         strips = align_up(columns, width) // width
@@ -37,8 +42,8 @@ def fetch(
 
 def constant(l1: Queue, value: int, rows: int, columns: int) -> Local:
     """A tile with one value throughout."""
-    tile, unit = l1.alloc(), 32 if l1.dtype == i8 else 16
-    size = align_up(rows, unit) * align_up(columns, unit)
+    tile = l1.alloc()
+    size = padded(tile, rows) * padded(tile, columns)
     if l1.dtype == i8:  # L1 is filled 16 bits at a time
         cube.fill_l1(tile.view(u16), (value & 0xFF) * 0x101, size // 2)
     else:
@@ -46,17 +51,23 @@ def constant(l1: Queue, value: int, rows: int, columns: int) -> Local:
     return passed(l1, tile)
 
 
-def to_left(l0a: Queue, l1: Queue, tile: Local, m: int, k: int, transposed: bool) -> Local:
-    a = l0a.alloc()
-    cube.load_a(a, tile, m, k, transposed)
-    l1.free(tile)
+def to_left(
+    l0a: Queue, tile: Local, transposed: bool, m: int, k: int, first: int, depth: int
+) -> Local:
+    """Load `k` columns, from `first`, of an m × `depth` tile."""
+    a, height = l0a.alloc(), padded(tile, depth if transposed else m)
+    start = first * (BLOCK // tile.dtype.size if transposed else height)
+    cube.load_a(a, tile[start:], m, k, transposed, height)
     return passed(l0a, a)
 
 
-def to_right(l0b: Queue, l1: Queue, tile: Local, k: int, n: int, transposed: bool) -> Local:
-    b = l0b.alloc()
-    cube.load_b(b, tile, k, n, transposed)
-    l1.free(tile)
+def to_right(
+    l0b: Queue, tile: Local, transposed: bool, k: int, n: int, first: int, depth: int
+) -> Local:
+    """Load `k` rows, from `first`, of a `depth` × n tile."""
+    b, height = l0b.alloc(), padded(tile, n if transposed else depth)
+    start = first * (height if transposed else BLOCK // tile.dtype.size)
+    cube.load_b(b, tile[start:], k, n, transposed, height)
     return passed(l0b, b)
 
 

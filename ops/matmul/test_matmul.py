@@ -18,6 +18,9 @@ CASES = [
     Case("many_tiles", x1=(259, 270), x2=(270, 261), bias=(261,))
     .only("f16", "bf16", "f32", "i8")
     .on_cores(2),
+    Case(
+        "deep_transposed", x1=(700, 140), x2=(250, 700), transpose_x1=True, transpose_x2=True
+    ).only("f16", "f32", "i8"),
     Case("many_steps", x1=(59, 70), x2=(70, 61), bias=(61,)).only("i32").on_cores(2),
     Case("small_matrices", x1=(2, 301, 3, 5), x2=(301, 5, 7), bias=(7,)),
     Case("small_transposed", x1=(5, 3), x2=(70, 2, 5), transpose_x1=True, transpose_x2=True),

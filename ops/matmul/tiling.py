@@ -14,7 +14,6 @@ from opkit.lang import (
     cores_for,
     i8,
     i32,
-    product,
     require,
     strategy,
     struct,
@@ -30,6 +29,7 @@ CUBE_STEP = 16 * 16 * 16
 class TilesTiling:
     product: Product
     tile: Tile
+    depth: int  # of k in L1, which one copy fetches for several steps
     offset_x: int
     nz: bool
 
@@ -98,7 +98,7 @@ def tiles(
         return Decline("the cube multiplies no i32")
     p = describe(x1, x2, transpose_x1, transpose_x2)
     is_small = p.m * p.k * p.n <= CUBE_STEP and x1.layout != FRACTAL_NZ
-    if is_small and product(p.batches) > host.cube_cores:
+    if is_small and p.batches > host.cube_cores:
         return Decline("each of many small matrices would take its own loads and Mmad")
     unit = 32 if x1.dtype == i8 else 16
     operands, results = min(host.l0a_size, host.l0b_size) // x1.dtype.size, host.l0c_size // 4
@@ -108,7 +108,8 @@ def tiles(
     tile_n = fitted(p.n, min(widest, results // fitted(p.m, 128, unit)), unit)
     tile_m = fitted(p.m, min(side, results // tile_n), unit)
     tile = Tile(1, tile_m, fitted(p.k, operands // max(tile_m, tile_n), unit), tile_n)
-    tiling = TilesTiling(p, tile, offset_x, x1.layout == FRACTAL_NZ)
+    depth = fitted(p.k, host.l1_size // (4 * max(tile_m, tile_n) * x1.dtype.size), tile.k)
+    tiling = TilesTiling(p, tile, depth, offset_x, x1.layout == FRACTAL_NZ)
     cores = max(1, min(host.cube_cores, tile_count(p, tile)))
     return Plan(tiling, cores, Key(mode="tiles"))
 
@@ -151,7 +152,7 @@ def lanes(
 ) -> Plan:
     """On vector cores, with a lane for each product of two elements in a step."""
     p = describe(x1, x2, transpose_x1, transpose_x2)
-    tile = Tile(max(p.batches[0], 1), max(p.m, 1), max(p.k, 1), max(p.n, 1))
+    tile = Tile(max(p.extents[0], 1), max(p.m, 1), max(p.k, 1), max(p.n, 1))
     while not lanes_fit(host, tile):
         tile = smaller(tile, BLOCK // x1.dtype.size)
     cores = cores_for(host, tile_count(p, tile))

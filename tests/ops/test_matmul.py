@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opkit
+from opkit.lang import Pipe
 from opkit.spec.dtypes import DType
 from tests.editing import edit
 
@@ -37,6 +38,29 @@ def test_matmul(data, signature, soc, m, k, n):
     )
     expected = np.einsum("...mk,...kn", a - offset, b) + bias
     np.testing.assert_array_equal(y, expected.astype(types["y"].dtype.numpy), strict=True)
+
+
+@settings(max_examples=60)
+@given(st.data(), st.sampled_from(["f16", "bf16", "f32", "i8", "i32"]), st.sampled_from(SOCS))
+def test_many_small_matrices_share_instructions(data, dtype, soc):
+    rng, types = np.random.default_rng(0), DType[dtype].numpy
+    m, k, n = (data.draw(st.integers(1, 9)) for _ in range(3))
+    many = st.sampled_from([(2, 203), (203,), (2, 1), (1, 1, 1)])
+    a, b = rng.integers(-3, 4, (2, 203, m, k)), rng.integers(-3, 4, (*data.draw(many), k, n))
+    bias, offset = rng.integers(-3, 4, n), 255 * (dtype == "i8")
+    expected = (a - offset) @ b + bias
+    turn_a, turn_b = data.draw(st.booleans()), data.draw(st.booleans())
+    run = opkit.load("matmul", soc=soc).run(
+        (a.swapaxes(-1, -2) if turn_a else a).astype(types),
+        (b.swapaxes(-1, -2) if turn_b else b).astype(types),
+        bias.astype(np.int32 if dtype == "i8" else types),
+        transpose_x1=turn_a,
+        transpose_x2=turn_b,
+        offset_x=offset,
+    )
+    assert run.findings == []
+    np.testing.assert_array_equal(run.outputs["y"], expected)
+    assert sum(core.ordering.issued[Pipe.MTE2] for core in run.device.finished) < 406 / 2
 
 
 def test_infinities_stay_out_of_the_padding_of_nz():
