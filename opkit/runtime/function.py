@@ -101,7 +101,7 @@ def load_source(
 def load_operator(source: Source, soc: str | None, timeout: float | None) -> Operator:
     """Ascend C is compiled for one SoC: the named one, or else its default."""
     if source.kind == "cann":
-        from opkit.runtime.cann import CannOperator
+        from opkit.runtime.cann.operator import CannOperator
 
         return CannOperator(source, soc, timeout)
     return Package(source, timeout)

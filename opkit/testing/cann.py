@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from opkit.readers.cann.code.toolchain import serves
-from opkit.runtime.cann import CannOperator
+from opkit.runtime.cann.operator import CannOperator
 from opkit.runtime.execution import is_skipped, output_shapes
 from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
@@ -153,6 +153,9 @@ class CannSuite(Suite):
         return sorted({word for file in files for word in _WORD.findall(sources.text(file))})
 
     def _suits(self, reference: Reference, signature: Signature, sample: Sample) -> bool:
+        """Whether the golden accepts it, and gives outputs of the shapes that are inferred."""
+        if isinstance(reference, Absent):
+            return True
         case = sample.case("probe", self.spec.location)
         try:
             call, drawn = call_for(self.spec, self.soc, signature, case, 0, self.options.timeout)

@@ -43,11 +43,12 @@ def test_a_damaged_file_is_made_again(sources, suffix):
     library = link(objects(sources), HERE)
     for damage in (lambda data: data[: len(data) // 2], lambda data: data.replace(b"0", b"7")):
         damaged = {f: damage(f.read_bytes()) for f in library.parent.rglob(f"*{suffix}")}
-        assert any(data != file.read_bytes() for file, data in damaged.items())
+        damaged = {file: data for file, data in damaged.items() if data != file.read_bytes()}
+        assert damaged
         for file, data in damaged.items():
             file.write_bytes(data)
         assert answer(link(objects(sources), HERE)) == 111
-        assert all(file.read_bytes() != data for file, data in damaged.items() if b"7" in data)
+        assert all(file.read_bytes() != data for file, data in damaged.items())
 
 
 def test_a_record_that_has_lost_a_header_is_not_believed(sources):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -60,18 +60,34 @@ def as_cpp(structs: Iterable[Struct]) -> str:
     return "".join(texts.values())
 
 
-def fields_of(layout: Struct, data: bytes, start: int = 0, prefix: str = "") -> Mapping[str, Any]:
-    """What some bytes hold. A nested field goes by a dotted name, and an array is a list."""
-    data, found = data.ljust(start + layout.size, b"\0"), dict[str, Any]()
+def reader_of(layout: Struct) -> Callable[[bytes], dict[str, Any]]:
+    """What reads its fields. A nested one goes by a dotted name, and an array is a list."""
+    leaves = list(_leaves(layout, 0, ""))
+    names = [name for name, _, _ in leaves]
+    arrays = [name for name, _, dtype in leaves if dtype.subdtype]
+    record = np.dtype(
+        {
+            "names": [f"f{index}" for index in range(len(leaves))],
+            "offsets": [offset for _, offset, _ in leaves],
+            "formats": [dtype for _, _, dtype in leaves],
+            "itemsize": layout.size,
+        }
+    )
+
+    def read(data: bytes) -> dict[str, Any]:
+        values = np.frombuffer(data.ljust(record.itemsize, b"\0"), record, 1).item()
+        found: dict[str, Any] = dict(zip(names, values, strict=True))
+        return found | {name: found[name].tolist() for name in arrays}
+
+    return read
+
+
+def _leaves(layout: Struct, start: int, prefix: str) -> Iterator[tuple[str, int, np.dtype[Any]]]:
     for (name, type_, length), offset in zip(layout.fields, layout.offsets, strict=True):
         if isinstance(type_, Struct):
             for index in range(1 if length is None else length):
                 label = name if length is None else f"{name}[{index}]"
-                found |= fields_of(
-                    type_, data, start + offset + index * type_.size, f"{prefix}{label}."
-                )
+                yield from _leaves(type_, start + offset + index * type_.size, f"{prefix}{label}.")
         elif type_.numpy_name:
-            count = 1 if length is None else length
-            values = np.frombuffer(data, type_.numpy, count, start + offset).tolist()
-            found[prefix + name] = values[0] if length is None else values
-    return found
+            shape = () if length is None else (length,)
+            yield prefix + name, start + offset, np.dtype((type_.numpy, shape))

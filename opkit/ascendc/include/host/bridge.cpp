@@ -1,5 +1,6 @@
-// What ascendc/host/calls.py calls. A call is set up piece by piece, and the answer is JSON.
+// What opkit/ascendc/host/bridge.py calls. A call comes as numbers, and the answer is JSON.
 #include <cstdarg>
+#include <utility>
 
 using opkit::Place;
 
@@ -27,18 +28,20 @@ fe::PlatFormInfos platform;
 gert::ComputeNodeInfo node;
 const void* compile_info;
 alignas(64) char buffer[kRoom];
-size_t buffer_used;
-std::map<std::string, std::string> answer;
+size_t buffer_used, data_size;
+std::string answer;  // the members of an object, each after a comma
+bool has_error;
 
-std::string Json(const std::string& text) {
-    std::string quoted;
-    for (unsigned char letter : text) {
-        if (letter == '"' || letter == '\\') quoted += '\\';
-        quoted += letter < ' ' ? ' ' : letter;
+std::string Json(const char* text) {
+    std::string quoted = "\"";
+    for (const char* plain = text;; ++text) {
+        if (static_cast<unsigned char>(*text) >= ' ' && *text != '"' && *text != '\\') continue;
+        quoted.append(plain, text - plain);
+        if (!*text) return quoted += '"';
+        quoted += *text == '"' ? "\\\"" : *text == '\\' ? "\\\\" : " ";
+        plain = text + 1;
     }
-    return '"' + quoted + '"';
 }
-std::string Json(const char* text) { return Json(std::string(text)); }
 template <class Number, class = std::enable_if_t<std::is_integral_v<Number>>>
 std::string Json(Number number) {
     return std::to_string(number);
@@ -46,17 +49,22 @@ std::string Json(Number number) {
 
 std::string List(const std::vector<std::string>& items) {
     std::string text;
-    for (auto& item : items) text += (text.empty() ? "" : ",") + item;
+    for (auto& item : items) (text += text.empty() ? "" : ",") += item;
     return "[" + text + "]";
 }
-std::string Json(Place place) { return List({Json(place.file), Json(place.line)}); }
+std::string Json(Place place) { return "[" + Json(place.file) + "," + Json(place.line) + "]"; }
+
+// If a name comes twice, the later value stands.
+void Say(const char* name, const std::string& value) {
+    answer.append(",\"").append(name).append("\":").append(value);
+}
 
 const char* Answer() {
     static std::string text;
-    std::vector<std::string> pairs;
-    for (auto& [name, value] : answer) pairs.push_back(List({Json(name), value}));
+    text.assign("{").append(answer, !answer.empty()).append("}");
     answer.clear();
-    return (text = List(pairs)).c_str();
+    has_error = false;
+    return text.c_str();
 }
 
 opkit::Implementation& Ours() { return Registered().implementations[node.type]; }
@@ -65,9 +73,9 @@ template <class Context>
 bool Succeeds(ge::graphStatus (*function)(Context*), Context& context) {
     try {
         if (function(&context) == ge::GRAPH_SUCCESS) return true;
-        answer["refused"] = "true";
+        Say("refused", "true");
     } catch (const std::exception& error) {
-        answer["thrown"] = Json(error.what());
+        Say("thrown", Json(error.what()));
     }
     return false;
 }
@@ -78,9 +86,15 @@ gert::Shape ShapeOf(const int64_t*& numbers) {
     return shape;
 }
 
+const char* ValueOf(const int64_t*& numbers, const char* values) {
+    const int64_t offset = *numbers++;
+    return offset < 0 ? nullptr : values + offset;
+}
+
 // A count of ports; for each, a count of tensors; for each, the fields that are read here.
-gert::Side SideOf(const int64_t*& numbers) {
-    gert::Side side;
+void SetSide(gert::Side& side, const int64_t*& numbers, const char* values) {
+    side.ports.clear();
+    side.tensors.clear();
     for (int64_t ports = *numbers++; ports > 0; --ports) {
         side.ports.push_back({side.tensors.size(), size_t(*numbers++)});
         for (size_t count = side.ports.back().count; count > 0; --count) {
@@ -90,10 +104,16 @@ gert::Side SideOf(const int64_t*& numbers) {
             tensor.format.stored = ge::Format(*numbers++);
             tensor.shape.MutableOriginShape() = ShapeOf(numbers);
             tensor.shape.MutableStorageShape() = ShapeOf(numbers);
-            tensor.data = reinterpret_cast<const void*>(*numbers++);
+            tensor.data = ValueOf(numbers, values);
         }
     }
-    return side;
+}
+
+void SetCall(const int64_t* numbers, const char* values) {
+    SetSide(node.inputs, numbers, values);
+    SetSide(node.outputs, numbers, values);
+    node.attributes.values.resize(*numbers++);
+    for (const void*& value : node.attributes.values) value = ValueOf(numbers, values);
 }
 }  // namespace
 
@@ -109,12 +129,14 @@ const char* opkit_describe(const char* type) {
             fields.push_back(
                 List({Json(field.name), Json(field.type), Json(field.size), Json(field.length)}));
         }
-        structs.push_back(List({Json(name), Json(schema.place), List(fields)}));
+        structs.push_back(List({Json(name.c_str()), Json(schema.place), List(fields)}));
     }
     for (int port : Ours().value_inputs) inputs.push_back(Json(port));
-    answer = {{"owners", List(owners)}, {"structs", List(structs)}, {"value_inputs", List(inputs)}};
-    if (Ours().infer) answer["infer"] = Json(Ours().infer_place);
-    if (Ours().tiling) answer["tiling"] = Json(Ours().tiling_place);
+    Say("owners", List(owners));
+    Say("structs", List(structs));
+    Say("value_inputs", List(inputs));
+    if (Ours().infer) Say("infer", Json(Ours().infer_place));
+    if (Ours().tiling) Say("tiling", Json(Ours().tiling_place));
     return Answer();
 }
 
@@ -123,13 +145,8 @@ void opkit_set_figure(const char* name, const char* value) {
     compile_info = nullptr;
 }
 
-void opkit_set_call(const int64_t* numbers, const void** attributes, size_t count) {
-    node.inputs = SideOf(numbers);
-    node.outputs = SideOf(numbers);
-    node.attributes.values.assign(attributes, attributes + count);
-}
-
-const char* opkit_infer() {
+const char* opkit_infer(const int64_t* numbers, const char* values) {
+    SetCall(numbers, values);
     gert::InferShapeContext context(&node);
     std::vector<std::string> shapes;
     for (auto& tensor : node.outputs.tensors) tensor.shape.MutableOriginShape().untouched = true;
@@ -140,11 +157,13 @@ const char* opkit_infer() {
                                                                  : Ops::Base::ToString(shape));
         }
     }
-    answer["shapes"] = List(shapes);
+    Say("shapes", List(shapes));
     return Answer();
 }
 
-const char* opkit_tile(size_t capacity) {
+const char* opkit_tile(const int64_t* numbers, const char* values, uint32_t capacity) {
+    SetCall(numbers, values);
+    data_size = 0;
     if (Ours().parse && !compile_info) {
         gert::TilingParseContext context(&node);
         context.compile_info = Ours().new_compile_info();
@@ -158,28 +177,28 @@ const char* opkit_tile(size_t capacity) {
     plan.compile_info = compile_info;
     plan.data = {buffer, capacity, 0};
     Succeeds(Ours().tiling, context);
-    answer["key"] = Json(plan.key);
-    answer["cores"] = Json(plan.cores);
-    answer["size"] = Json(std::min(plan.data.size, kRoom));
-    answer["needs_atomic"] = Json(plan.needs_atomic);
-    answer["workspace"] =
-        Json(std::accumulate(plan.workspaces, plan.workspaces + plan.workspace_count, size_t{}));
+    Say("key", Json(plan.key));
+    Say("cores", Json(plan.cores));
+    Say("size", Json(data_size = std::min(plan.data.size, kRoom)));
+    Say("needs_atomic", Json(plan.needs_atomic));
+    Say("workspace", Json(std::accumulate(plan.workspaces, plan.workspaces + plan.workspace_count, size_t{})));
     return Answer();
 }
 
 const void* opkit_tiling_data() { return buffer; }
+int opkit_tiling_size() { return data_size; }
 }
 
 namespace opkit {
 // The first error is the innermost, and the rest only pass it on.
 void LogError(Place place, const char* format, ...) {
-    if (answer.count("error")) return;
+    if (std::exchange(has_error, true)) return;
     char text[1024];
     va_list values;
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    answer["error"] = List({Json(text), Json(place)});
+    Say("error", List({Json(text), Json(place)}));
 }
 
 void LogInvalid(Place place, const char* property, const char* link, const std::string& name,
@@ -189,10 +208,10 @@ void LogInvalid(Place place, const char* property, const char* link, const std::
 }
 
 void NoteTilingData(const char* type, size_t size, Place place) {
-    if (*type) answer["struct"] = Json(type);
+    if (*type) Say("struct", Json(type));
     if (size > buffer_used) {
         buffer_used = std::min(size, kRoom);
-        answer["largest"] = List({Json(type), Json(size), Json(place)});
+        Say("largest", List({Json(type), Json(size), Json(place)}));
     }
 }
 
@@ -223,8 +242,8 @@ OpImplRegisterV2& OpImplRegisterV2::InputsDataDependency(std::initializer_list<i
     return *this;
 }
 
-size_t TilingData::GetCapacity(Place place) const {
-    answer["asked_capacity"] = Json(place);
+size_t TilingData::GetCapacity() const {
+    Say("asked_capacity", "true");
     return capacity;
 }
 
@@ -248,13 +267,13 @@ size_t* TilingContext::GetWorkspaceSizes(size_t count) {
 
 ge::graphStatus TilingContext::SetTilingKey(uint64_t key, Place place) {
     plan.key = key;
-    answer["key_place"] = Json(place);
+    Say("key_place", Json(place));
     return ge::GRAPH_SUCCESS;
 }
 
 ge::graphStatus TilingContext::SetBlockDim(uint32_t cores, Place place) {
     plan.cores = cores;
-    answer["cores_place"] = Json(place);
+    Say("cores_place", Json(place));
     return ge::GRAPH_SUCCESS;
 }
 }  // namespace gert

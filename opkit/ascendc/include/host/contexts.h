@@ -129,7 +129,7 @@ struct TilingParseContext : ExtendedKernelContext {
 };
 
 struct TilingData {
-    size_t GetCapacity(opkit::Place place = {}) const;
+    size_t GetCapacity() const;
     size_t GetDataSize() const { return size; }
     void SetDataSize(size_t bytes, opkit::Place place = {});
     void* GetData() const { return data; }

@@ -98,7 +98,7 @@ struct Range {
     T *least, *greatest;
 };
 
-// Python lays these out, in ascendc/host/calls.py.
+// Python lays these out, in opkit/ascendc/host/bridge.py.
 struct ContinuousVector {
     size_t GetSize() const { return size; }
     size_t GetCapacity() const { return size; }

@@ -1,0 +1,1 @@
+"""A CANN operator as an `Operator`: its host code gives shapes and tiling, and its kernel runs."""
