@@ -10,20 +10,16 @@ import numpy as np
 
 from opkit.device import operands
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes, Footprint, run
+from opkit.device.footprints import Bytes, run
 from opkit.device.journal import Halt, span
-from opkit.device.memory import Role, View
-from opkit.device.ordering import Use
+from opkit.device.memory import View
 from opkit.device.pipes import Pipe
-from opkit.device.regbase.vector_functions import held
 from opkit.device.table import INSTRUCTIONS
-from opkit.device.traffic import LINE, Access
+from opkit.device.traffic import LINE
 from opkit.spec.socs import BLOCK, CoreKind
 from opkit.spec.structs import align_up
 
 _GET, _SET = INSTRUCTIONS["get"], INSTRUCTIONS["set"]
-_RAW = _SET._replace(name="a raw pointer")
-_THREAD = INSTRUCTIONS["threads"]._replace(name="a thread")
 _CUBE = CoreKind.CUBE
 
 
@@ -100,23 +96,6 @@ def set_value(core: AiCore, view: View, value: float) -> None:
     core.write(view, run(view.dtype.size), values.view(np.uint8), None)
     if view.region.in_gm and not core.ordering.auto_sync:
         _require_line_delivered(core, view)
-
-
-def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool = False) -> None:
-    """A store through a raw pointer, which has happened.
-
-    A SIMT thread's is on the vector pipe. The order of any other among the pipes is unchecked.
-    """
-    region, start = view.region, view.offset
-    core.resume(_THREAD if by_thread else _RAW)
-    if region.role is Role.INPUT or not 0 <= start <= len(region.data) - footprint.extent:
-        core.require_writable(view, footprint)
-        return
-    region.store(start, footprint, footprint.take(region.data, start), None)
-    if by_thread:
-        core.touch(held(view), footprint, Use.WRITE)
-    elif region.in_gm:
-        core.record(region, Access(core.index, Use.WRITE, start, footprint, core.site, False, None))
 
 
 def _refuse_cube_memory(core: AiCore, view: View) -> None:

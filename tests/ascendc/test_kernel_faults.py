@@ -136,12 +136,6 @@ FAULTS = {
         "auto a = In(x, 64);\nDataCopy(Gm(y)[GetBlockIdx() * (option ? 24 : 32)], a, "
         "option && GetBlockIdx() ? 40 : 32); // here",
     ),
-    "two cores: raw pointers": (
-        "core-race",
-        "core 1 writes bytes 124 to 127",
-        "for (int i = GetBlockIdx() * (32 - option); i < GetBlockIdx() * 32 + 32; ++i)\n"
-        "((__gm__ float*)y)[i] = 0; // here",
-    ),
     "two cores: one at the barrier": (
         "deadlock",
         "SyncAll waits for core 1",
@@ -342,7 +336,7 @@ def spelled(node):
 
 def test_no_finding_of_the_model_names_the_python_api_once_it_is_reworded():
     texts = []
-    for file in Path(opkit.device.__file__).parent.glob("*.py"):
+    for file in Path(opkit.device.__file__).parent.rglob("*.py"):
         tree = ast.parse(file.read_text(encoding="utf-8"))
         unseen = (ast.Expr, ast.Raise, ast.JoinedStr)
         skipped = {

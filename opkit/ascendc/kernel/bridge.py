@@ -6,6 +6,7 @@ describes the call, and gets a step: a function that takes the call's numbers fr
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Iterable
 from ctypes import c_int64, c_uint64, c_void_p, py_object
 from functools import cache
@@ -16,7 +17,7 @@ import numpy as np
 
 from opkit.ascendc.child import load
 from opkit.ascendc.kernel.adapters import ADAPTERS, Running
-from opkit.ascendc.kernel.adapters.pointers import note_stores
+from opkit.ascendc.kernel.adapters.pointers import note_accesses
 from opkit.ascendc.kernel.arena import Arena
 from opkit.ascendc.kernel.arguments import Arguments
 from opkit.ascendc.lines import lines_of
@@ -29,6 +30,7 @@ from opkit.spec.dtypes import DType
 from opkit.spec.errors import UnsupportedError
 
 _Step = Callable[..., Any]
+_ORIGIN = struct.Struct("Q24x12Q")
 _STEP = """\
 def at(site):
     def step(run, {words}):
@@ -65,7 +67,7 @@ class Bridge:
         native = load(self._library, "the kernel")
         native.opkit_connect.argtypes = (py_object, py_object, py_object, c_uint64, c_uint64)
         native.opkit_run.argtypes = (py_object, c_int64, c_int64, c_uint64, c_uint64, c_void_p)
-        callbacks = self._learn, self._take_stores  # C++ holds no references to them
+        callbacks = self._learn, self._take_accesses  # C++ holds no references to them
 
         def run_core(core: AiCore) -> None:
             running = Running(core, launch, arena, free_chips.pop(), tell)
@@ -89,9 +91,13 @@ class Bridge:
         sites = (self._lines.at(offset - 1) for offset in returns)
         return next(filter(None, sites), running.launch.entry)
 
-    def _take_stores(self, running: Running, log: bytes) -> None:
-        stores = np.frombuffer(log, np.int64).reshape(-1, 3)
-        note_stores(running, stores, lambda code: self._locate(running, [code]))
+    def _take_accesses(self, running: Running, origins: bytes, accesses: bytes) -> None:
+        """Both are arrays of the structs in include/kernel/pointers.cpp. The loads go first."""
+        log = np.frombuffer(accesses, np.int64).reshape(-1, 3)
+        numbered = enumerate(_ORIGIN.iter_unpack(origins))
+        for number, (is_store, *stack) in sorted(numbered, key=lambda each: each[1][0]):
+            running.core.site = self._locate(running, filter(None, stack))
+            note_accesses(running, is_store, log[log[:, 0] == number, 1:])
 
 
 @cache

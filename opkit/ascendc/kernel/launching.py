@@ -77,7 +77,7 @@ class Kernel:
             self._defines,
             texts,
         )
-        shared = compile_all(kernel_build.BRIDGE_TOOLKIT, [kernel_build.BRIDGE], self.entry)
+        shared = compile_all(kernel_build.BRIDGE_TOOLKIT, kernel_build.BRIDGE, self.entry)
         return link([*own, *shared], self.entry)
 
     def launch(

@@ -21,31 +21,26 @@ from opkit.spec.operator import OpSpec, TensorType
 from opkit.spec.socs import SYSTEM_WORKSPACE, CoreKind, Soc
 
 MAIN, _COPY = "opkit_main.cpp", "opkit_kernel.cpp"
-BRIDGE = INCLUDE / "kernel/bridge.cpp"
+_FRAMES = "-fno-omit-frame-pointer"
+"""The bridge walks the stack by them."""
+BRIDGE = [INCLUDE / "kernel/bridge.cpp", INCLUDE / "kernel/pointers.cpp"]
 BRIDGE_TOOLKIT = Toolkit(
-    flags=("-O2", "-fno-omit-frame-pointer", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE")
+    flags=(
+        *("-O2", _FRAMES, "-fno-optimize-sibling-calls", "-fno-strict-aliasing"),
+        *("-fno-builtin", "-fno-threadsafe-statics"),  # it has a memset of its own
+        "-U_FORTIFY_SOURCE",  # a fortified longjmp refuses the stacks that greenlets put back
+    )
 )
-"""A fortified longjmp would refuse the stacks that greenlets put back."""
-
-# Unoptimised, because lines come from return addresses and the time goes into the model anyway.
-# With DWARF 5, addr2line can name the wrong file.
-# A variable that was never set would often be zero, and so hide the fault.
-# A library with unique symbols could not be unloaded after a launch.
-# The sanitiser's only part is to call bridge.cpp before each store through a pointer.
 _FLAGS = (
-    *(
-        "-O0",
-        "-gdwarf-4",
-        "-g1",
-        "-fno-omit-frame-pointer",
-        "-fno-exceptions",
-        "-fno-rtti",
-        "-fsigned-char",
-    ),
+    *("-O0", _FRAMES),  # lines come from return addresses, and the time goes into the model anyway
+    *("-gdwarf-4", "-g1"),  # with DWARF 5, addr2line can name the wrong file
+    *("-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fsigned-char"),
     *("-fpermissive", "-Wno-narrowing", "-fwrapv", "-ffp-contract=off"),
-    "-ftrivial-auto-var-init=pattern",
-    "-fno-gnu-unique",
-    *("-fsanitize=kernel-address", "--param=asan-instrument-reads=0"),
+    "-ftrivial-auto-var-init=pattern",  # an unset variable would often be zero, and hide the fault
+    "-fno-gnu-unique",  # or else the library could not be unloaded after a launch
+    # The sanitiser's only part is to call pointers.cpp, which also has these three functions.
+    *("-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"),
+    *("-fno-builtin-memset", "-fno-builtin-memcpy", "-fno-builtin-memmove"),
 )
 _HEADERS = dict.fromkeys(
     (

@@ -181,7 +181,8 @@ const char* opkit_tile(const int64_t* numbers, const char* values, uint32_t capa
     Say("cores", Json(plan.cores));
     Say("size", Json(data_size = std::min(plan.data.size, kRoom)));
     Say("needs_atomic", Json(plan.needs_atomic));
-    Say("workspace", Json(std::accumulate(plan.workspaces, plan.workspaces + plan.workspace_count, size_t{})));
+    Say("workspace",
+        Json(std::accumulate(plan.workspaces, plan.workspaces + plan.workspace_count, size_t{})));
     return Answer();
 }
 

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "kernel/bridge_parts.h"
+
 // Of Python's stable ABI. They are declared here so that no development headers are needed.
 extern "C" {
 struct PyObject;
@@ -29,21 +31,12 @@ extern PyObject PyTuple_Type, _Py_NoneStruct;
 }
 
 namespace {
-constexpr int kMostArguments = 48, kMostWords = 256, kMostFrames = 24, kMostStores = 4096;
+constexpr int kMostArguments = 48, kMostWords = 256, kMostFrames = 24;
 
 struct Argument {
     char tag;
     const char* text;
     int words;
-};
-
-struct Store {
-    uint64_t address, size, code;
-};
-
-struct Frame {
-    const Frame* caller;
-    const void* return_address;
 };
 
 struct Running : opkit::Core {
@@ -52,9 +45,7 @@ struct Running : opkit::Core {
     jmp_buf way_out;
 };
 
-// What `opkit_connect` is given. `library` is the address that this code is loaded at.
-PyObject *steps, *learn, *take_stores;
-uint64_t arena, arena_size, library;
+PyObject *steps, *learn, *take_accesses;
 
 // The call that is being sent.
 const char* adapter;
@@ -62,9 +53,6 @@ Argument arguments[kMostArguments];
 uint64_t words[kMostWords], frames[kMostFrames];
 int argument_count, word_count, frame_count;
 uint64_t key;
-
-Store stores[kMostStores];
-int store_count;
 
 Running* Self() { return static_cast<Running*>(opkit::core); }
 
@@ -74,22 +62,18 @@ PyObject* Checked(PyObject* result) {
     return result;
 }
 
-// Calls Python, and lets go of the argument.
-PyObject* Apply(PyObject* function, PyObject* argument) {
+PyObject* Bytes(const void* data, size_t size) {
+    return Checked(PyBytes_FromStringAndSize(static_cast<const char*>(data), size));
+}
+
+// Calls Python with the running core and one or two more arguments, and lets go of those.
+PyObject* Apply(PyObject* function, PyObject* first, PyObject* second = nullptr) {
     PyObject* const result =
-        PyObject_CallFunctionObjArgs(function, Self()->model, Checked(argument), nullptr);
-    Py_DecRef(argument);
+        PyObject_CallFunctionObjArgs(function, Self()->model, first, second, nullptr);
+    Py_DecRef(first);
+    Py_DecRef(second);
     return Checked(result);
 }
-
-void Flush() {
-    const ssize_t size = store_count * sizeof(Store);
-    store_count = 0;
-    Py_DecRef(Apply(take_stores, PyBytes_FromStringAndSize(reinterpret_cast<char*>(stores), size)));
-}
-
-// The library is loaded anew for each launch, so an address in it goes by its offset.
-uint64_t Offset(const void* address) { return reinterpret_cast<uint64_t>(address) - library; }
 
 void Mix(uint64_t value) { key = ((key << 23 | key >> 41) ^ value) * 0x9E3779B97F4A7C15; }
 
@@ -102,7 +86,7 @@ PyObject* Description() {
         const Argument& argument = arguments[i];
         end += sprintf(end, "\n%c %d %.200s", argument.tag, argument.words, argument.text);
     }
-    return PyBytes_FromStringAndSize(text, end - text);
+    return Bytes(text, end - text);
 }
 
 // The key stands for all that is the same each time, so Python makes a function for it only once.
@@ -125,10 +109,10 @@ PyObject* Values() {
     for (int i = 0, at = 0; i < argument_count; ++i) {
         const char tag = arguments[i].tag;
         for (const int stop = at + arguments[i].words; at < stop; ++at) {
-            PyObject* const value =
-                tag == 'd'   ? PyFloat_FromDouble(__builtin_bit_cast(double, words[at]))
-                : tag == 'Q' ? PyLong_FromUnsignedLongLong(words[at])
-                             : PyLong_FromLongLong(words[at]);
+            PyObject* const value = tag == 'd'
+                                        ? PyFloat_FromDouble(__builtin_bit_cast(double, words[at]))
+                                    : tag == 'Q' ? PyLong_FromUnsignedLongLong(words[at])
+                                                 : PyLong_FromLongLong(words[at]);
             PyTuple_SetItem(values, 1 + at, Checked(value));
         }
     }
@@ -141,7 +125,8 @@ void Unpack(PyObject* result) {
         PyObject* const type = PyObject_Type(result);
         const bool is_tuple = type == &PyTuple_Type;
         for (ssize_t i = is_tuple ? PyTuple_Size(result) : 1; i--;) {
-            words[i] = PyLong_AsUnsignedLongLongMask(is_tuple ? PyTuple_GetItem(result, i) : result);
+            words[i] =
+                PyLong_AsUnsignedLongLongMask(is_tuple ? PyTuple_GetItem(result, i) : result);
         }
         Py_DecRef(type);
     }
@@ -158,12 +143,13 @@ __attribute__((noinline)) void ClearStack() {
 extern "C" {
 void opkit_enter(uint8_t** arguments);
 
-void opkit_connect(PyObject* known, PyObject* on_new_call, PyObject* on_stores, uint64_t start,
+void opkit_connect(PyObject* known, PyObject* on_new_call, PyObject* on_accesses, uint64_t start,
                    uint64_t size) {
-    steps = known, learn = on_new_call, take_stores = on_stores, arena = start, arena_size = size;
+    steps = known, learn = on_new_call, take_accesses = on_accesses;
+    opkit::arena = start, opkit::arena_size = size;
     Dl_info info;
     dladdr(words, &info);
-    library = reinterpret_cast<uint64_t>(info.dli_fbase);
+    opkit::library = reinterpret_cast<uint64_t>(info.dli_fbase);
 }
 
 void opkit_run(PyObject* model, int64_t index, int64_t count, uint8_t* workspace,
@@ -173,15 +159,34 @@ void opkit_run(PyObject* model, int64_t index, int64_t count, uint8_t* workspace
     if (setjmp(running.way_out)) return;
     ClearStack();
     opkit_enter(tensors);
-    if (store_count) Flush();
+    opkit::FlushAccesses();
 }
 }
 
 namespace opkit {
 Core* core;
 
+int Trace(const Frame* frame, uint64_t* offsets, int most) {
+    int count = 0;
+    for (; frame < Self()->frame && count < most; frame = frame->caller) {
+        offsets[count++] = Offset(frame->return_address);
+    }
+    return count;
+}
+
+void SendAccesses(const void* origins, size_t origin_bytes, const void* accesses,
+                  size_t access_bytes) {
+    Py_DecRef(Apply(take_accesses, Bytes(origins, origin_bytes), Bytes(accesses, access_bytes)));
+}
+
+void Fetch(void* to, size_t size, const uint8_t* tiling, size_t offset) {
+    for (size_t i = 0; i < size; ++i) {
+        static_cast<uint8_t*>(to)[i] = offset + i < core->tiling_size ? tiling[offset + i] : 0xFF;
+    }
+}
+
 void Begin(const char* name) {
-    if (store_count) Flush();
+    FlushAccesses();
     adapter = name;
     argument_count = word_count = 0;
     key = Offset(name);
@@ -195,11 +200,8 @@ void PutWords(char tag, const char* text, const void* given, int count) {
 
 const uint64_t* Send() {
     Running* const self = Self();
-    auto* frame = static_cast<const Frame*>(__builtin_frame_address(0));
-    const void* const outermost = self->frame;
-    for (frame_count = 0; frame < outermost && frame_count < kMostFrames; frame = frame->caller) {
-        Mix(frames[frame_count++] = Offset(frame->return_address));
-    }
+    frame_count = Trace(static_cast<Frame*>(__builtin_frame_address(0)), frames, kMostFrames);
+    for (int i = 0; i < frame_count; ++i) Mix(frames[i]);
     PyObject *const step = Step(), *const values = Values();
     PyObject* const result = PyObject_CallObject(step, values);
     core = self;  // other cores have run meanwhile, if this was a barrier
@@ -208,35 +210,3 @@ const uint64_t* Send() {
     return words;
 }
 }  // namespace opkit
-
-// Kernels are built with -fsanitize=kernel-address, so each store through a pointer comes here
-// first. Those that go to GM or on-chip memory are logged, and neighbours from one line are joined.
-namespace {
-void Log(uint64_t address, uint64_t size, void* return_address) {
-    if (address - arena >= arena_size) return;
-    const uint64_t code = Offset(return_address);
-    if (store_count) {
-        Store& last = stores[store_count - 1];
-        if (last.code == code && last.address + last.size == address) {
-            last.size += size;
-            return;
-        }
-    }
-    if (store_count == kMostStores) Flush();
-    stores[store_count++] = {address, size, code};
-}
-}  // namespace
-
-extern "C" {
-void __asan_store1_noabort(uint64_t at) { Log(at, 1, __builtin_return_address(0)); }
-void __asan_store2_noabort(uint64_t at) { Log(at, 2, __builtin_return_address(0)); }
-void __asan_store4_noabort(uint64_t at) { Log(at, 4, __builtin_return_address(0)); }
-void __asan_store8_noabort(uint64_t at) { Log(at, 8, __builtin_return_address(0)); }
-void __asan_store16_noabort(uint64_t at) { Log(at, 16, __builtin_return_address(0)); }
-void __asan_storeN_noabort(uint64_t at, uint64_t size) {
-    Log(at, size, __builtin_return_address(0));
-}
-void __asan_handle_no_return() {}
-void __asan_before_dynamic_init(const char*) {}
-void __asan_after_dynamic_init() {}
-}

@@ -1,4 +1,5 @@
-// Carries a call to the function of that name in opkit.ascendc.kernel.adapters. bridge.cpp has the rest.
+// Carries a call to the function of that name in opkit.ascendc.kernel.adapters. bridge.cpp has the
+// rest.
 #pragma once
 
 #include "kernel/traits.h"

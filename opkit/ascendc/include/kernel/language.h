@@ -30,7 +30,7 @@
 #define unlikely(...) (!!(__VA_ARGS__))
 
 #if !defined(__FLT16_MAX__) || defined(__clang__)
-#error "kernels need g++ 12 or later, for its _Float16 and its hooks on stores"
+#error "kernels need g++ 12 or later, for its _Float16 and its hooks on loads and stores"
 #endif
 using half = _Float16;
 using float16_t = half;

@@ -75,9 +75,13 @@ void PRINTF(const char* format, Arguments... arguments) {
 }
 // Looking is not an access.
 template <template <typename> class Tensor, typename T>
-void DumpTensor(const Tensor<T>& tensor, uint32_t label, uint32_t elements) {
+[[gnu::no_sanitize_thread]] void DumpTensor(const Tensor<T>& tensor, uint32_t label,
+                                            uint32_t elements) {
     AscendC::printf("DumpTensor %u, core %ld:", label, GetBlockIdx());
-    for (uint32_t i = 0; i < elements; ++i) AscendC::printf(" %.10g", double(tensor(i)));
+    for (uint32_t i = 0; i < elements; ++i) {
+        const T value = tensor(i);
+        AscendC::printf(" %.10g", double(value));
+    }
     AscendC::printf("\n");
 }
 }  // namespace AscendC

@@ -4,14 +4,8 @@
 #include "kernel/bridge.h"
 
 namespace opkit {
-// Bytes that the host did not write are poison.
-template <typename T>
-void Fetch(T& data, const uint8_t* tiling, size_t offset = 0) {
-    const size_t written = core->tiling_size > offset ? core->tiling_size - offset : 0;
-    __builtin_memset(static_cast<void*>(&data), 0xFF, sizeof data);
-    __builtin_memcpy(static_cast<void*>(&data), tiling + offset,
-                     written < sizeof data ? written : sizeof data);
-}
+// Copies tiling data. Bytes that the host did not write are poison.
+void Fetch(void* to, size_t size, const uint8_t* tiling, size_t offset);
 }  // namespace opkit
 
 #define TILING_KEY_IS(...) (TILING_KEY_VAR == (__VA_ARGS__))
@@ -26,13 +20,13 @@ constexpr bool IsAmong(uint64_t key, Keys... keys) {
 
 #define GET_TILING_DATA_WITH_STRUCT(type, name, tiling) \
     type name;                                          \
-    ::opkit::Fetch(name, tiling);
+    ::opkit::Fetch(&name, sizeof name, tiling, 0);
 #define GET_TILING_DATA(name, tiling) GET_TILING_DATA_WITH_STRUCT(OPKIT_TILING_STRUCT, name, tiling)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, tiling) \
     GET_TILING_DATA_WITH_STRUCT(type, name##_copy, tiling) const type* name = &name##_copy;
 #define GET_TILING_DATA_MEMBER(type, member, name, tiling) \
     decltype(type::member) name;                           \
-    ::opkit::Fetch(name, tiling, offsetof(type, member));
+    ::opkit::Fetch(&name, sizeof name, tiling, offsetof(type, member));
 #define __tiling_data_ptr__
 
 enum KernelMetaType {

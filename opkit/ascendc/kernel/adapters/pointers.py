@@ -1,37 +1,39 @@
-"""Stores through raw pointers. C++ has made them already, and tells of them afterwards."""
+"""Loads and stores through raw pointers. include/kernel/pointers.cpp logs them in batches."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from opkit.ascendc.kernel.adapters.running import Running
-from opkit.device import scalars
+from opkit.device import pointers
 from opkit.device.arithmetic import Array
 from opkit.device.footprints import Footprint, Lanes, run
-from opkit.device.memory import Site
+from opkit.device.memory import View
 from opkit.spec.dtypes import DType
 
 _FEW = 8
 
 
-def note_stores(running: Running, stores: Array, locate: Callable[[int], Site]) -> None:
-    """Each row of `stores` is an address, a size, and the address of the code that did it."""
-    if len(stores) > _FEW:
-        stores = stores[np.lexsort(stores.T)]
-    while len(stores):
-        address, size, code = stores[0].tolist()
-        view = running.view(address, DType.u8)
-        footprint: Footprint = run(size)
-        taken = 1
-        if len(stores) > _FEW and size in (1, 2, 4, 8):
-            # Scattered elements, from one line into one tensor, count as one access.
-            distances = stores[:, 0] - address
-            alike = (stores[:, 1:] == (size, code)).all(axis=1) & (distances % size == 0)
-            alike &= (distances >= 0) & (view.offset + distances + size <= len(view.region.data))
-            if (taken := max(len(alike) if alike.all() else int(alike.argmin()), 1)) > 1:
-                footprint = Lanes(distances[:taken] // size, size)
-        running.core.site = locate(code)
-        scalars.note_store(running.core, view, footprint, running.in_threads)
-        stores = stores[taken:]
+def note_accesses(running: Running, is_store: bool, accesses: Array) -> None:
+    """Each row is an address and a size. One place in the code has made them all."""
+    note = pointers.note_store if is_store else pointers.note_load
+    for view, footprint in _joined(running, accesses):
+        note(running.core, view, footprint, running.in_threads)
+
+
+def _joined(running: Running, accesses: Array) -> Iterator[tuple[View, Footprint]]:
+    """Many scattered elements of one size within one region count as one access."""
+    if len(accesses) > _FEW:
+        accesses = accesses[np.lexsort(accesses.T)]
+    while len(accesses):
+        address, size = accesses[0].tolist()
+        view, taken = running.view(address, DType.u8), 1
+        if len(accesses) > _FEW and size in (1, 2, 4, 8):
+            distances = accesses[:, 0] - address
+            alike = (accesses[:, 1] == size) & (distances % size == 0)
+            alike &= (view.offset >= 0) & (view.offset + distances + size <= len(view.region.data))
+            taken = max(len(alike) if alike.all() else int(alike.argmin()), 1)
+        yield view, Lanes(distances[:taken] // size, size) if taken > 1 else run(size)
+        accesses = accesses[taken:]

@@ -1,0 +1,51 @@
+"""Loads and stores through raw pointers, which a front end has made and tells of afterwards.
+
+Those of a SIMT thread are part of its function's one instruction on the vector pipe. Any other is
+the scalar unit's.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from opkit.device.core import AiCore
+from opkit.device.footprints import Footprint
+from opkit.device.journal import span
+from opkit.device.memory import Role, View
+from opkit.device.regbase.vector_functions import held
+from opkit.device.table import INSTRUCTIONS
+
+_RAW = INSTRUCTIONS["set"]._replace(name="a raw pointer")
+_THREAD = INSTRUCTIONS["threads"]._replace(name="a thread")
+
+
+def note_load(core: AiCore, view: View, footprint: Footprint, by_thread: bool) -> None:
+    _begin(core, view, by_thread)
+    _, undefined = core.read(held(view), footprint)
+    if undefined and view.offset >= 0:  # before the start, the read has reported an error
+        junk = view.offset + footprint.addresses()[undefined.bits != 0]
+        byte_range = int(junk[0]), int(junk[np.append(np.diff(junk) != 1, True).argmax()]) + 1
+        core.report(
+            "uninitialised-read",
+            f"{core.instruction.name} reads {span(byte_range)} of {view.region.name}, "
+            "which hold no defined value",
+            help="write the element first",
+            related=[undefined.origin],
+            byte_range=byte_range,
+        )
+
+
+def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool) -> None:
+    region, start = view.region, view.offset
+    _begin(core, view, by_thread)
+    if region.role is Role.INPUT or not 0 <= start <= len(region.data) - footprint.extent:
+        core.require_writable(view, footprint)
+    else:
+        core.write(held(view), footprint, footprint.take(region.data, start), None)
+
+
+def _begin(core: AiCore, view: View, by_thread: bool) -> None:
+    if by_thread:
+        core.resume(_THREAD)
+    else:
+        core.issue(_RAW, view.dtype)
