@@ -1,4 +1,4 @@
-"""Text and values from op.toml, spelled so that they stay data in the language that holds them."""
+"""Text, values and dtypes in C++, Python and Markdown. Users' text stays data in each."""
 
 from __future__ import annotations
 
@@ -9,6 +9,16 @@ from typing import Any
 
 from opkit.spec.attributes import plain_value
 from opkit.spec.dtypes import DType
+
+_CPP_TYPES = {
+    DType.f16: "half",
+    DType.bf16: "bfloat16_t",
+    DType.f32: "float",
+    DType.f64: "double",
+    DType.bool: "bool",
+    DType.c32: "complex32",
+    DType.c64: "complex64",
+}
 
 
 def one_line(text: str) -> str:
@@ -50,6 +60,17 @@ def cpp_value(value: Any) -> str:
         case tuple():
             return f"{{{', '.join(map(cpp_value, value))}}}"
     return str(value)
+
+
+def cpp_type(dtype: DType) -> str:
+    """The type of an element, in Ascend C."""
+    typedefs = (name for name in dtype.spellings if name.endswith("_t"))
+    return _CPP_TYPES.get(dtype) or next(typedefs, f"{dtype}_t")
+
+
+def ge_dtype(dtype: DType) -> str:
+    """A dtype as a value, on the host."""
+    return f"ge::DT_{dtype.vendor_name}"
 
 
 def python_value(value: Any) -> str:

@@ -58,6 +58,7 @@ BUILTINS = {
 
 IMPORTS = {
     "numpy": "a kernel reaches data only through `vec` and `dma`; NumPy belongs in golden.py",
-    "math": "use `product`, `ceil_div` and `align_up` from opkit.lang, or write the constant out",
+    "math": "use `product`, `ceil_div` and `align_up` from opkit.lang, or write the constant out; "
+    "in a kernel, `vec.sqrt`, `vec.exp` and their like also work on a buffer of one element",
 }
 OTHER_IMPORT = "import from opkit.lang, or from this operator's own files with `from .name import`"

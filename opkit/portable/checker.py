@@ -175,13 +175,13 @@ class _Function(Inference):
 
     def _statement(self, node: ast.stmt) -> None:
         match node:
-            case ast.Pass() | ast.Break() | ast.Continue() | ast.Return(value=None):
+            case ast.Pass() | ast.Break() | ast.Continue():
                 pass
             case ast.Expr(value):
                 self.type_of(value)
                 self.not_none |= self._required(value)
-            case ast.Return(value) if value:
-                if not self.returns.accepts(given := self.type_of(value)):
+            case ast.Return(value):
+                if not self.returns.accepts(given := self.type_of(value) if value else NONE):
                     what = f"returning {given} from a function declared to return {self.returns}"
                     self.not_portable(node, what, "make the two agree")
             case ast.Assign(targets, value):
@@ -189,10 +189,10 @@ class _Function(Inference):
                 for target in targets:
                     self._assign(target, given)
             case ast.AnnAssign(target, annotation, value):
-                given = self.type_of(value) if value else None
+                initial = self.type_of(value) if value else None
                 self._assign(target, self._declared(node, annotation, "a variable"))
-                if given:
-                    self._assign(target, given)
+                if initial:
+                    self._assign(target, initial)
             case ast.AugAssign(target, operator, value):
                 self._assign(
                     target, self.binary(node, self.type_of(target), operator, self.type_of(value))
@@ -267,6 +267,8 @@ class _Function(Inference):
                     if not any(isinstance(each, ast.Starred) for each in targets):
                         self.broken(target, f"{len(parts)} values cannot fill {len(targets)} names")
                     parts = ()
+                elif given in NUMBERS:
+                    self.broken(target, f"one {given} cannot fill {len(targets)} names")
                 for position, each in enumerate(targets):
                     self._assign(each, parts[position] if position < len(parts) else UNKNOWN)
             case ast.Subscript():

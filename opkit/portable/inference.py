@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 from dataclasses import dataclass, field
+from math import inf
 
 from opkit.portable import advice
 from opkit.portable.flow import not_none_if
@@ -30,20 +31,23 @@ from opkit.portable.types import (
 )
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Finding, Related, Severity
-from opkit.spec.words import suggest
+from opkit.spec.words import counted, suggest
 
 Node = ast.stmt | ast.expr | ast.arg
 DEBUG_CALLS = ("print", "breakpoint")
-_BUILTIN_RESULTS = {
-    "len": INT,
-    "int": INT,
-    "float": FLOAT,
-    "bool": BOOL,
-    "range": Type("iterator", (INT,)),
-    "divmod": Type("tuple", (INT, INT)),
-    **dict.fromkeys(DEBUG_CALLS, NONE),  # these have a rule of their own
+_BUILTINS: dict[str, tuple[Type | None, int, float]] = {
+    "len": (INT, 1, 1),
+    "int": (INT, 1, 1),
+    "float": (FLOAT, 1, 1),
+    "bool": (BOOL, 1, 1),
+    "range": (Type("iterator", (INT,)), 1, 3),
+    "divmod": (Type("tuple", (INT, INT)), 2, 2),
+    "abs": (None, 1, 1),
+    "min": (None, 2, inf),
+    "max": (None, 2, inf),
 }
-_NUMERIC_BUILTINS = ("min", "max", "abs")
+"""The result, unless it is the arguments' type, and the fewest and most arguments."""
+_BITWISE = ast.BitAnd | ast.BitOr | ast.BitXor
 
 
 @dataclass
@@ -229,7 +233,9 @@ class Inference:
             message = f"{owner.module.path.stem} has no `{name}`"
             return self.broken(node, message, suggest(name, owner.module.public_names()))
         if owner.kind == "class" and owner.symbol and owner.symbol.module.trusted:
-            if name not in (found := members(self.program, owner.symbol)):
+            everything = members(self.program, owner.symbol).values()
+            found = [each.name for each in everything if isinstance(each.node, ast.Assign)]
+            if name not in found:
                 return self.broken(
                     node, f"{owner.symbol.name} has no `{name}`", suggest(name, found)
                 )
@@ -295,6 +301,8 @@ class Inference:
                 return owner.args[0]
             case "tuple", ast.Constant(value=int(position)) if position < len(owner.args):
                 return owner.args[position]
+            case "tuple", ast.UnaryOp(ast.USub(), ast.Constant(int(n))) if 0 < n <= len(owner.args):
+                return owner.args[-n]
             case "unknown", _:
                 return UNKNOWN
         return self.not_portable(node, f"this index into {owner}", advice.OTHER[1])
@@ -304,6 +312,8 @@ class Inference:
             return self.reject(node, operator)
         if UNKNOWN in (left, right):
             return UNKNOWN
+        if left == right == BOOL and isinstance(operator, _BITWISE):
+            return BOOL
         if left in NUMBERS and right in NUMBERS:
             return FLOAT if FLOAT in (left, right) or isinstance(operator, ast.Div) else INT
         if left.kind in ("array", "tuple") and left.args:
@@ -320,8 +330,8 @@ class Inference:
         name = node.func.id if isinstance(node.func, ast.Name) else ""
         builtin = name not in self.locals and name not in self.module.names
         if builtin and name in DEBUG_CALLS:
-            return NONE
-        if builtin and (name in _BUILTIN_RESULTS or name in _NUMERIC_BUILTINS):
+            return NONE  # these have a rule of their own
+        if builtin and name in _BUILTINS:
             return self._builtin(node, name, list(map(self.type_of, node.args)))
         callee = self.type_of(node.func)
         if callee.kind == "object" and callee.symbol:
@@ -355,12 +365,15 @@ class Inference:
             return self.not_portable(node, f"a keyword argument of `{name}`", "leave it out")
         if name == "range" and FLOAT in arguments:
             return self.broken(node, "`range` takes ints, but got a float", "divide with `//`")
-        if name in _BUILTIN_RESULTS:
-            return _BUILTIN_RESULTS[name]
-        if not arguments or any(each not in (*NUMBERS, UNKNOWN) for each in arguments):
+        result, fewest, most = _BUILTINS[name]
+        if result is None and any(each not in (*NUMBERS, UNKNOWN) for each in arguments):
             instead = _untested(*arguments) or "write a `for` loop"
             return self.not_portable(node, f"`{name}` of anything but numbers", instead)
-        return self._common(node, arguments)
+        is_starred = any(isinstance(each, ast.Starred) for each in node.args)
+        if not (is_starred or fewest <= len(arguments) <= most):
+            what = f"`{name}` with {counted(len(arguments), 'argument')}"
+            return self.not_portable(node, what, advice.OTHER[1])
+        return result or self._common(node, arguments)
 
     def _check_arguments(self, node: ast.Call, callee: Symbol, is_method: bool) -> None:
         if any(keyword.arg is None for keyword in node.keywords):
@@ -369,11 +382,12 @@ class Inference:
         taken = parameters(self.program, callee)
         if taken is None or any(isinstance(argument, ast.Starred) for argument in node.args):
             return
-        taken, name = taken[is_method:], ast.unparse(node.func)
+        taken = taken[is_method:]
         try:
             bound = bind(taken, node)
         except TypeError as error:
-            self.broken(node, f"{name} takes ({', '.join(p.name for p in taken)}), but {error}")
+            listed = ", ".join(parameter.name for parameter in taken)
+            self.broken(node, f"{ast.unparse(node.func)} takes ({listed}), but {error}")
             return
         for parameter in taken:
             if argument := bound.get(parameter.name):
@@ -381,6 +395,7 @@ class Inference:
                 given = self.analysis.types[argument]
                 if wanted.accepts(given):
                     continue
+                name = ast.unparse(node.func)
                 if callee.module.trusted and "object" in (wanted.kind, given.kind):
                     self.broken(
                         argument, f"{parameter.name} of {name} must be {wanted}, not {given}"

@@ -60,8 +60,16 @@ def syntax_finding(path: Path, error: Exception) -> Finding:
 
 @lru_cache(maxsize=1024)  # by identity: a file that is read again has new nodes
 def nodes_in(node: ast.AST) -> tuple[ast.AST, ...]:
-    """`ast.walk`, for the several passes that look through one definition."""
-    return tuple(ast.walk(node))
+    """As `ast.walk`, but without each name's Load or Store, and in a third of the time."""
+    nodes = [node]
+    for each in nodes:
+        for name in each._fields:
+            child = getattr(each, name, None)
+            if isinstance(child, list):
+                nodes += [item for item in child if isinstance(item, ast.AST)]
+            elif isinstance(child, ast.AST) and name != "ctx":
+                nodes.append(child)
+    return tuple(nodes)
 
 
 def first_line(node: ast.stmt) -> int:

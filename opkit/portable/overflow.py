@@ -6,11 +6,9 @@ Otherwise a test could pass on an exact product that the exported C++ wraps arou
 from __future__ import annotations
 
 import ast
-from typing import TypeVar
 
 from opkit.spec.dtypes import DType
 
-T = TypeVar("T")
 _LEAST, _GREATEST = DType.i64.limits
 _WRAPPING = ast.Add | ast.Sub | ast.Mult
 """If `a * b + c` fits, then wrapping on the way there does no harm, so only the end is checked."""
@@ -18,7 +16,7 @@ _GROWING = _WRAPPING | ast.LShift
 _CHECK, _INDEX = "__int64__", "__int64_index__"
 
 
-def _int64(value: T) -> T:
+def _int64(value: object) -> object:
     if type(value) is int and not _LEAST <= value <= _GREATEST:
         bits = value.bit_length() + 1
         raise OverflowError(f"this int needs {bits} bits, but tiling and kernels compute in int64")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from opkit.portable.modules import MAX_DEPTH, Foreign, Module, Program, Symbol
@@ -67,6 +68,7 @@ def array_of(item: Type) -> Type:
     return Type("array", (item,))
 
 
+@lru_cache(maxsize=4096)
 def annotated(program: Program, module: Module, node: ast.expr | None, depth: int = 0) -> Type:
     """The type that an annotation names, or UNKNOWN if the subset has no such type."""
 
@@ -108,6 +110,7 @@ def annotated(program: Program, module: Module, node: ast.expr | None, depth: in
     return UNKNOWN
 
 
+@lru_cache(maxsize=256)
 def members(program: Program, owner: Symbol) -> dict[str, Symbol]:
     """The fields and methods of a class, with those that it inherits within its module."""
     assert isinstance(owner.node, ast.ClassDef)
@@ -142,6 +145,7 @@ class Parameter(NamedTuple):
     keyword_only: bool = False
 
 
+@lru_cache(maxsize=1024)
 def parameters(program: Program, callee: Symbol) -> list[Parameter] | None:
     """What a function or a constructor takes, `self` included. None if it takes anything."""
     if isinstance(callee.node, ast.ClassDef):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from opkit.emit.ascendc import host, instructions, kernel, registration, support_text
+from opkit.emit.ascendc import framing, host, instructions, kernel, registration, support_text
 from opkit.emit.ascendc.keys import Keys
 from opkit.emit.cpp import structs, text
 from opkit.emit.cpp.unit import Shared
@@ -51,22 +51,24 @@ def _code(spec: OpSpec, folder: Path) -> dict[str, str]:
     bound = [defined[variant.struct.name] for variant, _ in keys.variants if variant.struct]
     for struct in bound:
         shared.pack(struct)
-    while shared.learnt.needs_another_pass():
-        on_host = host.HostSide(shared, keys, tiling)
-        on_device = kernel.KernelSide(shared, keys, kernels, bound)
+    for is_kernels in shared.learnt.passes():
+        if is_kernels:
+            on_device = kernel.KernelSide(shared, keys, kernels, bound)
+        else:
+            on_host = host.HostSide(shared, keys, tiling)
     if findings := dict.fromkeys([*on_host.unit.findings, *on_device.unit.findings]):
         raise KernelError(*findings)
     return {
         **on_host.files(on_device.waits_for_all(), "UsesWorkspace" in on_device.unit.features),
         **on_device.files(),
-        f"op_kernel/{name}_tiling_data.h": support_text.header(
+        f"op_kernel/{name}_tiling_data.h": framing.header(
             f"{name}_tiling_data.h",
             "What tiling tells the kernels.",
             ["<cstdint>"],
             shared.namespace,
             text.paragraphs(*(structs.packed_definition(shared, each) for each in shared.packed)),
         ),
-        f"op_kernel/{name}_tiling_key.h": support_text.header(
+        f"op_kernel/{name}_tiling_key.h": framing.header(
             f"{name}_tiling_key.h",
             "The fields of the tiling key, and the combinations that are compiled.",
             ['"ascendc/host_api/tiling/template_argument.h"'],

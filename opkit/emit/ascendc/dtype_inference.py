@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opkit.emit.ascendc import support_text
+from opkit.emit.ascendc import framing, support_text
 from opkit.emit.cpp import names, text
 from opkit.emit.cpp.text import Block, Line, Node
+from opkit.emit.literals import ge_dtype
 from opkit.spec.dtypes import DType
 from opkit.spec.operator import OpSpec, Port, Presence
 
@@ -18,17 +19,13 @@ _GETTERS = {
 }
 
 
-def _spelled(dtype: DType) -> str:
-    return f"ge::DT_{dtype.vendor_name}"
-
-
 def dtype_tests(spec: OpSpec) -> str:
     """`IsFloat` and `IsInteger`, for the support header."""
     chunks = []
     for name, test in (("IsFloat", "is_float"), ("IsInteger", "is_integer")):
         used = {dtype for port in spec.ports for dtype in spec.dtypes_of(port.name)}
         dtypes = (d for d in DType if getattr(d, test) and (d.numpy_name or d in used))
-        body = Line(f"return {' || '.join(f'dtype == {_spelled(each)}' for each in dtypes)};")
+        body = Line(f"return {' || '.join(f'dtype == {ge_dtype(each)}' for each in dtypes)};")
         code = text.function([], [f"inline bool {name}(ge::DataType dtype)"], [body])
         chunks.append(support_text.chunk(name, code))
     return "".join(chunks)
@@ -67,7 +64,7 @@ def infer_dtypes(spec: OpSpec) -> str:
         if fields[port.name] in mentioned
     ]
     signature = "InferDtypes(gert::InferDataTypeContext* context)"
-    return support_text.guarded(signature, [*reads, *body], not mentioned.isdisjoint(_MAY_THROW))
+    return framing.guarded(signature, [*reads, *body], not mentioned.isdisjoint(_MAY_THROW))
 
 
 def _dtype_of(spec: OpSpec, output: Port, fields: dict[str, str], asked: str) -> str:
@@ -78,7 +75,7 @@ def _dtype_of(spec: OpSpec, output: Port, fields: dict[str, str], asked: str) ->
 
     wanted = column(output)
     if len(set(wanted)) == 1:
-        return _spelled(wanted[0])
+        return ge_dtype(wanted[0])
     sure = [port for port in spec.inputs if port.presence is not Presence.OPTIONAL]
     for port in sure:
         if column(port) == wanted:
@@ -90,7 +87,7 @@ def _dtype_of(spec: OpSpec, output: Port, fields: dict[str, str], asked: str) ->
     choices = _choices(spec, output, telling)
     arms = []
     for key, dtypes in choices.items():
-        tests = (f"{fields[p.name]} == {_spelled(d)}" for p, d in zip(telling, key, strict=True))
+        tests = (f"{fields[p.name]} == {ge_dtype(d)}" for p, d in zip(telling, key, strict=True))
         arms.append((" && ".join(tests), _preferred(dtypes, asked)))
     return "".join(f"{test} ? {dtype} : " for test, dtype in arms[:-1]) + arms[-1][1]
 
@@ -107,7 +104,7 @@ def _choices(
 
 
 def _spread(spec: OpSpec, output: Port, ports: Sequence[Port]) -> int:
-    """How many choices the signatures leave, in all, once some inputs are known."""
+    """The dtypes still possible, summed over the signatures, once some inputs' are known."""
     choices = _choices(spec, output, ports)
     keys = (tuple(s.types[port.name].dtype for port in ports) for s in spec.signatures)
     return sum(len(choices[key]) for key in keys)
@@ -115,5 +112,5 @@ def _spread(spec: OpSpec, output: Port, ports: Sequence[Port]) -> int:
 
 def _preferred(dtypes: list[DType], asked: str) -> str:
     if len(dtypes) == 1:
-        return _spelled(dtypes[0])
-    return f"AskedOrFirst({asked}, {{{', '.join(map(_spelled, dtypes))}}})"
+        return ge_dtype(dtypes[0])
+    return f"AskedOrFirst({asked}, {{{', '.join(map(ge_dtype, dtypes))}}})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from opkit.emit.ascendc import support_text
+from opkit.emit.ascendc import framing, support_text
 from opkit.emit.ascendc.dtype_inference import dtype_tests, infer_dtypes, output_position
 from opkit.emit.ascendc.host_library import HOST_FIELDS, HostLibrary
 from opkit.emit.ascendc.keys import Keys
@@ -22,10 +22,12 @@ from opkit.spec.keys import Axis
 from opkit.spec.operator import Port, Presence
 from opkit.spec.socs import SOCS
 
-_STANDARD = ("algorithm", "cmath", "cstdint", "limits", "numeric", "optional", "sstream")
-_STANDARD += ("stdexcept", "string", "type_traits", "vector")  # type: ignore[assignment]
+_STANDARD = (
+    "algorithm cmath cstdint limits numeric optional sstream stdexcept string type_traits vector"
+)
 _INCLUDES = ('"log/log.h"', '"register/op_impl_registry.h"', '"tiling/platform/platform_ascendc.h"')
 _SHAPE = CType("array", (CType("int"),), form="Shape")
+_WRAPPERS = {Presence.OPTIONAL: "optional", Presence.DYNAMIC: "array"}
 _READERS = {
     Presence.REQUIRED: "ReadInput",
     Presence.OPTIONAL: "FindInput",
@@ -49,30 +51,29 @@ def support_source() -> str:
 
 
 class HostSide:
-    """One translation of it."""
+    """One pass over the host's code, and the files that it gives."""
 
     def __init__(self, shared: Shared, keys: Keys, module: Module) -> None:
         self.spec, self._keys, self._shared, self._module = keys.spec, keys, shared, module
-        self._library = HostLibrary(self.spec, keys)
+        self._library = HostLibrary(keys)
         self.unit = Unit(shared, self._library)
         self._scope = Function(self.unit, module)
         spec, defined = self.spec, shared.program.definitions(module)
         self._fields = names.all_unique(
             (*spec.parameters, *(p.name for p in spec.outputs)), shared.reserved
         )
-        self._read: set[str] = set()
         self._infer = defined["infer"]
         strategies = [s for s in defined.values() if shared.program.marker(s) == "strategy"]
         self._shapes = self._call(self._infer, [])
         self._plans = [self._call(each, [Value("host", CType("Host"))]) for each in strategies]
+        self._takes_host = any("host" in names.identifiers(plan.code) for plan in self._plans)
         translate(self.unit, [self._infer, *strategies])
 
     def _type(self, item: Port | Attribute) -> CType:
         if isinstance(item, Attribute):
             scalar = CType(item.item_type or item.type)
             return CType("array", (scalar,), form="Shape") if item.item_type else scalar
-        wrappers = {Presence.OPTIONAL: "optional", Presence.DYNAMIC: "array"}
-        kind = wrappers.get(item.presence)
+        kind = _WRAPPERS.get(item.presence)
         return CType(kind, (CType("Tensor"),)) if kind else CType("Tensor")
 
     def _call(self, function: Symbol, first: list[Value]) -> Value:
@@ -103,21 +104,21 @@ class HostSide:
         shapes_need = f".{listed}" * ("Values" in names.identifiers(rule))
         shapes = [f'"{name}_shapes.h"']
         return {
-            f"op_host/{name}_host_support.h": support_text.header(
+            f"op_host/{name}_host_support.h": framing.header(
                 f"{name}_host_support.h",
                 "Thin wrappers around the contexts of shape inference and tiling.",
-                [*(f"<{each}>" for each in _STANDARD), *_INCLUDES],
+                [*(f"<{each}>" for each in _STANDARD.split()), *_INCLUDES],
                 namespace,
                 support,
             ),
-            f"op_host/{name}_shapes.h": support_text.header(
+            f"op_host/{name}_shapes.h": framing.header(
                 f"{name}_shapes.h",
                 "What the operator accepts, and the shapes of its outputs.",
                 [f'"{name}_host_support.h"', f'"../op_kernel/{name}_tiling_data.h"'],
                 namespace,
                 rule,
             ),
-            f"op_host/{name}_infershape.cpp": support_text.source(shapes, namespace, inference)
+            f"op_host/{name}_infershape.cpp": framing.source(shapes, namespace, inference)
             + _registered(
                 "ops",
                 "",
@@ -126,7 +127,7 @@ class HostSide:
                 f".InferDataType({namespace}::InferDtypes)",
                 shapes_need,
             ),
-            f"op_host/{name}_tiling.cpp": support_text.source(
+            f"op_host/{name}_tiling.cpp": framing.source(
                 [*shapes, f'"../op_kernel/{name}_tiling_key.h"'],
                 namespace,
                 tiling,
@@ -169,7 +170,7 @@ class HostSide:
         )
 
     def _attribute(self, index: int, attribute: Attribute) -> str:
-        kind, scope, type_ = ATTRIBUTES[attribute.type][0], self._scope, self._type(attribute)
+        kind, scope, type_ = ATTRIBUTES[attribute.type].op_def, self._scope, self._type(attribute)
         getters = {
             "String": "GetStr",
             "ListBool": "GetAttrPointer<gert::TypedContinuousVector<bool>>",
@@ -199,10 +200,9 @@ class HostSide:
         call = Line(f"const auto shapes = {self._shapes};")
         whole = Value("shapes", type_)
         parts = [whole] if len(outputs) == 1 else containers.parts(scope, whole, len(outputs))
-        wrappers = {Presence.OPTIONAL: "optional", Presence.DYNAMIC: "array"}
         found = []
         for port, part in zip(outputs, parts, strict=True):
-            kind = wrappers.get(port.presence)
+            kind = _WRAPPERS.get(port.presence)
             is_plain = not kind or (kind == "optional" and part.type.kind != kind)
             found.append(
                 containers.convert(scope, part, _SHAPE if is_plain else CType(str(kind), (_SHAPE,)))
@@ -235,7 +235,7 @@ class HostSide:
             tests = [f"{shape.atom}.has_value()"] * (shape.type.kind == "optional")
             tests += [f"{count} > 0"] * (port.presence is Presence.OPTIONAL)
             body.append(Block(f"if ({' && '.join(tests)})", [line]) if tests else line)
-        return support_text.guarded("InferShapes(gert::InferShapeContext* context)", body)
+        return framing.guarded("InferShapes(gert::InferShapeContext* context)", body)
 
     def _plan_launch(self, waits_for_all: bool, needs_workspace: bool) -> str:
         call, results = self._results()
@@ -254,7 +254,6 @@ class HostSide:
         )
         axes = [self._axis(axis) for axis in self.spec.keys.axes if axis.source]
         reserved = "platform.GetLibApiWorkSpaceSize()" if waits_for_all or needs_workspace else "0"
-        takes_host = any("host" in names.identifiers(plan.code) for plan in self._plans)
         platform = 'platform(&Given(context->GetPlatformInfo(), "the platform"))'
         body: list[Node] = [
             Line("const Arguments args = ReadArguments(context);"),
@@ -263,7 +262,7 @@ class HostSide:
             Line(),
             *[Line(f"const platform_ascendc::PlatformAscendC {platform};")]
             * ("platform" in host + reserved),
-            *[Line(f"const Host host{{{host}}};")] * takes_host,
+            *[Line(f"const Host host{{{host}}};")] * self._takes_host,
             Line(f"const Call call{{{', '.join(['context', *axes])}}};"),
             Line(f"{'const ' * (len(self._plans) == 1)}Plan plan = {self._plans[0]};"),
             *(
@@ -274,7 +273,7 @@ class HostSide:
             *[Line("context->SetScheduleMode(1);", "the cores wait for one another")]
             * waits_for_all,
         ]
-        return support_text.guarded("PlanLaunch(gert::TilingContext* context)", body)
+        return framing.guarded("PlanLaunch(gert::TilingContext* context)", body)
 
     def _host_field(self, name: str) -> str:
         if HOST_FIELDS[name]:
@@ -286,7 +285,7 @@ class HostSide:
         return f"{test} ? {limits[3510]} : {limits[2201]}"
 
     def _host(self) -> str:
-        if not any("host" in names.identifiers(plan.code) for plan in self._plans):
+        if not self._takes_host:
             return ""
         symbol = self._shared.lang("Host")
         assert symbol and isinstance(symbol.node, ast.ClassDef)
@@ -344,4 +343,4 @@ static ge::graphStatus ParseForOP(gert::TilingParseContext*)
 
 def _registered(namespace: str, before: str, *chain: str) -> str:
     registration = f"\n{text.INDENT}".join(filter(None, chain)) + ";"
-    return f"\n{support_text.within(namespace, text.paragraphs(before, registration))}\n"
+    return f"\n{framing.within(namespace, text.paragraphs(before, registration))}\n"

@@ -25,12 +25,11 @@ from opkit.emit.cpp.values import (
     folded,
     made_from,
 )
-from opkit.emit.literals import cpp_string
+from opkit.emit.literals import cpp_string, ge_dtype
 from opkit.portable.constants import VARIES
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import Axis
 from opkit.spec.layouts import Layout
-from opkit.spec.operator import OpSpec
 
 DTYPE, LAYOUT, PLAN = CType("dtype"), CType("layout"), CType("Plan")
 SHAPE = CType("array", (COUNT,), form="Shape")
@@ -63,10 +62,10 @@ HOST_FIELDS = {
 class HostLibrary:
     on_device = False
     qualifiers = "inline"
-    ambient = "const Call& call"
+    implicit = "const Call& call"
 
-    def __init__(self, spec: OpSpec, keys: Keys) -> None:
-        self._spec, self._keys = spec, keys
+    def __init__(self, keys: Keys) -> None:
+        self._spec, self._keys = keys.spec, keys
         self.host_fields: set[str] = set()
 
     def spell(self, type_: CType) -> str:
@@ -74,7 +73,7 @@ class HostLibrary:
 
     def constant(self, value: Any) -> Value:
         if isinstance(value, DType):
-            return Value(f"ge::DT_{value.vendor_name}", DTYPE, constant=value)
+            return Value(ge_dtype(value), DTYPE, constant=value)
         if isinstance(value, Layout):
             return Value(f"ge::FORMAT_{value}", LAYOUT, constant=value)
         if not isinstance(value, str):
@@ -90,7 +89,7 @@ class HostLibrary:
             least = _LEAST_MEMORY if name in ("ub_size", "l1_size") else 1
             return made_from(f"{reach}{name}", INT.at_least(least), owner, pure=False)
         if kind in ("Tensor", "Output") and name in _FIELDS:
-            return replace(made_from(f"{reach}{name}", _FIELDS[name], owner), is_fresh=True)
+            return made_from(f"{reach}{name}", _FIELDS[name], owner)._replace(is_fresh=True)
         if kind == "Tensor" and name in _METHODS:
             return made_from(f"{reach}{_METHODS[name]}()", COUNT, owner, pure=False)
         if kind == "Tensor" and name == "values":
@@ -111,7 +110,7 @@ class HostLibrary:
     def _of_dtype(self, scope: Scope, dtype: Value, name: str) -> Value | None:
         if name in ("size", "bits"):
             size = called(f"{name.title()}Of", INT.at_least(1), dtype)
-            return folded(replace(size, is_static=False), operator.attrgetter(name), dtype)
+            return folded(size._replace(is_static=False), operator.attrgetter(name), dtype)
         if name in ("is_float", "is_integer"):
             return made_from(f"Is{name[3:].title()}({dtype})", BOOL, dtype, pure=False)
         return None
@@ -123,7 +122,7 @@ class HostLibrary:
         match name:
             case "host.require":
                 parts = [arguments["condition"], *_pieces(scope, arguments["message"])]
-                return replace(called("Require", NONE, *parts), effect=Effect.READS)
+                return called("Require", NONE, *parts)._replace(effect=Effect.READS)
             case "host.Decline":
                 return called("Decline", PLAN, *_pieces(scope, arguments["reason"]))
             case "host.Key":
@@ -134,21 +133,21 @@ class HostLibrary:
                 f"a plan that holds {tiling.type}", "give it a struct that a variant binds"
             )
         key = self._key(scope, {}) if key.type.kind == "none" else containers.content(scope, key)
-        buffer = f"{scope.ambient()}.context->GetTilingData<{scope.spell(tiling.type)}>()"
+        buffer = f"{scope.implicit()}.context->GetTilingData<{scope.spell(tiling.type)}>()"
         parts = [Value(buffer, NONE), tiling, arguments["cores"], key]
         parts += [arguments["workspace"]] * ("workspace" in given)
-        return replace(called("Plan", PLAN, *parts), effect=Effect.READS)
+        return called("Plan", PLAN, *parts)._replace(effect=Effect.READS)
 
     def _key(self, scope: Scope, chosen: Arguments) -> Value:
         if reason := self._spec.keys.why_not_chosen(chosen):
             scope.refuse(f"this key, where {reason},", "make Key(...) and op.toml agree")
         parts = [
-            Value(f"{scope.ambient()}.{self._keys.names[axis.name]}", INT)
+            Value(f"{scope.implicit()}.{self._keys.names[axis.name]}", INT)
             if axis.source
             else self._chosen(scope, axis, chosen.get(axis.name) or arithmetic.literal(scope, 0))
             for axis in self._keys.axes
         ]
-        return replace(called("GET_TPL_TILING_KEY", CType("Key"), *parts), is_static=False)
+        return called("GET_TPL_TILING_KEY", CType("Key"), *parts)._replace(is_static=False)
 
     def _chosen(self, scope: Scope, axis: Axis, value: Value, is_arm: bool = False) -> Value:
         """The macro takes a list of uint64_t, to which only constants convert by themselves."""

@@ -18,7 +18,7 @@ from opkit.device.sync import EVENTS
 from opkit.device.table import CPP_ONLY, INSTRUCTIONS, ROUNDINGS
 from opkit.emit.ascendc import support_text
 from opkit.emit.cpp import arithmetic, containers, text
-from opkit.emit.cpp.scope import Scope, is_decided
+from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Block, Line
 from opkit.emit.cpp.unit import Arguments
 from opkit.emit.cpp.values import NUMBERS, Element, Precedence, Value
@@ -119,7 +119,7 @@ def _mmad(call: _Patterns) -> str:
     biased = "{call}({dst}, {a}, {b}, {bias:content}, ProductSizes<{a:dtype}>({m}, {k}, {n}, true))"
     scope = call.scope
     present = containers.is_present(scope, call.arguments["bias"])
-    if is_decided(present):
+    if present.is_decided:
         return biased if present.constant else plain
     head = f"if {'constexpr ' * present.is_static}({present})"
     scope.compiled |= {present.code}

@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
-from opkit.emit.ascendc import instructions, support_text
-from opkit.emit.ascendc.kernel_library import KernelLibrary, element_of, type_name
+from opkit.emit.ascendc import framing, instructions, support_text
+from opkit.emit.ascendc.kernel_library import KernelLibrary, element_of
 from opkit.emit.ascendc.keys import Keys
 from opkit.emit.cpp import arithmetic, names, text
 from opkit.emit.cpp.functions import Function, translate
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.emit.cpp.unit import Shared, Unit
 from opkit.emit.cpp.values import BOOL, INT, CType, Element, Known, Precedence, Value
-from opkit.portable.modules import Module, Symbol
+from opkit.emit.literals import cpp_type
+from opkit.portable.modules import Module, Symbol, nodes_in
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import Axes, Axis, AxisValue
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, Variant
@@ -31,7 +32,7 @@ def support_source() -> str:
 
 
 class KernelSide:
-    """One translation of it."""
+    """One pass over the kernels, and the files that it gives."""
 
     def __init__(self, shared: Shared, keys: Keys, module: Module, structs: list[Symbol]) -> None:
         self.spec: OpSpec = keys.spec
@@ -95,7 +96,7 @@ class KernelSide:
         """CANN compiles every key for every dtype, even those that the dtype rules out."""
         for axis in self.spec.keys.axes:
             if axis.source and axis.source.property == "size":
-                macro = _macro(self._like(axis.source.tensor, self.spec.signatures))
+                macro = _macro(self._first_alike(axis.source.tensor, self.spec.signatures))
                 if macro in names.identifiers(call):
                     code = f"{self._keys.names[axis.name]} == sizeof({macro})"
                     yield Value(code, BOOL, Precedence.EQUALITY)
@@ -107,7 +108,7 @@ class KernelSide:
             element = element_of(*dtypes) if len(dtypes) == 1 else Element(name, dtypes)
             if axis.source and len(dtypes) > 1:  # so that it is seen to be that tensor's
                 element = Element(
-                    _macro(self._like(axis.source.tensor, self.spec.signatures)), dtypes
+                    _macro(self._first_alike(axis.source.tensor, self.spec.signatures)), dtypes
                 )
             return Value(element.code, CType("dtype", element=element), is_static=True)
         if words := frozenset(each for each in values if isinstance(each, str)):
@@ -123,7 +124,7 @@ class KernelSide:
             if isinstance(value, bool):
                 return name if value else arithmetic.negated(name)
             if isinstance(value, DType):
-                return Value(f"AscendC::Std::is_same_v<{name}, {type_name(value)}>", BOOL)
+                return Value(f"AscendC::Std::is_same_v<{name}, {cpp_type(value)}>", BOOL)
             constant = (
                 arithmetic.literal(scope, value)
                 if isinstance(value, int)
@@ -133,7 +134,7 @@ class KernelSide:
 
         return reduce(lambda a, b: arithmetic.logical(False, a, b), map(test, values))
 
-    def _like(self, tensor: str, signatures: Sequence[Signature]) -> str:
+    def _first_alike(self, tensor: str, signatures: Sequence[Signature]) -> str:
         """The first tensor that always has the same dtype. A required one comes before others."""
         ports = sorted(self.spec.ports, key=lambda port: port.presence is Presence.OPTIONAL)
         return next(
@@ -144,7 +145,7 @@ class KernelSide:
 
     def _tensor(self, port: Port, kernel: Symbol, signatures: list[Signature]) -> Value:
         dtypes = frozenset(each.types[port.name].dtype for each in signatures)
-        element = Element(_macro(self._like(port.name, signatures)), dtypes)
+        element = Element(_macro(self._first_alike(port.name, signatures)), dtypes)
         if _is_only_viewed(kernel, self.spec.ports.index(port) + 1):
             element = element_of(DType.u8)
         elif len(dtypes) == 1:
@@ -188,15 +189,15 @@ class KernelSide:
         ]
         own = [f'"{name}_{part}.h"' for part in ("kernel_support", "tiling_data", "tiling_key")]
         return {
-            f"op_kernel/{name}.cpp": support_text.source([f'"{name}_kernels.h"'], "", entry),
-            f"op_kernel/{name}_kernels.h": support_text.header(
+            f"op_kernel/{name}.cpp": framing.source([f'"{name}_kernels.h"'], "", entry),
+            f"op_kernel/{name}_kernels.h": framing.header(
                 f"{name}_kernels.h",
                 ast.get_docstring(self._module.tree) or "",
                 own,
                 self.namespace,
                 text.paragraphs("\n".join(words), kernels),
             ),
-            f"op_kernel/{name}_kernel_support.h": support_text.header(
+            f"op_kernel/{name}_kernel_support.h": framing.header(
                 f"{name}_kernel_support.h",
                 "Thin wrappers around Ascend C, in which lengths count elements.",
                 includes,
@@ -239,13 +240,13 @@ class KernelSide:
         entry = text.function(
             text.comment_lines(self.spec.summary), [f"template <{template}>", head], body + dispatch
         )
-        return text.paragraphs(*self._stand_ins(mentioned), entry)
+        return text.paragraphs(*self._default_dtypes(mentioned), entry)
 
-    def _stand_ins(self, mentioned: set[str]) -> Iterator[str]:
+    def _default_dtypes(self, mentioned: set[str]) -> Iterator[str]:
         """A build that lacks an optional tensor defines no dtype for it."""
         for port in self.spec.ports:
             if port.presence is Presence.OPTIONAL and (macro := _macro(port.name)) in mentioned:
-                any_type = type_name(self.spec.dtypes_of(port.name)[0])
+                any_type = cpp_type(self.spec.dtypes_of(port.name)[0])
                 yield f"#ifndef {macro}\n#define {macro} {any_type}\n#endif"
 
 
@@ -264,6 +265,6 @@ def _is_only_viewed(kernel: Symbol, position: int) -> bool:
     """Whether a kernel has no use for a tensor's own dtype, which the SoC may lack."""
     assert isinstance(kernel.node, ast.FunctionDef)
     name = [*kernel.node.args.posonlyargs, *kernel.node.args.args][position].arg
-    nodes = list(ast.walk(kernel.node))
+    nodes = nodes_in(kernel.node)
     views = {n.value for n in nodes if isinstance(n, ast.Attribute) and n.attr == "view"}
     return all(n in views for n in nodes if isinstance(n, ast.Name) and n.id == name)

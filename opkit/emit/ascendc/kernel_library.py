@@ -15,7 +15,7 @@ from opkit.emit.ascendc import instructions
 from opkit.emit.ascendc.instructions import QUEUES
 from opkit.emit.ascendc.keys import Keys
 from opkit.emit.cpp import arithmetic, containers, names
-from opkit.emit.cpp.scope import Scope, is_decided, truth
+from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Block, Line
 from opkit.emit.cpp.unit import Arguments
 from opkit.emit.cpp.values import (
@@ -32,20 +32,13 @@ from opkit.emit.cpp.values import (
     called,
     folded,
     made_from,
+    truth,
 )
+from opkit.emit.literals import cpp_type
 from opkit.portable.constants import VARIES
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 
-_TYPES = {
-    DType.f16: "half",
-    DType.bf16: "bfloat16_t",
-    DType.f32: "float",
-    DType.f64: "double",
-    DType.bool: "bool",
-    DType.c32: "complex32",
-    DType.c64: "complex64",
-}
 _CLASSES = {"Local": "LocalTensor", "Global": "GlobalTensor", "number": "Scalar"}
 _PLAIN = {
     "str": "uint32_t",
@@ -63,18 +56,14 @@ _OWN = (
 _MOST_BUFFERS = 8
 
 
-def type_name(dtype: DType) -> str:
-    return _TYPES.get(dtype) or next((n for n in dtype.spellings if n.endswith("_t")), f"{dtype}_t")
-
-
 def element_of(dtype: DType) -> Element:
-    return Element(type_name(dtype), frozenset({dtype}))
+    return Element(cpp_type(dtype), frozenset({dtype}))
 
 
 class KernelLibrary:
     on_device = True
     qualifiers = "__aicore__ inline"
-    ambient = ""
+    implicit = ""
 
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
@@ -98,7 +87,7 @@ class KernelLibrary:
 
     def constant(self, value: Any) -> Value:
         if isinstance(value, DType):
-            code, type_ = type_name(value), CType("dtype", element=element_of(value))
+            code, type_ = cpp_type(value), CType("dtype", element=element_of(value))
         elif isinstance(value, Layout):
             code, type_ = f"FORMAT_{value}", CType("layout")
         elif isinstance(value, Pipe):
@@ -139,7 +128,7 @@ class KernelLibrary:
             passed = [value for key, value in arguments.items() if key != "self"]
             if method in QUEUES:
                 return self._queue(scope, QUEUES[method][0], arguments, "buffers" in given)
-            return _special(scope, method, owner, passed, given)
+            return _own_call(scope, method, owner, passed, given)
         code = instructions.spell_call(scope, name, arguments, given)
         type_ = NONE
         if owner and owner.type.kind == "Queue":
@@ -154,8 +143,8 @@ class KernelLibrary:
         self.buffers[alias] = max(self.buffers.get(alias, 1), most)
         type_ = CType("Queue", element=arguments["dtype"].type.element, form=alias)
         passed = [arguments["self"], arguments["n"], *[buffers] * has_buffers]
-        return replace(
-            called(scope.spell(type_), type_, *passed), effect=Effect.WRITES, is_fresh=True
+        return called(scope.spell(type_), type_, *passed)._replace(
+            effect=Effect.WRITES, is_fresh=True
         )
 
     def depth(self, alias: str) -> int:
@@ -164,7 +153,7 @@ class KernelLibrary:
         return self.buffers.get(alias, 1) if is_any or alias in self.enqueued else 1
 
 
-def _special(
+def _own_call(
     scope: Scope, method: str, owner: Value | None, passed: list[Value], given: Collection[str]
 ) -> Value:
     first = passed[0]
@@ -172,9 +161,9 @@ def _special(
         case "Repeats":
             count = 1 + max(map(Repeats._fields.index, given))
             code = f"Repeats{{{', '.join(map(str, passed[:count]))}}}"
-            return replace(made_from(code, CType("Repeats"), *passed), is_fresh=True)
+            return made_from(code, CType("Repeats"), *passed)._replace(is_fresh=True)
         case "require":
-            if not (is_decided(first) and first.constant):
+            if not (first.is_decided and first.constant):
                 scope.emit(Block(f"if ({arithmetic.negated(first)})", [Line("Trap();")]))
             return Value("", NONE)
         case "share":
@@ -194,7 +183,7 @@ def _special(
         return _element(scope, owner, first)
     type_ = replace(owner.type, element=first.type.element)
     if scope.is_same(owner.type, type_):
-        return replace(owner, type=type_)
+        return owner._replace(type=type_)
     scope.unit.features |= {"ViewsGlobal"} if type_.kind == "Global" else set()
     return called(f"View<{first}>", type_, owner)
 
@@ -214,11 +203,11 @@ def _element(scope: Scope, tensor: Value, index: Value) -> Value:
         max(Effect.READS, tensor.effect, index.effect),
     )
     stored = Value(code, CType("element", element=element), effect=effect)
-    if any(each is DType.f64 or each.kind == "complex" for each in element.choices):
-        return stored  # the scalar unit can only pass it on
+    if any(each in (DType.f64, DType.u64) or each.kind == "complex" for each in element.choices):
+        return stored  # neither float nor int64_t holds it, so it can only be passed on
     kinds = {"float" if each.is_float else "int" for each in element.choices}
     kind = kinds.pop() if len(kinds) == 1 else "number"
-    is_unsigned = all(each.kind in ("uint", "bool") and each.size < 8 for each in element.choices)
+    is_unsigned = all(each.kind in ("uint", "bool") for each in element.choices)
     known = Known(
         0 if is_unsigned else None, origin=Origin.EXACT if kind == "int" else Origin.DEVICE
     )
@@ -244,7 +233,7 @@ def _of_dtype(scope: Scope, dtype: Value, name: str) -> Value | None:
     if name not in ("is_float", "is_integer"):
         return None
     tests = [
-        Value(f"Std::is_same_v<{dtype}, {type_name(each)}>", BOOL, is_static=True)
+        Value(f"Std::is_same_v<{dtype}, {cpp_type(each)}>", BOOL, is_static=True)
         for each in DType
         if each in choices and get(each)
     ]

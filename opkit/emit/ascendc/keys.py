@@ -23,7 +23,7 @@ class Keys:
         """An operator with one key still has a template key, so that it binds its struct."""
         self.names = names.all_unique((axis.name for axis in self.axes), reserved)
         self.macros: dict[str, str] = {}
-        """Of each word that an axis takes. It stands for the word's position here."""
+        """The macro for each word that an axis takes. Its value is its position in this dict."""
         for axis in self.axes:
             words = [value for value in axis.values if isinstance(value, str)]
             if 0 < len(words) < len(axis.values):
@@ -36,13 +36,14 @@ class Keys:
                     name += "X"
                 self.macros.setdefault(word, name)
         self.variants: list[tuple[Variant, list[Axes]]] = []
+        """Those that have keys, each with its keys."""
+        entries = Table(spec, {}).entries.values()
         for variant in spec.variants:
-            entries = Table(spec, {}).entries.values()
             if keys := [e.axes or {only.name: 0} for e in entries if e.variant is variant]:
                 self.variants.append((variant, keys))
 
     def signatures(self, keys: list[Axes]) -> list[Signature]:
-        """Those that can have one of some keys."""
+        """The signatures that can be launched with any of these keys."""
         fixed = ((each, self.spec.fixed_axes(each).items()) for each in self.spec.signatures)
         return [each for each, axes in fixed if any(axes <= key.items() for key in keys)]
 

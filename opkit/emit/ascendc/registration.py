@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from textwrap import fill
-from typing import Any
+from typing import Any, NamedTuple
 
 from opkit.emit.ascendc.ttk import files_for_tests
 from opkit.emit.cpp.names import legal
-from opkit.emit.literals import cpp_value
+from opkit.emit.cpp.text import WIDTH
+from opkit.emit.literals import cpp_value, ge_dtype
 from opkit.emit.rendering import refuse, render
 from opkit.readers.cann.layout import snake_case
 from opkit.spec.attributes import Attribute, plain_value
@@ -19,17 +20,24 @@ from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType
 
-_WIDTH = 120  # the vendor's
-ATTRIBUTES = {  # in an OpDef or a prototype, in a binary config, and in a README
-    "int": ("Int", "int", "INT64"),
-    "float": ("Float", "float", "FLOAT"),
-    "bool": ("Bool", "bool", "BOOL"),
-    "str": ("String", "string", "STRING"),
-    "list[int]": ("ListInt", "list_int", "LIST_INT"),
-    "list[float]": ("ListFloat", "list_float", "LIST_FLOAT"),
-    "list[bool]": ("ListBool", "list_bool", "LIST_BOOL"),
+
+class Spellings(NamedTuple):
+    """Of an attribute's type."""
+
+    op_def: str
+    binary_config: str
+    readme: str
+
+
+ATTRIBUTES = {
+    "int": Spellings("Int", "int", "INT64"),
+    "float": Spellings("Float", "float", "FLOAT"),
+    "bool": Spellings("Bool", "bool", "BOOL"),
+    "str": Spellings("String", "string", "STRING"),
+    "list[int]": Spellings("ListInt", "list_int", "LIST_INT"),
+    "list[float]": Spellings("ListFloat", "list_float", "LIST_FLOAT"),
+    "list[bool]": Spellings("ListBool", "list_bool", "LIST_BOOL"),
 }
-_GRAPH_NAMES = {DType.f32: "FLOAT", DType.f64: "DOUBLE", DType.bf16: "BF16"}
 _NO_LAYOUTS = (Layout.ALL, Layout.NULL, Layout.RESERVED)
 
 
@@ -44,11 +52,10 @@ def files(spec: OpSpec, folder: Path) -> dict[str, str]:
     names = {
         "spec": spec,
         "groups": groups,
-        "dtype_name": dtype_name,
         "dtypes": _dtypes,
         "formats": _formats,
         "every_dtype": lambda port, prefix: [
-            prefix + dtype_name(dtype) for dtype in spec.dtypes_of(port.name)
+            prefix + dtype.vendor_name for dtype in spec.dtypes_of(port.name)
         ],
         "cpp_value": cpp_value,
         "plain_value": plain_value,
@@ -91,13 +98,8 @@ def _require_registrable(spec: OpSpec) -> None:
                 refuse(signature.location, message, "name a real layout, such as ND")
 
 
-def dtype_name(dtype: DType) -> str:
-    """What follows `DT_`."""
-    return _GRAPH_NAMES.get(dtype) or dtype.spellings[0].upper()
-
-
 def _dtypes(signatures: Sequence[Signature], port: Port) -> list[str]:
-    return [f"ge::DT_{dtype_name(each.types[port.name].dtype)}" for each in signatures]
+    return [ge_dtype(each.types[port.name].dtype) for each in signatures]
 
 
 def _formats(signatures: Sequence[Signature], port: Port, prefix: str = "ge::FORMAT_") -> list[str]:
@@ -108,9 +110,9 @@ def _braced(start: str, items: Iterable[str], end: str, indent: int) -> str:
     """A call with a list, wrapped under its first item."""
     return fill(
         f"{start}{{{', '.join(items)}}}{end}",
-        _WIDTH,
+        WIDTH,
         initial_indent=" " * indent,
-        subsequent_indent=" " * min(indent + len(start) + 1, _WIDTH // 2),
+        subsequent_indent=" " * min(indent + len(start) + 1, WIDTH // 2),
         break_long_words=False,
     ).lstrip()
 
@@ -153,4 +155,8 @@ def _tensor(port: Port, index: int, type_: TensorType) -> Any:
 
 def _attribute(attribute: Attribute) -> dict[str, Any]:
     """With no value, one binary serves every value."""
-    return {"name": attribute.name, "dtype": ATTRIBUTES[attribute.type][1], "value": None}
+    return {
+        "name": attribute.name,
+        "dtype": ATTRIBUTES[attribute.type].binary_config,
+        "value": None,
+    }

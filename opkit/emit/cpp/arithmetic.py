@@ -13,9 +13,9 @@ from collections.abc import Callable
 from ctypes import c_float
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
-from opkit.emit.cpp.scope import Scope, truth
+from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.values import (
     BOOL,
     COUNT,
@@ -23,7 +23,6 @@ from opkit.emit.cpp.values import (
     INT,
     NUMBERS,
     CType,
-    Effect,
     Known,
     Origin,
     Precedence,
@@ -31,36 +30,30 @@ from opkit.emit.cpp.values import (
     called,
     folded,
     made_from,
+    truth,
 )
 from opkit.emit.literals import cpp_value
-from opkit.portable.constants import VARIES
+from opkit.portable.constants import OPERATORS, VARIES
 from opkit.spec.dtypes import DType
 
-
-class _Operator(NamedTuple):
-    symbol: str
-    precedence: Precedence
-    apply: Callable[[Any, Any], Any]
-
-
-_OPERATORS: dict[type[ast.AST], _Operator] = {
-    ast.Add: _Operator("+", Precedence.SUM, operator.add),
-    ast.Sub: _Operator("-", Precedence.SUM, operator.sub),
-    ast.Mult: _Operator("*", Precedence.PRODUCT, operator.mul),
-    ast.Div: _Operator("/", Precedence.PRODUCT, operator.truediv),
-    ast.FloorDiv: _Operator("/", Precedence.PRODUCT, operator.floordiv),
-    ast.Mod: _Operator("%", Precedence.PRODUCT, operator.mod),
-    ast.LShift: _Operator("<<", Precedence.SHIFT, lambda a, b: a << min(b, 128)),
-    ast.RShift: _Operator(">>", Precedence.SHIFT, operator.rshift),
-    ast.BitAnd: _Operator("&", Precedence.BIT_AND, operator.and_),
-    ast.BitOr: _Operator("|", Precedence.BIT_OR, operator.or_),
-    ast.BitXor: _Operator("^", Precedence.BIT_XOR, operator.xor),
-    ast.Eq: _Operator("==", Precedence.EQUALITY, operator.eq),
-    ast.NotEq: _Operator("!=", Precedence.EQUALITY, operator.ne),
-    ast.Lt: _Operator("<", Precedence.ORDER, operator.lt),
-    ast.LtE: _Operator("<=", Precedence.ORDER, operator.le),
-    ast.Gt: _Operator(">", Precedence.ORDER, operator.gt),
-    ast.GtE: _Operator(">=", Precedence.ORDER, operator.ge),
+_SPELLINGS: dict[type[ast.AST], tuple[str, Precedence]] = {
+    ast.Add: ("+", Precedence.SUM),
+    ast.Sub: ("-", Precedence.SUM),
+    ast.Mult: ("*", Precedence.PRODUCT),
+    ast.Div: ("/", Precedence.PRODUCT),
+    ast.FloorDiv: ("/", Precedence.PRODUCT),
+    ast.Mod: ("%", Precedence.PRODUCT),
+    ast.LShift: ("<<", Precedence.SHIFT),
+    ast.RShift: (">>", Precedence.SHIFT),
+    ast.BitAnd: ("&", Precedence.BIT_AND),
+    ast.BitOr: ("|", Precedence.BIT_OR),
+    ast.BitXor: ("^", Precedence.BIT_XOR),
+    ast.Eq: ("==", Precedence.EQUALITY),
+    ast.NotEq: ("!=", Precedence.EQUALITY),
+    ast.Lt: ("<", Precedence.ORDER),
+    ast.LtE: ("<=", Precedence.ORDER),
+    ast.Gt: (">", Precedence.ORDER),
+    ast.GtE: (">=", Precedence.ORDER),
 }
 _HELPERS: dict[type[ast.AST], str] = {
     ast.FloorDiv: "FloorDiv",
@@ -99,11 +92,11 @@ def _float(origin: Origin) -> CType:
 
 
 def _require_int64(scope: Scope, value: object) -> None:
-    if type(value) is int and not _fits(value, DType.i64):
+    if type(value) is int and not fits(value, DType.i64):
         scope.refuse(f"{value:,}, which does not fit in 64 bits,", "ints are int64")
 
 
-def _fits(value: object, dtype: DType) -> bool:
+def fits(value: object, dtype: DType) -> bool:
     return isinstance(value, int) and dtype.limits[0] <= value <= dtype.limits[1]
 
 
@@ -116,7 +109,7 @@ def as_int(scope: Scope, value: Value) -> Value:
     if value.type.kind == "int" and not value.is_narrow:
         return value
     if value.type.kind == "int" and value.code.isdigit():
-        return replace(value, code=f"int64_t{{{value}}}", is_narrow=False)
+        return value._replace(code=f"int64_t{{{value}}}", is_narrow=False)
     if value.type.kind in ("int", "bool"):
         return cast("int64_t", INT.at_least(value.least), value, int)
     if value.constant is not VARIES and math.isfinite(value.constant):
@@ -139,7 +132,7 @@ def as_float(scope: Scope, value: Value) -> Value:
 def plain_float(scope: Scope, value: Value) -> Value:
     """`float()`, after which the model too computes in double."""
     value = as_float(scope, value)
-    return replace(value, type=FLOAT) if value.type.known.origin is Origin.DEVICE else value
+    return value._replace(type=FLOAT) if value.type.known.origin is Origin.DEVICE else value
 
 
 def _require_exact(scope: Scope, *operands: Value) -> None:
@@ -164,14 +157,24 @@ def infix(a: Value, symbol: str, b: Value, precedence: Precedence, type_: CType)
             Precedence.EQUALITY,
         )
     result = made_from(f"{a.at(left)} {symbol} {b.at(right)}", type_, a, b, precedence=precedence)
-    return replace(result, sides=(a, symbol, b)) if type_.kind in NUMBERS[1:] else result
+    return result._replace(sides=(a, symbol, b)) if type_.kind in NUMBERS[1:] else result
+
+
+def non_zero(scope: Scope, value: Value) -> Value:
+    """A divisor or a step. Python raises on 0, where C++ would crash, hang or go on."""
+    if scope.on_device or (value.least or 0) > 0 or value.constant not in (VARIES, 0):
+        return value
+    type_ = value.type.at_least(1) if value.is_count else value.type
+    return called("NonZero", type_, value)._replace(is_static=False, is_narrow=value.is_narrow)
 
 
 def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
+    if kind in (ast.Div, ast.FloorDiv, ast.Mod):
+        b = non_zero(scope, b)
     widest = max(a.type.kind, b.type.kind, key=NUMBERS.index)
     if widest == "float" or kind is ast.Div:
         return _on_floats(scope, kind, as_float(scope, a), as_float(scope, b))
-    symbol, precedence, apply = _OPERATORS[kind]
+    (symbol, precedence), apply = _SPELLINGS[kind], OPERATORS[kind]
     if widest == "bool" and symbol in "&|^":
         return _on_bools(scope, kind, a, b)
     if widest == "number":
@@ -188,9 +191,9 @@ def binary(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     if kind in _HELPERS and not _is_as_in_cpp(kind, a, b):
         return folded(called(_HELPERS[kind], type_, a, b), apply, a, b)
     is_narrow = _is_narrow(a) and (precedence is Precedence.SHIFT or _is_narrow(b))
-    if is_narrow and (precedence is Precedence.SHIFT or not _fits(constant, DType.i32)):
+    if is_narrow and (precedence is Precedence.SHIFT or not fits(constant, DType.i32)):
         a, is_narrow = as_int(scope, a), False
-    result = replace(infix(a, symbol, b, precedence, type_), is_narrow=is_narrow)
+    result = infix(a, symbol, b, precedence, type_)._replace(is_narrow=is_narrow)
     return folded(result, apply, a, b)
 
 
@@ -198,9 +201,9 @@ def _on_bools(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     """`&`, `|` and `^` give a bool, where C++ gives an int."""
     if kind is ast.BitXor:
         return compare(scope, ast.NotEq, a, b)
-    if b.effect is Effect.PURE:
+    if b.is_pure:
         return logical(kind is ast.BitAnd, a, b)
-    symbol, precedence, _ = _OPERATORS[kind]
+    symbol, precedence = _SPELLINGS[kind]
     return cast("bool", BOOL, infix(a, symbol, b, precedence, INT), bool)
 
 
@@ -237,7 +240,7 @@ def _least(kind: type[ast.AST], a: Value, b: Value) -> int | None:
 
 
 def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
-    symbol, precedence, apply = _OPERATORS[kind]
+    (symbol, precedence), apply = _SPELLINGS[kind], OPERATORS[kind]
     rounds_down = kind in (ast.FloorDiv, ast.Mod)
     if precedence not in (Precedence.SUM, Precedence.PRODUCT) or (rounds_down and scope.on_device):
         scope.refuse("this operator on a float", "convert it with `int` first")
@@ -247,20 +250,20 @@ def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
     result = folded(infix(a, symbol, b, precedence, _float(max(origin, Origin.LOOSE))), apply, a, b)
     if result.constant is not VARIES and scope.on_device:
         whole = literal(scope, result.constant)
-        return whole if origin is Origin.LOOSE else replace(result, type=whole.type)
+        return whole if origin is Origin.LOOSE else result._replace(type=whole.type)
     _require_exact(scope, a, b)
     return result
 
 
 def compare(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
-    symbol, precedence, apply = _OPERATORS[kind]
+    (symbol, precedence), apply = _SPELLINGS[kind], OPERATORS[kind]
     if "float" in (a.type.kind, b.type.kind):
         if a.constant is not VARIES and b.constant is not VARIES:
             return truth(apply(a.constant, b.constant))
         a, b = as_float(scope, a), as_float(scope, b)
         _require_exact(scope, a, b)
     result = infix(a, symbol, b, precedence, BOOL)
-    return folded(replace(result, is_static=a.is_static and b.is_static), apply, a, b)
+    return folded(result._replace(is_static=a.is_static and b.is_static), apply, a, b)
 
 
 def unary(scope: Scope, kind: type[ast.AST], value: Value) -> Value:
@@ -272,10 +275,10 @@ def unary(scope: Scope, kind: type[ast.AST], value: Value) -> Value:
         value = as_int(scope, value)
     elif kind is ast.Invert:
         scope.refuse("`~` on a float")
-    symbol, apply = ("-", operator.neg) if kind is ast.USub else ("~", operator.invert)
+    symbol = "-" if kind is ast.USub else "~"
     type_ = value.type.at_least(None)
     result = made_from(f"{symbol}{value.atom}", type_, value, precedence=Precedence.UNARY)
-    return folded(result, apply, value)
+    return folded(result, OPERATORS[kind], value)
 
 
 def negated(test: Value) -> Value:
@@ -310,7 +313,7 @@ def extreme(scope: Scope, name: str, values: list[Value]) -> Value:
             bounds = [each.least for each in (a, b) if each.least is not None]
             known = known._replace(least=max(bounds, default=None))
         result = called(name.title(), replace(type_, known=known), a, b)
-        result = replace(result, is_narrow=a.is_narrow and b.is_narrow)
+        result = result._replace(is_narrow=a.is_narrow and b.is_narrow)
         return folded(result, min if name == "min" else max, a, b)
 
     return reduce(of_two, widest(scope, *values))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,17 +13,17 @@ from opkit.emit.cpp import arithmetic, containers, structs, text
 from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import Expressions
 from opkit.emit.cpp.names import pascal
+from opkit.emit.cpp.passes import Fact
 from opkit.emit.cpp.unit import Arguments, leftmost
-from opkit.emit.cpp.values import INT, NUMBERS, CType, Effect, Value, made_from
+from opkit.emit.cpp.values import HANDLES, INT, NUMBERS, CType, Effect, Value, made_from
 from opkit.portable.constants import VARIES
 from opkit.portable.flow import stored_names
+from opkit.portable.inference import DEBUG_CALLS
 from opkit.portable.modules import Import, Module, Symbol
 from opkit.portable.types import Parameter, bind, members, parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 
-HANDLES = ("Local", "Global", "Queue", "Core")
-"""Through these a function can change what its caller sees."""
 _ENUMS: dict[str, Any] = {"DType": DType, "Layout": Layout, "Pipe": Pipe}
 _SPECIAL = re.compile(r"[-+]?(inf|infinity|nan)", re.IGNORECASE)
 _TYPES = ("dtype", "Pipe")
@@ -34,8 +33,8 @@ class Calls(Expressions):
     def is_local(self, name: str) -> bool:
         raise NotImplementedError
 
-    def elsewhere(self, module: Module) -> Calls:
-        """The top level of a module."""
+    def top_level_of(self, module: Module) -> Calls:
+        """A scope for the constants and the defaults of a module."""
         raise NotImplementedError
 
     def result_of(self, function: Symbol, arguments: Arguments) -> CType:
@@ -61,9 +60,9 @@ class Calls(Expressions):
                 return self._constant(symbol, value)
         return None
 
-    def outside(self, module: Module, node: ast.expr, wanted: CType | None = None) -> Value:
+    def _at_top_level(self, module: Module, node: ast.expr, wanted: CType | None = None) -> Value:
         """A constant's value, or a parameter's default."""
-        scope = self.elsewhere(module)
+        scope = self.top_level_of(module)
         scope.taken = self.taken
         value = scope.value(node, wanted)
         self.emit(*scope.frames[0].nodes)
@@ -79,9 +78,9 @@ class Calls(Expressions):
         if module.trusted and type(known) is int and isinstance(node, ast.Attribute):
             value = arithmetic.literal(self, known)  # it is just passed on from within opkit
         else:
-            value = self.outside(module, node)
+            value = self._at_top_level(module, node)
         if value.type.kind not in NUMBERS or value.constant is VARIES:
-            return replace(value, is_fresh=False)
+            return value._replace(is_fresh=False)
         name, comments = self.shared.name(symbol), self.shared.comments_in(module)
         comment = comments.within(symbol.node.lineno, symbol.node.end_lineno)
         line = text.Line(f"constexpr {self.spell(value.type)} {name} = {value};", comment)
@@ -100,15 +99,11 @@ class Calls(Expressions):
         cls = self.shared.lang(owner.type.kind)
         method = members(program, cls).get(attribute) if cls else None
         if not (method and self.library.takes(name := f"{owner.type.kind}.{attribute}")):
-            self.refuse(f"`.{attribute}` of {owner.type} {self._where}")
+            self.refuse(f"`.{attribute}` of {owner.type} {self.where}")
         has_calls = sum(isinstance(inner, ast.Call) for inner in ast.walk(node)) > 1
-        if has_calls and owner.effect is not Effect.PURE:
+        if has_calls and not owner.is_pure:
             owner = self.in_variable(owner)
         return self._library_call(name, method, node, {"self": owner}, skip=1)
-
-    @property
-    def _where(self) -> str:
-        return "in a kernel" if self.on_device else "in tiling"
 
     def _call_of(self, symbol: Symbol, node: ast.Call) -> Value:
         program, module = self.unit.program, symbol.module
@@ -123,7 +118,7 @@ class Calls(Expressions):
         if program.marker(symbol) == "struct":
             return structs.build(self, symbol, self._arguments(symbol, node))
         if not isinstance(symbol.node, ast.FunctionDef) or _drives_the_model(module):
-            self.refuse(f"`{ast.unparse(node.func)}` {self._where}")
+            self.refuse(f"`{ast.unparse(node.func)}` {self.where}")
         return self.invoke(symbol, self._arguments(symbol, node))
 
     def _arguments(self, callee: Symbol, node: ast.Call, skip: int = 0) -> dict[str, Value]:
@@ -139,8 +134,8 @@ class Calls(Expressions):
         found = dict(zip(bound, values, strict=True))
         for name, _, default, _ in taken:
             if name not in found and default:
-                value = self.outside(callee.module, default, wanted[name])
-                found[name] = replace(value, is_fresh=False)  # every call gets the same list
+                value = self._at_top_level(callee.module, default, wanted[name])
+                found[name] = value._replace(is_fresh=False)  # every call gets the same list
         return {name: found[name] for name in wanted}
 
     def _library_call(
@@ -167,7 +162,7 @@ class Calls(Expressions):
                 return containers.length(self, content(self, self.in_place(items)))
             case "bool", [value]:
                 return self.condition(value)
-            case "print" | "breakpoint", _:
+            case _ if name in DEBUG_CALLS:
                 self.refuse(f"`{name}`", "take it out")
             case "range", _:
                 self.refuse("`range` outside a `for`", "loop over it where it is written")
@@ -187,13 +182,13 @@ class Calls(Expressions):
 
     def is_compile_time(self, function: Symbol, parameter: str, declared: CType) -> bool:
         """Whether a parameter is a template's. For an optional one, its presence is."""
-        if not self.on_device or self.learnt.has(function, parameter, "at run time"):
+        if not self.on_device or self.learnt.has(function, parameter, Fact.VARIES):
             return False
         if declared.kind == "optional":
             return declared.args[0].kind in HANDLES
         if declared.kind in ("int", "bool"):
             signature = (*self.signature(function).values(), self.returns(function))
-            return any(p.kind in (*HANDLES, "dtype") for each in signature for p in each.parts())
+            return any(each.holds(*HANDLES, "dtype") for each in signature)
         return declared.kind in (*_TYPES, "str", "layout")
 
     def signature(self, function: Symbol) -> dict[str, CType]:
@@ -207,7 +202,7 @@ class Calls(Expressions):
     def is_constexpr(self, function: Symbol) -> bool:
         types = (*self.signature(function).values(), self.returns(function))
         is_plain = all(each.kind in (*NUMBERS, "dtype") for each in types)
-        return self.on_device and is_plain and not self.learnt.has(function, "needs run time")
+        return self.on_device and is_plain and not self.learnt.has(function, Fact.IS_NOT_CONSTEXPR)
 
     def invoke(self, function: Symbol, arguments: Mapping[str, Value]) -> Value:
         """Call a function that is translated in its turn."""
@@ -217,26 +212,28 @@ class Calls(Expressions):
             value, constant = self._argument(function, name, declared, arguments[name])
             site[name] = self.standing_alone(value)
             self.learnt.write((key, name), value.type)
-            if is_edited := self.learnt.has(key, name, "edited"):
+            if is_edited := self.learnt.has(key, name, Fact.IS_EDITED):
                 value = self._editable(name, value, arguments)
             constants += [constant] if constant else []
-            if self.learnt.has(key, name, "used") and (not constant or declared.kind == "optional"):
+            if self.learnt.has(key, name, Fact.IS_USED) and (
+                not constant or declared.kind == "optional"
+            ):
                 passed.append(value)
-            elif value.effect is not Effect.PURE:
+            elif not value.is_pure:
                 self.emit(text.Line(f"static_cast<void>({value});"))
-            if self.learnt.has(key, name, "kept") and value.type.kind == "array":
+            if self.learnt.has(key, name, Fact.IS_ALIASED) and value.type.kind == "array":
                 containers.share(self, arguments[name])
             if is_edited:
                 self.edit(arguments[name], self.learnt.read((key, name), value.type))
-            if is_edited or any(part.kind in HANDLES for part in declared.parts()):
+            if is_edited or declared.holds(*HANDLES):
                 effect = Effect.WRITES
         if not self.is_trial:
             self.unit.sites.setdefault(function, []).append(site)
         if self.on_device and self.function and not self.is_constexpr(function):
-            self.learnt.note(self.function, "needs run time")
+            self.learnt.note(self.function, Fact.IS_NOT_CONSTEXPR)
         template = f"<{', '.join(constants)}>" if constants else ""
         type_ = self.learnt.read((key, "return"), self.returns(function))
-        if self.on_device and any(part.kind in (*HANDLES, "dtype") for part in type_.parts()):
+        if self.on_device and type_.holds(*HANDLES, "dtype"):
             type_ = self.result_of(function, site)
         if type_.kind == "dtype" and type_.element:
             alias = f"{self.alias(function)}{template}"
@@ -245,13 +242,13 @@ class Calls(Expressions):
             )
             return self.dtype(type_.element._replace(code=alias) if is_named else type_.element)
         codes = [
-            *([self.ambient()] if self.learnt.has(key, "ambient") else ()),
+            *([self.implicit()] if self.learnt.has(key, Fact.TAKES_IMPLICIT) else ()),
             *map(str, passed),
         ]
         code = f"{self.shared.name(function)}{template}({', '.join(codes)})"
         result = made_from(code, type_, *passed, pure=self.is_constexpr(function))
-        is_fresh = not self.learnt.has(key, "gives a shared list")
-        return replace(result, effect=max(effect, result.effect), is_fresh=is_fresh)
+        is_fresh = not self.learnt.has(key, Fact.RETURNS_ALIAS)
+        return result._replace(effect=max(effect, result.effect), is_fresh=is_fresh)
 
     def _editable(self, name: str, value: Value, arguments: Mapping[str, Value]) -> Value:
         """A list for a parameter that takes it by reference, and assigns its items."""
@@ -285,14 +282,15 @@ class Calls(Expressions):
                 held = declared.args[0]
                 inner = Value("{}", held) if value.type.kind == "none" else content(self, value)
                 type_ = CType("optional", (inner.type,), present=present)
-                return replace(inner, type=type_), self.for_compiler(present, "an argument")
+                return inner._replace(type=type_), self.for_compiler(present, "an argument")
         elif value.is_static or declared.kind in _TYPES:
             value = convert(self, value, declared)
             return value, self.for_compiler(value, f"a {declared}")
-        self.learnt.note(function, name, "at run time")
+        self.learnt.note(function, name, Fact.VARIES)
         return convert(self, value, declared), ""
 
 
 def _drives_the_model(module: Module) -> bool:
+    """Whether it is a part of opkit.lang that calls the device model, and so is not portable."""
     imports = (entry for entry in module.names.values() if isinstance(entry, Import))
     return module.trusted and any(re.match(r"opkit\.device\b", each.module) for each in imports)

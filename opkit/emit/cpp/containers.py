@@ -8,37 +8,37 @@ from dataclasses import replace
 from functools import reduce
 
 from opkit.emit.cpp import arithmetic
-from opkit.emit.cpp.scope import BY_REFERENCE, Scope, truth
+from opkit.emit.cpp.passes import Fact
+from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.values import (
     BOOL,
+    BY_REFERENCE,
     COUNT,
     INT,
     MEMBERS,
+    NO_VALUE_YET,
     NUMBERS,
     CType,
-    Effect,
-    Known,
     Precedence,
     Value,
     Variable,
     called,
     made_from,
+    truth,
 )
 from opkit.portable.constants import VARIES
 
 SEQUENCES = ("array", "tuple")
-_NOTHING = Known(least=1)
-"""What is known of no value at all."""
 
 
 def share(scope: Scope, value: Value) -> None:
     """Note that a list gets a second name, where C++ makes a copy."""
-    if any(part.kind in BY_REFERENCE for part in value.type.parts()) and not value.is_fresh:
+    if value.type.holds(*BY_REFERENCE) and not value.is_fresh:
         scope.refuse(f"a second home for this {value.type}", "pass it to a function as it is")
     if (variable := value.variable) and value.type.kind == "array":
         if variable.parameter:
-            scope.learnt.note(scope.key, variable.parameter, "kept")
+            scope.learnt.note(scope.key, variable.parameter, Fact.IS_ALIASED)
         if scope.is_returning:
             return
         variable.is_shared = True
@@ -66,24 +66,25 @@ def array(
         item = reduce(lambda a, b: common(scope, a, b), (each.type for each in items))
     if not all(scope.is_same(item, each.type) for each in items):
         scope.refuse("a list of tensors of several dtypes", "give each a name of its own")
-    type_ = CType("array", (item if items else replace(item, known=_NOTHING),), form=form)
+    type_ = CType("array", (item if items else replace(item, known=NO_VALUE_YET),), form=form)
     scope.unit.capacity = max(scope.unit.capacity, len(items))
     return _braced(scope, type_.as_list(is_list), items)
 
 
 def tuple_of(scope: Scope, items: Sequence[Value]) -> Value:
     type_ = CType("tuple", tuple(each.type for each in items))
-    if any(part.kind in ("none", "dtype" * scope.on_device) for part in type_.parts()):
+    unstorable = ("none", "dtype") if scope.on_device else ("none",)
+    if type_.holds(*unstorable):
         return Value("", type_, items=tuple(items))  # until it is taken apart, or converted
-    lists = [each for each in items if each.type.has_array]
+    lists = [each for each in items if each.type.holds("array")]
     variables = [each.variable for each in lists if each.variable]
     is_fresh = all(each.is_fresh for each in lists) and len(set(variables)) == len(variables)
-    return replace(_braced(scope, type_, items), is_fresh=is_fresh)
+    return _braced(scope, type_, items)._replace(is_fresh=is_fresh)
 
 
 def _braced(scope: Scope, type_: CType, items: Sequence[Value]) -> Value:
     code = f"{scope.spell(type_)}{{{', '.join(map(str, items))}}}"
-    return replace(made_from(code, type_, *items), items=tuple(items), is_fresh=True)
+    return made_from(code, type_, *items)._replace(items=tuple(items), is_fresh=True)
 
 
 def parts(scope: Scope, value: Value, count: int) -> Sequence[Value]:
@@ -120,7 +121,7 @@ def as_array(scope: Scope, value: Value) -> Value:
         scope.refuse(what, "use the list that the struct was built from")
     scope.unit.capacity = max(scope.unit.capacity, value.constant)
     type_ = replace(value.type, form="")
-    return replace(called(f"ArrayOf<{scope.spell(type_.args[0])}>", type_, value), is_fresh=True)
+    return called(f"ArrayOf<{scope.spell(type_.args[0])}>", type_, value)._replace(is_fresh=True)
 
 
 def length(scope: Scope, value: Value) -> Value:
@@ -141,7 +142,7 @@ def item_at(scope: Scope, owner: Value, index: Value) -> Value:
         owner = as_array(scope, owner)
     item = made_from(f"{owner.atom}[{index}]", owner.type.args[0], owner, index, pure=False)
     if owner.type.form == "field" and owner.is_narrow:
-        item = arithmetic.as_int(scope, replace(item, is_narrow=True))
+        item = arithmetic.as_int(scope, item._replace(is_narrow=True))
     return item
 
 
@@ -151,7 +152,7 @@ def sliced(scope: Scope, owner: Value, lower: Value | None, upper: Value | None)
         scope.refuse("a slice of a list of tensors", "index it")
     bounds = [lower or arithmetic.literal(scope, 0), *filter(None, [upper])]
     code = f"{owner.atom}.{'Slice' if upper else 'From'}({', '.join(map(str, bounds))})"
-    return replace(made_from(code, owner.type, owner, *bounds), is_fresh=True)
+    return made_from(code, owner.type, owner, *bounds)._replace(is_fresh=True)
 
 
 def combined(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
@@ -162,31 +163,29 @@ def combined(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:
         b = convert(scope, b, type_ := common(scope, a.type, as_array(scope, b).type))
         result = arithmetic.infix(convert(scope, a, type_), "+", b, Precedence.SUM, type_)
         scope.unit.capacity = max(scope.unit.capacity, sum(len(v.items or ()) for v in (a, b)))
-        return replace(result, is_fresh=True)
+        return result._replace(is_fresh=True)
     if scope.on_device:
         if b.constant is VARIES or a.items is None:
             what = "a list whose length is not a constant"
             scope.refuse(what, "start from `[0] * 8`, and keep a count")
         scope.unit.capacity = max(scope.unit.capacity, len(a.items) * b.constant)
-    return replace(arithmetic.infix(a, "*", b, Precedence.PRODUCT, a.type), is_fresh=True)
+    return arithmetic.infix(a, "*", b, Precedence.PRODUCT, a.type)._replace(is_fresh=True)
 
 
 def divided(scope: Scope, a: Value, b: Value) -> Value:
     """`divmod`."""
     if {a.type.kind, b.type.kind} - {"int", "bool"}:
         scope.refuse("`divmod` of floats", "convert them with `int` first")
+    b = arithmetic.non_zero(scope, b)
     halves = [arithmetic.binary(scope, kind, a, b) for kind in (ast.FloorDiv, ast.Mod)]
-    if all(
-        each.is_static or each.variable or each.code.replace(".", "_").isidentifier()
-        for each in (a, b)
-    ):
+    if a.is_repeatable and b.is_repeatable:
         return tuple_of(scope, halves)
     return called("DivMod", CType("tuple", tuple(each.type for each in halves)), a, b)
 
 
 def is_present(scope: Scope, value: Value) -> Value:
     if value.type.kind != "optional":
-        if value.effect is not Effect.PURE:
+        if not value.is_pure:
             scope.in_variable(value)
         return truth(value.type.kind != "none")
     return value.type.present or made_from(f"{value.atom}.has_value()", BOOL, value, pure=False)
@@ -197,7 +196,7 @@ def content(scope: Scope, value: Value) -> Value:
     if value.type.kind != "optional":
         return value
     if value.type.present:
-        return replace(value, type=value.type.args[0])
+        return value._replace(type=value.type.args[0])
     return made_from(f"{value.atom}.value()", value.type.args[0], value, pure=False)
 
 
@@ -219,13 +218,12 @@ def common(scope: Scope, a: CType, b: CType) -> CType:
         type_ = CType("array", (item,), form=a.form if a.form == b.form else "")
         return type_.as_list(a.known.is_list or b.known.is_list)
     if (a.kind, a.symbol) != (b.kind, b.symbol):
-        scope.refuse(f"mixing {a} and {b}", "give every branch the same type")
+        scope.refuse(f"mixing {a} and {b}", advice_for(a, b) or "give every branch the same type")
     return replace(a if a.element or not b.element else b, known=a.known.either(b.known))
 
 
 def convert(scope: Scope, value: Value, wanted: CType, exactly: bool = False) -> Value:
     """Tensors keep their dtypes. Unless `exactly`, a conversion that C++ makes is left to it."""
-    given = value.type
     if wanted.kind == "optional":
         return _optional(scope, value, wanted.args[0], exactly)
     value = content(scope, value)
@@ -254,7 +252,15 @@ def convert(scope: Scope, value: Value, wanted: CType, exactly: bool = False) ->
             return value
     elif (wanted.kind, wanted.symbol) == (given.kind, given.symbol):
         return value
-    return scope.refuse(f"using {given} as {wanted}", f"give it a value of type {wanted}")
+    return scope.refuse(
+        f"using {given} as {wanted}", advice_for(given) or f"give it a value of type {wanted}"
+    )
+
+
+def advice_for(*types: CType) -> str:
+    """The way out, if one of some types that cannot be used is a wide element."""
+    is_wide = any(each.kind == "element" for each in types)
+    return "a kernel computes in int64 and float32: view the tensor as i64, or cast it" * is_wide
 
 
 def _kinds(type_: CType) -> list[object]:
@@ -276,7 +282,7 @@ def _number(scope: Scope, value: Value, wanted: CType) -> Value:
 def _optional(scope: Scope, value: Value, held: CType, exactly: bool) -> Value:
     given = value.type
     if given.kind == "none":
-        type_ = CType("optional", (held.mapped(lambda part: replace(part, known=_NOTHING)),))
+        type_ = CType("optional", (held.mapped(lambda part: replace(part, known=NO_VALUE_YET)),))
         code = "{}" if scope.on_device else "std::nullopt"
         return Value(f"{scope.spell(type_)}{{}}" if exactly and scope.on_device else code, type_)
     if given.kind == "optional" and not given.present:
@@ -294,4 +300,4 @@ def _optional(scope: Scope, value: Value, held: CType, exactly: bool) -> Value:
     result = made_from(
         code, type_, inner, precedence=Precedence.ATOM if exactly else inner.precedence
     )
-    return replace(result, is_fresh=inner.is_fresh)
+    return result._replace(is_fresh=inner.is_fresh)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from opkit.emit.cpp import arithmetic, containers, structs
 from opkit.emit.cpp.containers import SEQUENCES, content, convert
-from opkit.emit.cpp.scope import Scope, is_decided, truth
+from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Block, Declaration, Line, Node
 from opkit.emit.cpp.values import (
     BOOL,
@@ -23,11 +22,14 @@ from opkit.emit.cpp.values import (
     called,
     folded,
     made_from,
+    truth,
 )
 from opkit.portable.constants import VARIES
+from opkit.portable.modules import nodes_in
 
 UNPACKED = CType("tuple")
 """Wanted of a value that is about to be taken apart."""
+_MAY_DIVIDE = ast.Call | ast.Div | ast.FloorDiv | ast.Mod
 _Operand = Callable[[], Value]
 
 
@@ -112,16 +114,22 @@ class Expressions(Scope):
         return values
 
     def sides(self, left: ast.expr, kind: ast.operator, right: ast.expr) -> list[Value]:
-        outer = self.divisor
-        if isinstance(kind, ast.FloorDiv | ast.Mod) and isinstance(right, ast.Name):
-            self.divisor = right.id
-        values = self.values([left, right])
-        self.divisor = outer
-        return values
+        """In `(n + d - 1) // d`, the sum only matters if `d` is not 0, and then is not negative."""
+        is_division = isinstance(kind, ast.FloorDiv | ast.Mod) and isinstance(right, ast.Name)
+        if not is_division or any(isinstance(each, _MAY_DIVIDE) for each in nodes_in(left)):
+            return self.values([left, right])
+
+        def dividend() -> Value:
+            self.divisor = ast.unparse(right)
+            value = self.value(left)
+            self.divisor = ""
+            return value
+
+        return self.in_order([dividend, partial(self.value, right)])
 
     def number(self, value: Value) -> Value:
         if (value := content(self, value)).type.kind not in NUMBERS:
-            self.refuse(f"arithmetic on {value.type}")
+            self.refuse(f"arithmetic on {value.type}", containers.advice_for(value.type))
         return value
 
     def binary(self, kind: type[ast.AST], a: Value, b: Value) -> Value:
@@ -152,7 +160,7 @@ class Expressions(Scope):
     def _logical(self, is_and: bool, operands: Sequence[_Operand]) -> Value:
         result = operands[0]()
         for operand in operands[1:]:
-            if is_decided(result) and self.on_device:
+            if result.is_decided and self.on_device:
                 if result.constant != is_and:
                     break
                 result = operand()
@@ -166,10 +174,10 @@ class Expressions(Scope):
                 body = [*frame.nodes, Line(f"{held} = {value};")]
                 self.emit(Declaration([outcome], f" = {result}"), Block(f"if ({test})", body))
                 result = held
-            elif not (is_decided(value) and self.on_device):
+            elif not (value.is_decided and self.on_device):
                 result = arithmetic.logical(is_and, result, value)
             elif value.constant != is_and:
-                is_pure = result.effect is Effect.PURE
+                is_pure = result.is_pure
                 result = value if is_pure else arithmetic.logical(is_and, result, value)
         return result
 
@@ -182,7 +190,7 @@ class Expressions(Scope):
             if position + 1 < len(node.ops) and held[1].effect is Effect.WRITES:
                 if position:
                     self.refuse("so long a chain of comparisons with calls", "join them with `and`")
-                held[:] = (v if v.effect is Effect.PURE else self.in_variable(v) for v in held)
+                held[:] = (v if v.is_pure else self.in_variable(v) for v in held)
             return self._compare(type(node.ops[position]), *held)
 
         return self._logical(True, [partial(link, n) for n in range(len(node.ops))])
@@ -237,7 +245,7 @@ class Expressions(Scope):
 
     def _choice(self, node: ast.IfExp, wanted: CType | None) -> Value:
         test = self.condition(node.test)
-        if is_decided(test) and self.on_device:
+        if test.is_decided and self.on_device:
             return self.value(node.body if test.constant else node.orelse, wanted)
         is_static = test.is_static and self.on_device
         arms, frames = [], []
@@ -247,7 +255,7 @@ class Expressions(Scope):
             frames.append(frame)
         type_ = containers.common(self, arms[0].type, arms[1].type)
         if type_.kind == "dtype" and self.on_device:
-            return self.dtype(self.either(test, arms[0].type, arms[1].type).element)
+            return self.dtype(self.dtypes_by(test, arms[0].type, arms[1].type).element)
         for position, frame in enumerate(frames):
             self.frames.append(frame)
             arms[position] = convert(self, arms[position], type_, exactly=True)
@@ -256,10 +264,10 @@ class Expressions(Scope):
             self.frames.pop()
         is_alike = self.is_same(arms[0].type, arms[1].type)
         if type_.has_dtype:
-            type_ = self.either(test, arms[0].type, arms[1].type)
+            type_ = self.dtypes_by(test, arms[0].type, arms[1].type)
             if not is_alike:
                 self.for_compiler(test, "a choice between tensors of two dtypes or queues")
-        has_effect = any(arm.effect is not Effect.PURE for arm in arms)
+        has_effect = any(not arm.is_pure for arm in arms)
         if not is_alike or frames[0].nodes or frames[1].nodes or (is_static and has_effect):
             return self._branches(test, type_, arms, [frame.nodes for frame in frames])
         return _conditional(test, arms[0], arms[1], type_)
@@ -302,7 +310,7 @@ class Expressions(Scope):
         if (held := content(self, owner)).type.kind == "struct":
             return structs.field_of(self, held, name)
         if (value := self.library.attribute(self, owner, name)) is None:
-            self.refuse(f"`.{name}` of {held.type} {'in a kernel' if self.on_device else 'here'}")
+            self.refuse(f"`.{name}` of {held.type} {self.where}")
         return value
 
     def _subscript(self, node: ast.Subscript) -> Value:
@@ -325,8 +333,7 @@ class Expressions(Scope):
 def _conditional(test: Value, a: Value, b: Value, type_: CType) -> Value:
     code = f"{test.at(Precedence.OR)} ? {a.at(Precedence.OR)} : {b}"
     result = made_from(code, type_, test, a, b, precedence=Precedence.CHOICE)
-    result = replace(
-        result,
+    result = result._replace(
         is_static=test.is_static and a.is_static and b.is_static,
         is_narrow=a.is_narrow and b.is_narrow,
         is_fresh=a.is_fresh and b.is_fresh,

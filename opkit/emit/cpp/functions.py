@@ -8,12 +8,21 @@ from dataclasses import replace
 from functools import cache, partial
 
 from opkit.emit.cpp import containers, names, structs, text
-from opkit.emit.cpp.calls import HANDLES
 from opkit.emit.cpp.containers import convert
-from opkit.emit.cpp.scope import BY_REFERENCE
+from opkit.emit.cpp.passes import Fact
 from opkit.emit.cpp.statements import Statements
 from opkit.emit.cpp.unit import Arguments, Unit
-from opkit.emit.cpp.values import BOOL, NONE, NUMBERS, CType, Element, Value, Variable
+from opkit.emit.cpp.values import (
+    BOOL,
+    BY_REFERENCE,
+    HANDLES,
+    NONE,
+    NUMBERS,
+    CType,
+    Element,
+    Value,
+    Variable,
+)
 from opkit.portable.flow import has_break, leaves
 from opkit.portable.modules import Module, Symbol
 from opkit.portable.types import named_parameters
@@ -71,7 +80,7 @@ def _import_depth(unit: Unit, module: Module, within: tuple[Module, ...] = ()) -
 
 
 class Function(Statements):
-    """With no function, it is the top level of a module."""
+    """With no function, it stands for the top level of a module."""
 
     def __init__(self, unit: Unit, module: Module, function: Symbol | None = None) -> None:
         super().__init__(unit, module, function)
@@ -81,7 +90,7 @@ class Function(Statements):
         self._parameters: dict[str, Variable] = {}
         self._static: dict[str, str] = {}
 
-    def elsewhere(self, module: Module) -> Function:
+    def top_level_of(self, module: Module) -> Function:
         scope = Function(self.unit, module)
         scope.is_trial = self.is_trial
         return scope
@@ -107,10 +116,10 @@ class Function(Statements):
         about = self.shared.comments_in(self.module).about(function.node)
         mentioned = text.drop_unused(nodes) | names.identifiers(_codes(result))
         if self.on_device and not mentioned.isdisjoint({"Array", "ArrayOf", "Shape", "Trap"}):
-            self.learnt.note(function, "needs run time")
+            self.learnt.note(function, Fact.IS_NOT_CONSTEXPR)
         for name, spelled in self._static.items():
             if declared[name].kind != "Pipe" and spelled not in self.compiled:
-                self.learnt.note(function, name, "at run time")
+                self.learnt.note(function, name, Fact.VARIES)
         template = self._template + self._deduced
         opening = f"template <{', '.join(template)}>" if template else ""
         if result.kind == "dtype" and result.element:
@@ -125,15 +134,15 @@ class Function(Statements):
 
     def _taken(self, mentioned: set[str]) -> Iterator[str]:
         """The parameters that the function has a use for."""
-        if self.learnt.has(self.key, "ambient"):
-            yield self.library.ambient
+        if self.learnt.has(self.key, Fact.TAKES_IMPLICIT):
+            yield self.library.implicit
         for name, variable in self._parameters.items():
             is_mentioned = variable.name in mentioned
             if is_mentioned or (variable.type.has_dtype and name in self._read):
-                self.learnt.note(self.key, name, "used")
-            if self.learnt.has(self.key, name, "used"):
+                self.learnt.note(self.key, name, Fact.IS_USED)
+            if self.learnt.has(self.key, name, Fact.IS_USED):
                 spelled, kind = variable.spelled, variable.type.kind
-                if kind in BY_REFERENCE or self.learnt.has(self.key, name, "edited"):
+                if kind in BY_REFERENCE or self.learnt.has(self.key, name, Fact.IS_EDITED):
                     spelled = f"{spelled}&"
                 elif variable.type.present and variable.type.args[0].kind in BY_REFERENCE:
                     self.refuse(f"an optional {variable.type.args[0]} as a parameter")
@@ -215,7 +224,7 @@ class Function(Statements):
                 self._template.append(f"typename {type_.element.code}")
                 continue
             if is_static and len(live.stores) > 1:
-                self.learnt.note(self.function, name, "at run time")
+                self.learnt.note(self.function, name, Fact.VARIES)
                 is_static, type_ = False, replace(type_, present=None)
             if is_static and type_.kind == "optional" and not arguments:
                 flag = self.new_name(f"has_{name}")
@@ -251,10 +260,10 @@ class Function(Statements):
         if (wanted := self.returns(self.function)).kind == "none":
             self.emit(*[text.Line(f"{value};")] * bool(value.code), text.Line("return;"))
             return
-        if any(part.kind in BY_REFERENCE for part in wanted.parts()) or value.variable:
+        if wanted.holds(*BY_REFERENCE) or value.variable:
             containers.share(self, value)
         if not value.is_fresh:
-            self.learnt.note(self.key, "gives a shared list")
+            self.learnt.note(self.key, Fact.RETURNS_ALIAS)
         value = convert(self, value, wanted)
         self.learnt.write((self.key, "return"), value.type)
         self._results.append((list(self.guards), self.narrowed(value.type, expand=True)))
@@ -267,7 +276,7 @@ class Function(Statements):
         """The declared type, with the dtypes of whichever `return` is compiled."""
         assert self.function is not None
         declared = self.returns(self.function)
-        if not (self.on_device and any(p.kind in (*HANDLES, "dtype") for p in declared.parts())):
+        if not (self.on_device and declared.holds(*HANDLES, "dtype")):
             return declared
         if not (results := [each for each in self._results if each[1].has_dtype]):
             self.refuse("a function that never gives its tensor")
@@ -285,7 +294,7 @@ class Function(Statements):
         if test is None or len(sides[0] + sides[1]) < len(results):
             self.refuse("a result whose dtype depends on the run", "branch on dtypes first")
         types = [self._chosen(side, depth + 1) for side in sides if side]
-        return self.either(test, types[0], types[-1])
+        return self.dtypes_by(test, types[0], types[-1])
 
 
 def _codes(type_: CType) -> str:

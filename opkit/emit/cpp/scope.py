@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,27 +9,25 @@ from dataclasses import dataclass, field, replace
 from typing import NoReturn
 
 from opkit.emit.cpp import names
+from opkit.emit.cpp.passes import Fact
 from opkit.emit.cpp.text import Declaration, Node, initialiser
 from opkit.emit.cpp.unit import Unit
 from opkit.emit.cpp.values import (
+    BY_REFERENCE,
     MEMBERS,
     ByDtype,
     CType,
-    Effect,
     Element,
-    Precedence,
     Value,
     Variable,
 )
 from opkit.emit.rendering import refuse
-from opkit.portable.constants import VARIES
 from opkit.portable.modules import Module, Symbol
 from opkit.spec.dtypes import DType
 from opkit.spec.errors import KernelError
+from opkit.spec.findings import Location
 
 TUPLES = {2: "Pair", 3: "Triple"}
-BY_REFERENCE = ("Queue", "Core")
-"""A copy of one of these would not be the same thing."""
 
 
 @dataclass(eq=False)
@@ -52,7 +49,9 @@ class Scope:
         self.unit, self.module, self.function = unit, module, function
         self.library, self.learnt, self.shared = unit.library, unit.learnt, unit.shared
         self.on_device = unit.library.on_device
+        self.where = "in a kernel" if self.on_device else "in tiling"
         self.key = self.on_device, function
+        """What is learnt of the function is kept under this."""
         self.frames = [Frame()]
         self.taken = set(unit.shared.reserved)
         self.line = function.node.lineno if function else 1
@@ -68,10 +67,10 @@ class Scope:
         self._narrowed: Mapping[str, frozenset[DType]] = {}
 
     def refuse(self, what: str, instead: str = "") -> NoReturn:
-        refuse(self.module.at(ast.Pass(lineno=self.line)), f"{what} cannot be exported", instead)
+        refuse(Location(self.module.path, self.line), f"{what} cannot be exported", instead)
 
     def refuse_if_last_pass(self, what: str, instead: str) -> None:
-        """Refuse, unless a later pass knows better."""
+        """For a refusal that rests on a guess, which a later pass may correct."""
         try:
             self.refuse(what, instead)
         except KernelError as error:
@@ -91,7 +90,7 @@ class Scope:
         return name
 
     def variable(self, name: str, type_: CType) -> Variable:
-        is_changed = any(part.kind in BY_REFERENCE for part in type_.parts())
+        is_changed = type_.holds(*BY_REFERENCE)
         spelled = self.spell(type_)
         return Variable(name, type_, spelled, self.frames[-1].depth, is_changed=is_changed)
 
@@ -101,19 +100,18 @@ class Scope:
             return value
         variable = self.variable(self.new_name(hint), value.type)
         variable.is_changed |= is_changed
-        is_pure = value.effect is Effect.PURE
+        is_pure = value.is_pure
         self.emit(Declaration([variable], initialiser(variable, value), is_pure))
         return Value(variable.name, value.type, is_fresh=value.is_fresh)
 
     def repeatable(self, value: Value, hint: str = "value") -> Value:
         """A value that may be written more than once."""
-        is_plain = value.is_static or re.fullmatch(r"(?:[\w.]|->)+", value.code)
-        return value if is_plain else self.in_variable(value, hint)
+        return value if value.is_repeatable else self.in_variable(value, hint)
 
-    def ambient(self) -> str:
+    def implicit(self) -> str:
         """The name of the library's own parameter, which the function then takes."""
-        self.learnt.note(self.key, "ambient")
-        return self.library.ambient.split()[-1]
+        self.learnt.note(self.key, Fact.TAKES_IMPLICIT)
+        return self.library.implicit.split()[-1]
 
     def spell(self, type_: CType) -> str:
         args = ", ".join(map(self.spell, type_.args))
@@ -139,11 +137,13 @@ class Scope:
             case "struct" if type_.symbol:
                 return self.shared.name(type_.symbol)
         if not (spelled := self.library.spell(type_)):
-            self.refuse(f"a value of type {type_} {'in a kernel' if self.on_device else 'here'}")
+            self.refuse(f"a value of type {type_} {self.where}")
         return spelled
 
     def expanded(self, code: str) -> str:
-        """With no name that a block of this function declares."""
+        """With each `using` and constexpr variable of this function replaced by its definition."""
+        if not self.definitions:
+            return code
         return re.sub(r"(?<![\w.:])\w+", lambda word: self.definitions.get(word[0], word[0]), code)
 
     def shortened(self, type_: CType) -> CType:
@@ -175,7 +175,7 @@ class Scope:
         """In a branch on a dtype, fewer dtypes are possible."""
         outer, guards = self._narrowed, self.guards
         if test.is_static:
-            self.guards = [*guards, (replace(test, code=self.expanded(test.code)), outcome)]
+            self.guards = [*guards, (test._replace(code=self.expanded(test.code)), outcome)]
         if test.by_dtype:
             kept = (dtype for dtype, holds in test.by_dtype.values.items() if holds == outcome)
             self._narrowed = {**outer, test.by_dtype.subject: frozenset(kept)}
@@ -183,7 +183,9 @@ class Scope:
         self._narrowed, self.guards = outer, guards
 
     def narrowed(self, type_: CType, expand: bool = False) -> CType:
-        """With what the branches around here say of its dtypes."""
+        """With what the branches around here say of its dtypes. `expand` as in `expanded`."""
+        if not (expand or type_.has_dtype):
+            return type_
 
         def narrow(part: CType) -> CType:
             if expand and part.present:
@@ -201,7 +203,7 @@ class Scope:
     def standing_alone(self, value: Value) -> Value:
         """A compile-time value, or the type of another, as it can be named from anywhere."""
         type_ = self.narrowed(value.type, expand=True)
-        return replace(value, code=self.expanded(value.code), type=type_)
+        return value._replace(code=self.expanded(value.code), type=type_)
 
     def is_same(self, first: CType, second: CType) -> bool:
         """Whether two types are one in C++."""
@@ -217,19 +219,19 @@ class Scope:
         table = ByDtype(self.expanded(code), {each: each for each in DType if each in choices})
         return Value(code, type_, is_static=True, by_dtype=table)
 
-    def either(self, test: Value, first: CType, second: CType) -> CType:
-        """The first type with the dtypes of the second, where a compile-time test fails."""
+    def dtypes_by(self, test: Value, first: CType, second: CType) -> CType:
+        """A type with the dtypes of `first` if a compile-time test holds, or else of `second`."""
         others = second.parts()
 
         def choose(part: CType) -> CType:
             other = next(others, part).element
             if not (part.element and other) or part.element == other:
                 return part
-            return replace(part, element=self._either(test, part.element, other))
+            return replace(part, element=self._element_by(test, part.element, other))
 
         return first.mapped(choose)
 
-    def _either(self, test: Value, first: Element, second: Element) -> Element:
+    def _element_by(self, test: Value, first: Element, second: Element) -> Element:
         if self.expanded(first.code) == self.expanded(second.code):
             return Element(first.code, first.choices | second.choices)
         if test.by_dtype:
@@ -243,12 +245,3 @@ class Scope:
         condition = self.for_compiler(test, "a choice of dtype")
         code = f"Std::conditional_t<{condition}, {first.code}, {second.code}>"
         return Element(code, first.choices | second.choices)
-
-
-def truth(outcome: bool) -> Value:
-    type_ = CType("bool").at_least(int(outcome))
-    return Value(str(outcome).lower(), type_, Precedence.ATOM, outcome, is_static=True)
-
-
-def is_decided(value: Value) -> bool:
-    return value.constant is not VARIES and value.effect is Effect.PURE

@@ -12,7 +12,7 @@ from opkit.emit.cpp.containers import content, convert
 from opkit.emit.cpp.expressions import UNPACKED
 from opkit.emit.cpp.live_ranges import Body, LiveRange
 from opkit.emit.cpp.names import identifiers
-from opkit.emit.cpp.scope import Frame, is_decided
+from opkit.emit.cpp.scope import Frame
 from opkit.emit.cpp.text import Block, Declaration, Line, Node, comment_lines
 from opkit.emit.cpp.values import INT, NONE, CType, Effect, Precedence, Value, Variable
 from opkit.emit.cpp.variables import Variables, assignment
@@ -63,7 +63,7 @@ class Statements(Variables):
                 )
             case ast.Expr(expression):
                 value = self.value(expression)
-                if value.code and value.effect is not Effect.PURE:
+                if value.code and not value.is_pure:
                     is_call = isinstance(expression, ast.Call)
                     self.emit(Line(f"{value};" if is_call else f"static_cast<void>({value});"))
             case ast.Assign(targets, expression):
@@ -100,7 +100,7 @@ class Statements(Variables):
         wanted = self.declared.get(first.id) if isinstance(first, ast.Name) else None
         value = self.value(node, UNPACKED if isinstance(first, ast.Tuple | ast.List) else wanted)
         if len(targets) > 1:
-            value = replace(value if value.is_static else self.in_variable(value), is_fresh=False)
+            value = (value if value.is_static else self.in_variable(value))._replace(is_fresh=False)
         for target in targets:
             self._put(target, value)
 
@@ -124,8 +124,10 @@ class Statements(Variables):
 
     def _unpack(self, target: ast.Tuple | ast.List, value: Value) -> None:
         targets = target.elts
+        if value.items is not None and len(value.items) != len(targets):
+            self.refuse(f"giving {len(value.items)} values to {len(targets)} names")
         if value.items is None and (variables := self._bindings(targets, value)):
-            self.emit(Declaration(variables, f" = {value}", value.effect is Effect.PURE))
+            self.emit(Declaration(variables, f" = {value}", value.is_pure))
             return
         if value.items is None:
             items = containers.parts(self, self.in_variable(value, "parts"), len(targets))
@@ -140,7 +142,7 @@ class Statements(Variables):
         has_writes = any(item.effect is Effect.WRITES for item in items)
         for target, item in zip(targets, items, strict=False):
             is_stale = not assigned.isdisjoint(identifiers(item.code))
-            if item.code and (is_stale or (has_writes and item.effect is not Effect.PURE)):
+            if item.code and (is_stale or (has_writes and not item.is_pure)):
                 item = self.in_variable(item, f"next_{getattr(target, 'id', 'item')}")
             yield item
             for node in ast.walk(target):
@@ -160,20 +162,20 @@ class Statements(Variables):
         containers.share(self, value)
         variables = [self.declare(live, type_, self.frames[-1]) for live, type_ in pairs]
         for live, type_ in pairs:
-            self.note_value(live, replace(value, type=type_))
+            self.note_value(live, value._replace(type=type_))
         return variables
 
     def _put_item(self, target: ast.Subscript, new: Callable[[Value], Value]) -> None:
         if isinstance(target.slice, ast.Slice):
             self.refuse("assigning to a slice", "assign each item in a loop")
         owner, index = self.values([target.value, target.slice])
-        index = index if index.effect is Effect.PURE else self.in_variable(index, "index")
+        index = index if index.is_pure else self.in_variable(index, "index")
         item = containers.item_at(self, owner, convert(self, index, INT))
         containers.share(self, value := new(item))
         value = convert(self, value, item.type)
         if not self.is_same(value.type, item.type):
             self.refuse("a list of tensors of several dtypes", "give each a name of its own")
-        self.edit(replace(owner, is_fresh=False), replace(owner.type, args=(value.type,)))
+        self.edit(owner._replace(is_fresh=False), replace(owner.type, args=(value.type,)))
         self.emit(Line(assignment(item.code, value)))
 
     def _update(self, node: ast.AugAssign) -> None:
@@ -197,7 +199,7 @@ class Statements(Variables):
 
     def _if(self, node: ast.If, body: Body, position: int) -> bool:
         test, inner = self._tests(node)
-        if is_decided(test) and self.on_device:
+        if test.is_decided and self.on_device:
             self.statements(taken := node.body if test.constant else node.orelse)
             return leaves(taken)
         is_static = test.is_static and self.on_device
@@ -222,7 +224,7 @@ class Statements(Variables):
             self._merged(test, *ends) if is_static and len(ends) == 2 else (ends or [before])[0]
         )
         head = self.head(test)
-        if frames[0].nodes or frames[1].nodes or test.effect is not Effect.PURE:
+        if frames[0].nodes or frames[1].nodes or not test.is_pure:
             self.emit(Block(head, frames[0].nodes), *self._otherwise(node, frames[1]))
         for live, type_ in list(self.held.items()):
             is_new = type_.kind == "dtype" and type_ is not before.get(live)
@@ -237,7 +239,7 @@ class Statements(Variables):
             with self.block():
                 test, whole = self.condition(first), self.condition(node.test)
             is_and = isinstance(node.test.op, ast.And)
-            if is_and and test.is_static and not (whole.is_static or is_decided(test)):
+            if is_and and test.is_static and not (whole.is_static or test.is_decided):
                 rest = (
                     ast.BoolOp(ast.And(), others, lineno=node.lineno) if others[1:] else others[0]
                 )
@@ -250,7 +252,7 @@ class Statements(Variables):
         for live in first.keys() & second.keys():
             if first[live] is not second[live]:
                 merged[live] = self.narrowed(
-                    self.either(test, first[live], second[live]), expand=True
+                    self.dtypes_by(test, first[live], second[live]), expand=True
                 )
         return merged
 
@@ -308,7 +310,7 @@ class Statements(Variables):
                 variables = [own]
             if not variables:
                 variables = [self.variable(self.new_name("item"), item.type)]
-                self._put(node.target, replace(item, code=variables[0].name))
+                self._put(node.target, item._replace(code=variables[0].name))
             self.statements(node.body)
         is_steady = not (items.variable and frame in items.variable.edited_in)
         if item.type.kind in ("array", "struct", "Tensor") and is_steady:
@@ -331,11 +333,10 @@ class Statements(Variables):
         """Python works the bounds out once."""
         zero, one = arithmetic.literal(self, 0), arithmetic.literal(self, 1)
         start, stop, step = [zero, bounds[0], one] if len(bounds) == 1 else [*bounds, one][:3]
-        start = start if start.effect is Effect.PURE else self.in_variable(start, "first")
+        step = arithmetic.non_zero(self, step)
+        start = start if start.is_pure else self.in_variable(start, "first")
         stop, step = (
-            self.in_variable(v, hint)
-            if v.effect is not Effect.PURE or self._depends_on(v, node)
-            else v
+            self.in_variable(v, hint) if not v.is_pure or self._depends_on(v, node) else v
             for v, hint in ((stop, "stop"), (step, "step"))
         )
         is_down = step.constant is not VARIES and step.constant < 0
@@ -349,7 +350,7 @@ class Statements(Variables):
                 name, counter.is_counter = counter.name, True
             else:
                 name = self.new_name("turn")
-                self._put(node.target, replace(index, code=name))
+                self._put(node.target, index._replace(code=name))
             self.statements(node.body)
         limit = stop.at(Precedence.SHIFT)
         test = f"{name} {'>' if is_down else '<'} {limit}"

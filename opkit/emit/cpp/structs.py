@@ -11,7 +11,7 @@ from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.unit import Shared
 from opkit.emit.cpp.values import CType, Known, Origin, Value, called, made_from
-from opkit.portable.constants import VARIES
+from opkit.emit.literals import cpp_type
 from opkit.portable.modules import Symbol
 from opkit.portable.types import fields
 from opkit.spec.dtypes import DType
@@ -38,12 +38,8 @@ def _packed(shared: Shared, struct: Symbol, name: str) -> Field | None:
     return next((field for field in packed if field.name == name), None)
 
 
-def _scalar(dtype: DType) -> str:
-    return {DType.f32: "float", DType.bool: "bool"}.get(dtype) or f"{dtype.numpy_name}_t"
-
-
 def _gaps(layout: Struct) -> list[int]:
-    """The bytes of padding after each field. A struct with none has one byte."""
+    """The bytes of padding after each field. A struct with no field is one byte of padding."""
     ends = [at + field.size for at, field in zip(layout.offsets, layout.fields, strict=True)]
     starts = [*layout.offsets[1:], layout.size]
     return [start - end for start, end in zip(starts, ends or [0], strict=True)]
@@ -70,10 +66,8 @@ def packed_definition(shared: Shared, struct: Symbol) -> str:
     for field, gap in zip(layout.fields or [None], _gaps(layout), strict=True):
         lines = []
         if field:
-            inner = next(
-                (part.symbol for part in declared[field.name].parts() if part.symbol), None
-            )
-            type_ = shared.name(inner) if inner else _scalar(field.type)  # type: ignore[arg-type]
+            inner = [part.symbol for part in declared[field.name].parts() if part.symbol]
+            type_ = cpp_type(field.type) if isinstance(field.type, DType) else shared.name(*inner)
             zero = {"float": "0.0f", "bool": "false"}.get(type_, "0")
             suffix = f"[{field.length}] = {{}}" if field.length else "" if inner else f" = {zero}"
             lines.append(Line(f"{type_} {chosen[field.name]}{suffix};"))
@@ -112,10 +106,10 @@ def field_of(scope: Scope, owner: Value, name: str) -> Value:
     if packed.type is DType.f32 and not scope.on_device:
         scope.refuse(_FLOAT_FIELD, "keep the number in a variable")
     is_narrow = isinstance(packed.type, DType) and packed.type.is_integer
-    value = replace(value, is_narrow=is_narrow and packed.type is not DType.i64)
+    value = value._replace(is_narrow=is_narrow and packed.type is not DType.i64)
     if packed.length:
         type_ = replace(type_.as_list() if scope.on_device else type_, form="field")
-        return replace(value, type=type_, constant=packed.length)
+        return value._replace(type=type_, constant=packed.length)
     return arithmetic.as_int(scope, value) if value.is_narrow else value
 
 
@@ -160,13 +154,9 @@ def _to_field(scope: Scope, value: Value, field: Field) -> Value:
         scope.refuse(
             "building a tiling struct with a narrow field in a kernel", "use another struct"
         )
-    if scope.on_device or (field.type.is_integer and _fits(value, field.type)):
+    if scope.on_device or (field.type.is_integer and arithmetic.fits(value.constant, field.type)):
         return value
-    return called(f"Narrow<{_scalar(field.type)}>", value.type, value)
-
-
-def _fits(value: Value, dtype: DType) -> bool:
-    return value.constant is not VARIES and dtype.limits[0] <= value.constant <= dtype.limits[1]
+    return called(f"Narrow<{cpp_type(field.type)}>", value.type, value)
 
 
 def _maker(scope: Scope, struct: Symbol) -> str:
@@ -179,9 +169,10 @@ def _maker(scope: Scope, struct: Symbol) -> str:
         shared.packed[struct].fields, types(shared, struct).values(), strict=True
     ):
         name = chosen[field.name]
-        is_scalar = isinstance(field.type, DType) and not field.length
-        spelled = scope.spell(type_) if not is_scalar else _scalar(field.type)  # type: ignore[arg-type]
-        parameters.append(f"{spelled} {name}" if is_scalar else f"const {spelled}& {name}")
+        if isinstance(field.type, DType) and not field.length:
+            parameters.append(f"{cpp_type(field.type)} {name}")
+        else:
+            parameters.append(f"const {scope.spell(type_)}& {name}")
         assignment = (
             f"Fill({result}.{name}, {name})" if field.length else f"{result}.{name} = {name}"
         )

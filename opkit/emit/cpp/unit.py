@@ -37,7 +37,7 @@ class Library(Protocol):
     """If so, floats are float32, dtypes are types, and there is no STL."""
     qualifiers: str
     """What comes before a function."""
-    ambient: str
+    implicit: str
     """The declaration of a parameter that the library may need in any function."""
 
     def spell(self, type_: CType) -> str:

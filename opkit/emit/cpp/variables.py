@@ -6,13 +6,23 @@ import ast
 from dataclasses import replace
 
 from opkit.emit.cpp import containers, names
-from opkit.emit.cpp.calls import HANDLES, Calls
+from opkit.emit.cpp.calls import Calls
 from opkit.emit.cpp.containers import convert
 from opkit.emit.cpp.live_ranges import LiveRange, find_live_ranges
-from opkit.emit.cpp.scope import BY_REFERENCE, Frame
+from opkit.emit.cpp.passes import Fact
+from opkit.emit.cpp.scope import Frame
 from opkit.emit.cpp.text import Declaration, Line, initialiser
 from opkit.emit.cpp.unit import Unit
-from opkit.emit.cpp.values import NUMBERS, CType, Effect, Precedence, Value, Variable, called
+from opkit.emit.cpp.values import (
+    BY_REFERENCE,
+    HANDLES,
+    NUMBERS,
+    CType,
+    Precedence,
+    Value,
+    Variable,
+    called,
+)
 from opkit.portable.modules import Module, Symbol
 
 _ZEROS = {"int": " = 0", "bool": " = false", "float": " = 0", "number": " = 0"}
@@ -89,7 +99,7 @@ class Variables(Calls):
         if is_optional and self.shared.is_narrowed(self.module, node):
             return containers.content(self, value)
         return (
-            self._as_stored(replace(value, type=variable.type), type_)
+            self._as_stored(value._replace(type=variable.type), type_)
             if live in self.held
             else value
         )
@@ -97,7 +107,7 @@ class Variables(Calls):
     def _as_stored(self, value: Value, type_: CType) -> Value:
         """A variable may hold tensors of several dtypes in turn. Each is only an address."""
         if not (value.type.has_dtype and type_.has_dtype) or self.is_same(value.type, type_):
-            return replace(value, type=type_)
+            return value._replace(type=type_)
         if type_.kind not in ("Local", "Global") or not type_.element:
             self.refuse(f"changing the dtype of this {type_}", "use another name")
         self.unit.features |= {"ViewsGlobal"} if type_.kind == "Global" else set()
@@ -115,7 +125,7 @@ class Variables(Calls):
         if variable.parameter:
             if len(live.stores) > 1:
                 containers.refuse_sharing(self)
-            self.learnt.note(self.key, variable.parameter, "edited")
+            self.learnt.note(self.key, variable.parameter, Fact.IS_EDITED)
         variable.is_changed = True
         variable.edited_in |= {frame for frame in self.frames if frame.is_loop}
         self.learnt.write(self.place(live), type_)
@@ -157,7 +167,7 @@ class Variables(Calls):
         self.learnt.write(self.place(live), value.type)
         if value.type.has_dtype:
             self.held[live] = value.type
-        if not value.is_fresh and value.type.has_array:
+        if not value.is_fresh and value.type.holds("array"):
             self._borrowed.add(self.variables[live])
             containers.refuse_later_turns(self, self.variables[live])
 
@@ -166,7 +176,7 @@ class Variables(Calls):
         home = self.homes[id(live.home)]
         is_single = len(live.stores) == 1 and home is self.frames[-1]
         if value.type.has_dtype and not is_single:
-            value = replace(value, type=self.narrowed(value.type, expand=True))
+            value = value._replace(type=self.narrowed(value.type, expand=True))
             if live in self.held and self.frames[-1].depth > home.depth:
                 if self.held[live].has_dtype and not self._is_alike(self.held[live], value.type):
                     self.refuse(
@@ -195,7 +205,7 @@ class Variables(Calls):
     def _settled(self, value: Value) -> Value:
         """None, or a tuple that C++ has no type for, with its items worked out now."""
         items = [each if each.is_static else self.in_variable(each) for each in value.items or ()]
-        return replace(value, items=tuple(items)) if items else value
+        return value._replace(items=tuple(items)) if items else value
 
     def assign_dtype(self, live: LiveRange, value: Value, is_single: bool) -> None:
         assert value.type.element is not None
@@ -222,7 +232,7 @@ class Variables(Calls):
                 if is_static:
                     variable.value = value
                     self.define(variable.name, value)
-                self.emit(Declaration([variable], initialiser(variable, value), _is_pure(value)))
+                self.emit(Declaration([variable], initialiser(variable, value), value.is_pure))
                 return
             home.nodes.append(Declaration([variable], _ZEROS.get(type_.kind, "{}")))
         elif self._lacks_dtype(variable.type) and value.type.has_dtype:
@@ -255,10 +265,6 @@ class Variables(Calls):
         is_in_reach = any(frame.variables.get(live.name) is variable for frame in outer)
         is_fit = not (type_.present or variable.type.present) and self.is_same(variable.type, type_)
         return variable if is_own and is_in_reach and is_fit and not variable.is_counter else None
-
-
-def _is_pure(value: Value) -> bool:
-    return value.effect is Effect.PURE
 
 
 def assignment(place: str, value: Value) -> str:

@@ -141,3 +141,49 @@ def test_the_host_reads_every_kind_of_argument_and_packs_every_kind_of_field(twi
         pair.cpp.tile(pair.for_cpp(too_many))
     with pytest.raises(InputError, match="index -1 is out of range for 0 items"):
         pair.cpp.tile(pair.for_cpp(pair.call(xs[:2], sizes=sizes, weights=[])))
+
+
+ZEROS = (
+    """
+    inputs = [{ name = "x", value_dependent = true }]
+    outputs = [{ name = "y" }]
+    signatures = [{ x = "u64", y = "u64" }]
+    variants = [{ tiling = "Data", kernel = "run" }]
+    """,
+    """
+    @struct
+    class Data:
+        n: int
+
+    def infer(x: Tensor) -> Shape:
+        return x.shape
+
+    @strategy
+    def only(host: Host, x: Tensor) -> Plan:
+        a, b, c, d, e, f = x.values
+        n = ceil_div(x.size, abs(a)) + 7 % b + divmod(7, c)[0] + int(7 / d)
+        e = abs(e)
+        for turn in range(0, 3, f):
+            n += (x.size // e + turn) // e
+        return Plan(Data(n), 1)
+    """,
+    """
+    from .tiling import Data
+
+    @kernel
+    def run(core: Core, x: Global, y: Global, t: Data) -> None:
+        pass
+    """,
+)
+
+
+def test_the_host_refuses_a_zero_that_python_raises_on_and_a_value_past_int64(twins):
+    pair = twins(ZEROS)
+    assert pair.same_plan(pair.call(np.full(6, 2, np.uint64)))
+    for values in 2 - 2 * np.eye(6, dtype=np.uint64):
+        with pytest.raises(KernelError, match="zero"):
+            pair.python.tile(pair.call(values))
+        with pytest.raises(InputError, match="a divisor or a step is zero"):
+            pair.cpp.tile(pair.for_cpp(pair.call(values)))
+    with pytest.raises(InputError, match="does not fit in int64"):
+        pair.cpp.tile(pair.for_cpp(pair.call(np.full(6, 2**63, np.uint64))))

@@ -79,6 +79,14 @@ CASES = {
     "inexact": ("kernel", "!a.set(0, n * 0.1)", "in double", "a.set(0, n * 0.5 + t.gain * 0.1)"),
     "float floor": ("kernel", "!a.set(0, t.gain // 2)", "on a float", "a.set(0, int(t.gain) // 2)"),
     "either kind": ("kernel", "!n = x.get(0) // 2", "an int for some", "n = int(x.get(0)) // 2"),
+    "u64": ("kernel", "!n = x.view(u64).get(0) // 2", "of u64", "n = x.view(i64).get(0) // 2"),
+    "u64 passed on": (
+        "kernel",
+        "!y.view(i64).set(0, x.view(u64).get(0))",
+        "of u64",
+        "y.view(u64).set(0, x.view(u64).get(0))",
+    ),
+    "too many values": ("host", "!n, m = [1, 2, n]", "3 values to 2 names", "n, m = [2, n]"),
     "float as int": ("kernel", "!a.set(a.get(0), 1)", "float as int", "a.set(int(a.get(0)), 1)"),
     "alias": (
         "kernel",

@@ -49,6 +49,15 @@ void Require(bool condition, const Parts&... message)
     }
 }
 
+//: NonZero
+template <typename T>
+T NonZero(T value)
+{
+    Require(value != 0, "a divisor or a step is zero");
+    return value;
+}
+
+//:
 template <typename T>
 T& Given(T* pointer, const char* what)
 {
@@ -274,7 +283,11 @@ Shape ValuesAs(const Tensor& tensor)
 {
     const T* values = Given(tensor.data, "a value-dependent input").template GetData<T>();
     Require(values != nullptr || tensor.Elements() == 0, "the values of a value-dependent input are missing");
-    return Shape(values, values + tensor.Elements());
+    const Shape items(values, values + tensor.Elements());
+    for (const int64_t item : items) {
+        Require(std::is_signed_v<T> || item >= 0, "a value-dependent input does not fit in int64");
+    }
+    return items;
 }
 
 inline Shape Values(const Tensor& tensor)
@@ -293,6 +306,8 @@ inline Shape Values(const Tensor& tensor)
             return ValuesAs<int32_t>(tensor);
         case ge::DT_UINT32:
             return ValuesAs<uint32_t>(tensor);
+        case ge::DT_UINT64:
+            return ValuesAs<uint64_t>(tensor);
         default:
             return ValuesAs<int64_t>(tensor);
     }
