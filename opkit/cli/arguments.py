@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from opkit.spec.attributes import Attribute
 from opkit.spec.dtypes import DTYPES, from_numpy
 from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
-from opkit.spec.operator import OpSpec, Presence
+from opkit.spec.operator import OpSpec, Port, Presence
 from opkit.spec.words import dimensions, suggest
 from opkit.system.files import replacing
 from opkit.testing.values.drawing import hollow
 
+D = TypeVar("D", Port, Attribute)
 _BOOLS = {"true": True, "false": False, "1": True, "0": False}
 _PARSERS: dict[str, Any] = {
     "int": int,
@@ -38,46 +39,50 @@ def pairs(option: str, given: list[str] | None) -> Iterator[tuple[str, str]]:
         yield name.strip(), value.strip()
 
 
-def inputs(spec: OpSpec, given: list[str] | None, shapes: bool = False) -> dict[str, Any]:
-    """Load each --input. A dynamic input is given once for each of its tensors.
-
-    With `shapes`, `f16:2,3` stands for a tensor, and gives a hollow array.
-    """
-    ports = {port.name: port for port in spec.inputs}
-    arrays: dict[str, Any] = {}
-    for name, text in pairs("--input", given):
-        if name not in ports:
-            raise InputError(f"{spec.name} has no input `{name}`; {suggest(name, ports)}")
-        if shapes and not text.lower().endswith(".npy"):
-            dtype, colon, extents = text.partition(":")
-            if not colon:
-                raise InputError(
-                    f"--input takes {name}=DTYPE:SHAPE, as in f16:64,512, and not {text!r}"
-                )
-            array = hollow(name, parse_shape(extents), DTYPES.parse(dtype))
+def _by_name(
+    spec: OpSpec,
+    option: str,
+    given: list[str] | None,
+    noun: str,
+    declared: Sequence[D],
+    parse: Callable[[D, str], Any],
+) -> dict[str, Any]:
+    """Each name is given once, but a dynamic input or output once for each of its tensors."""
+    known, values = {each.name: each for each in declared}, dict[str, Any]()
+    for name, text in pairs(option, given):
+        if (owner := known.get(name)) is None:
+            raise InputError(f"{spec.name} has no {noun} `{name}`; {suggest(name, known)}")
+        if isinstance(owner, Port) and owner.presence is Presence.DYNAMIC:
+            values.setdefault(name, []).append(parse(owner, text))
+        elif name in values:
+            raise InputError(f"{option} {name} is given twice")
         else:
-            array = load_npy(Path(text).expanduser())
-        if ports[name].presence is Presence.DYNAMIC:
-            arrays.setdefault(name, []).append(array)
-        elif arrays.setdefault(name, array) is not array:
-            raise InputError(f"--input {name} is given twice")
-    return arrays
+            values[name] = parse(owner, text)
+    return values
+
+
+def inputs(spec: OpSpec, given: list[str] | None, shapes: bool = False) -> dict[str, Any]:
+    """Load each --input. With `shapes`, `f16:2,3` stands for a tensor, and gives a hollow array."""
+
+    def array(port: Port, text: str) -> Array:
+        if not shapes or text.lower().endswith(".npy"):
+            return load_npy(Path(text).expanduser())
+        dtype, colon, extents = text.partition(":")
+        if not colon:
+            raise InputError(
+                f"--input takes {port.name}=DTYPE:SHAPE, as in f16:64,512, and not {text!r}"
+            )
+        return hollow(port.name, parse_shape(extents), DTYPES.parse(dtype))
+
+    return _by_name(spec, "--input", given, "input", spec.inputs, array)
 
 
 def outputs(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
-    """Each --shape. A dynamic output is given once for each of its tensors."""
-    ports = {port.name: port for port in spec.outputs}
-    shapes: dict[str, Any] = {}
-    for name, text in pairs("--shape", given):
-        if name not in ports:
-            raise InputError(f"{spec.name} has no output `{name}`; {suggest(name, ports)}")
-        if ports[name].presence is Presence.DYNAMIC:
-            shapes.setdefault(name, []).append(parse_shape(text))
-        elif name in shapes:
-            raise InputError(f"--shape {name} is given twice")
-        else:
-            shapes[name] = parse_shape(text)
-    return shapes
+    return _by_name(spec, "--shape", given, "output", spec.outputs, lambda _, t: parse_shape(t))
+
+
+def attributes(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
+    return _by_name(spec, "--attr", given, "attribute", spec.attributes, _parse)
 
 
 def as_case(tensors: Mapping[str, Slot[Array]]) -> dict[str, Any]:
@@ -98,18 +103,6 @@ def parse_shape(text: str) -> tuple[int, ...]:
     return tuple(map(int, extents))
 
 
-def attributes(spec: OpSpec, given: list[str] | None) -> dict[str, Any]:
-    declared = {attribute.name: attribute for attribute in spec.attributes}
-    values: dict[str, Any] = {}
-    for name, text in pairs("--attr", given):
-        if name not in declared:
-            raise InputError(f"{spec.name} has no attribute `{name}`; {suggest(name, declared)}")
-        if name in values:
-            raise InputError(f"--attr {name} is given twice")
-        values[name] = _parse(declared[name], text)
-    return values
-
-
 def _parse(attribute: Attribute, text: str) -> Any:
     try:
         if attribute.item_type is None:
@@ -122,9 +115,9 @@ def _parse(attribute: Attribute, text: str) -> Any:
         ) from None
 
 
-def left_over(spec: OpSpec, folder: Path, written: Collection[Path]) -> list[Path]:
+def left_over(ports: Sequence[Port], folder: Path, written: Collection[Path]) -> list[Path]:
     """Files that are named like an output, but that this launch did not write."""
-    names = {port.name for port in spec.outputs}
+    names = {port.name for port in ports}
     alike = (path for path in folder.glob("*.npy") if re.sub(r"\.\d+$", "", path.stem) in names)
     return sorted(path for path in alike if path not in written)
 
@@ -132,7 +125,7 @@ def left_over(spec: OpSpec, folder: Path, written: Collection[Path]) -> list[Pat
 def save(
     outputs: Mapping[str, Slot[Array]], folder: Path, given: list[str] | None
 ) -> dict[Path, str]:
-    """Write `y.npy`, or `ys.0.npy` for a list, and describe each. No input file is overwritten."""
+    """Write `y.npy`, or `ys.0.npy` for a list, and describe each. No input is overwritten."""
     arrays = {
         folder / f"{file_stem(label)}.npy": array for label, array in by_label(outputs).items()
     }
@@ -140,6 +133,9 @@ def save(
         for path in arrays:
             if path.exists() and path.samefile(Path(file).expanduser()):
                 raise InputError(f"{shown(path)} is the input {name}; choose another --out")
+    for path in arrays:
+        if path.with_suffix(".bin").exists() and (folder / "manifest.json").exists():
+            raise InputError(f"{shown(path)} belongs to a saved case; choose another --out")
     for path, array in arrays.items():
         with replacing(path) as stream:
             np.save(stream, array)

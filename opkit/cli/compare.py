@@ -42,9 +42,12 @@ def compare(
     from opkit.report.launches import documents
     from opkit.report.launches.terminal import show_comparisons
     from opkit.spec.dtypes import DTYPES
+    from opkit.spec.errors import InputError
     from opkit.spec.layouts import LAYOUTS
     from opkit.testing.values.dumps import Settings, compare_dumps
 
+    if exact and standard is Standard.vendor:
+        raise InputError("--exact allows no error, so it does not go with --standard vendor")
     settings = Settings(
         standard is Standard.vendor,
         exact,
@@ -53,6 +56,8 @@ def compare(
         LAYOUTS.parse(layout),
     )
     compared = list(compare_dumps(expected, actual, settings))
+    if not any(comparison.total for _, comparison in compared):
+        raise InputError("every tensor is empty, so nothing was compared")
     report(
         form, lambda: documents.comparisons(compared), lambda out: show_comparisons(out, compared)
     )

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -98,6 +98,11 @@ def exit_codes() -> Iterator[None]:
 
         show_refusal(terminal(stderr=True), error)
         raise typer.Exit(BAD_ARGUMENT if isinstance(error, InputError) else FAILED) from None
+
+
+def prints_aside(when: bool) -> AbstractContextManager[object]:
+    """Send what an operator prints to standard error, so that it does not land in a document."""
+    return redirect_stdout(sys.stderr) if when else nullcontext()
 
 
 def report(

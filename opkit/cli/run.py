@@ -1,7 +1,6 @@
 """`opkit run`."""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +18,7 @@ from opkit.cli.options import (
     Timeout,
     Wishes,
     exit_codes,
+    prints_aside,
     report,
 )
 
@@ -48,23 +48,24 @@ def run(
     from opkit.spec.findings import errors, shown
 
     source, chip, files = find_one(op), "", {}
-    with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
+    with prints_aside(form is Format.json):
         try:
             function = load_source(
                 source, soc, dict(arguments.pairs("--signature", wishes)), timeout
             )
         except KernelError as error:
-            name, done = source.read(code=False).name, Run(list(error.findings))
+            reading, done = source.read(code=False), Run(list(error.findings))
+            name, outputs = reading.name, reading.spec.outputs if reading.spec else ()
         else:
             spec = function.operator.spec
-            name, chip = spec.name, function.soc.name
+            name, outputs, chip = spec.name, spec.outputs, function.soc.name
             done = function.with_shapes(**arguments.outputs(spec, shapes)).run(
                 **arguments.inputs(spec, inputs), **arguments.attributes(spec, attrs)
             )
     if done.outputs is not None and not errors(done.findings):
         files = arguments.save(done.outputs, out, inputs)
-        for path in arguments.left_over(spec, out, files):
-            print(f"warning: {shown(path)} is not from this launch", file=sys.stderr)
+    for path in arguments.left_over(outputs, out, files):
+        print(f"warning: {shown(path)} is not from this launch", file=sys.stderr)
     label = f"{name} (the library's)" if source.is_shipped else name
     report(
         form,

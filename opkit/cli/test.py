@@ -4,7 +4,6 @@ import io
 import os
 import sys
 import time
-from contextlib import nullcontext, redirect_stdout
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,6 +21,7 @@ from opkit.cli.options import (
     Targets,
     Timeout,
     exit_codes,
+    prints_aside,
 )
 
 if TYPE_CHECKING:
@@ -145,8 +145,7 @@ def test(
     if output and output.suffix.lower() in _INPUTS:
         raise InputError(f"--output {output} would put a report in place of a {output.suffix} file")
     session, started = Session(find(targets or []), options), time.perf_counter()
-    # What an operator prints must not land in a document.
-    with nullcontext() if form is TestFormat.text or output else redirect_stdout(sys.stderr):
+    with prints_aside(form is not TestFormat.text and not output):
         finished = _run(session, pdb)
     results = [result for outcome in session.outcomes.values() for result in outcome.results]
     if finished and all(result.status is Status.SKIPPED for result in results):
@@ -154,12 +153,6 @@ def test(
     failed = not finished or any(result.fails(strict) for result in results)
     notes = ["by the vendor's standard"] * options.vendor_standard
     notes += ["checks only, with no golden"] * no_golden + ["interrupted"] * (not finished)
-    if strays := session.strays():
-        from opkit.spec.words import counted, listing
-
-        others = listing(dict.fromkeys(strays), most=3)
-        notes.append(f"{counted(len(strays), 'row')} for {others} not run")
-        failed = failed or strict
     _report(session, form, output, time.perf_counter() - started, failed, strict, notes)
     raise typer.Exit(INTERRUPTED if not finished else FAILED if failed else 0)
 

@@ -1,7 +1,5 @@
 """`opkit tile`."""
 
-import sys
-from contextlib import nullcontext, redirect_stdout
 from typing import Annotated
 
 import typer
@@ -18,6 +16,7 @@ from opkit.cli.options import (
     Timeout,
     Wishes,
     exit_codes,
+    prints_aside,
     report,
 )
 
@@ -57,7 +56,7 @@ def tile(
 
     source = find_one(op)
     try:
-        with redirect_stdout(sys.stderr) if form is Format.json else nullcontext():
+        with prints_aside(form is Format.json):
             options = Options(soc=parse_soc(soc), seed=seed, timeout=timeout, no_golden=True)
             suite = open_suite(source, options)
             spec, chip = suite.spec, choose_soc(suite.spec, soc)

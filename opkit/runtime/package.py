@@ -113,6 +113,11 @@ class Package:
     def capacity(self) -> int:
         return self.table.capacity
 
+    @property
+    def host_functions(self) -> list[tuple[str, Callable[..., Any]]]:
+        """All of the operator's code that `infer` and `tile` call."""
+        return [("infer", self._infer), *self.strategies.items()]
+
     def guard(
         self, fallback: Location, seconds: float, rule: str = "crash", may_refuse: bool = False
     ) -> Guard:

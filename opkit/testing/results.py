@@ -14,6 +14,9 @@ from opkit.spec.findings import Finding, Location, Severity, errors
 from opkit.spec.operator import Signature
 from opkit.testing.values.compare import Comparison
 
+ROUNDING_ADVICE = "if terms cancel in this formula, give golden.py an error_scale"
+"""The help of a mismatch that has only a few small errors."""
+
 
 class Status(Enum):
     FAILED = "failed"
@@ -49,6 +52,11 @@ class Result:
     @property
     def timed_out(self) -> bool:
         return any(finding.rule == "timeout" for finding in self.findings)
+
+    @property
+    def may_be_rounding(self) -> bool:
+        faults = errors(self.findings)
+        return bool(faults) and all(finding.help == ROUNDING_ADVICE for finding in faults)
 
     def fails(self, strict: bool = False) -> bool:
         warned = any(finding.severity is Severity.WARNING for finding in self.findings)
@@ -125,15 +133,22 @@ class Outcome:
 
 
 def problems(results: list[Result]) -> list[Problem]:
-    groups: dict[tuple[str, Location, Severity], Problem] = {}
+    """Each is shown by a gross mismatch before a slight one, and then by its shrunk case."""
+    groups: dict[tuple[str, Location, Severity], list[Problem]] = {}
     for result in results:
         for finding in result.findings:
             key = finding.rule, finding.location, finding.severity
-            ids = groups.setdefault(key, Problem(finding, result, [], None)).ids
-            ids.append(result.id)
+            problem = Problem(finding, result, [result.id], None)
             if (shrunk := result.shrunk) and (*shrunk.fault, Severity.ERROR) == key:
-                twin = next(
-                    f for f in errors(shrunk.result.findings) if (f.rule, f.location) == key[:2]
-                )
-                groups[key] = Problem(twin, shrunk.result, ids, shrunk)
-    return list(groups.values())
+                faults = errors(shrunk.result.findings)
+                twin = next(f for f in faults if (f.rule, f.location) == shrunk.fault)
+                problem = Problem(twin, shrunk.result, [result.id], shrunk)
+            groups.setdefault(key, []).append(problem)
+
+    def rank(problem: Problem) -> tuple[bool, bool]:
+        return problem.finding.help == ROUNDING_ADVICE, problem.shrunk is None
+
+    return [
+        min(group, key=rank)._replace(ids=[each.ids[0] for each in group])
+        for group in groups.values()
+    ]

@@ -26,7 +26,9 @@ from opkit.spec.scheduled import FORMULA
 from opkit.spec.words import listing
 from opkit.testing.cases import Case
 from opkit.testing.generation import forms
+from opkit.testing.generation.cache import SearchCache
 from opkit.testing.generation.choice import PREFIX, Generated, generate, vocabulary
+from opkit.testing.generation.samples import Sample
 from opkit.testing.generation.search import Search
 from opkit.testing.keywords import Keywords
 from opkit.testing.options import Options
@@ -83,7 +85,7 @@ class Suite:
         supported = options.soc is None or options.soc in spec.socs
         self.soc = choose_soc(spec, options.soc if supported else None)
         ours = [each for each in spec.signatures if supported and self.soc.name in each.socs]
-        self.telling, self.signatures = _labelled(ours)
+        self.label_tensors, self.signatures = _labelled(ours)
         self.files: dict[str, Path] = {}
         """The test file that lists each named case."""
         self.found: dict[SearchTask, Generated] = {}
@@ -132,6 +134,8 @@ class Suite:
     def _why_invalid(self, case: Case) -> str | None:
         if case.name.startswith(PREFIX):
             return f"names that start with {PREFIX} are for generated cases"
+        if case.expected and (case.refusal is not None or not case.launches):
+            return "the case is not launched, so what it `gives` would never be compared"
         if absent := case.dtypes.difference(self.spec.dtypes):
             return f"the case is for {listing(sorted(map(str, absent)))}, which no signature has"
         return None if any(map(case.fits, self.spec.signatures)) else "no signature fits the case"
@@ -160,28 +164,23 @@ class Suite:
     def from_rows(self, rows: Sequence[Row]) -> list[Trial]:
         from opkit.testing.vendor.rows import cases_for
 
-        return list(self.once_each(list(cases_for(self.spec, self.soc, rows))))
+        return self.from_typed(list(cases_for(self.spec, self.soc, rows)))
 
-    def once_each(self, cases: Sequence[Case]) -> Iterator[Trial]:
-        """Cases that state their types, each with the first signature that has them."""
+    def from_typed(self, cases: Sequence[Case]) -> list[Trial]:
+        """Cases that state their types run once, with the first signature that has them."""
+        trials = []
         for case in cases if self.signatures else ():
             label = next((label for label, each in self.signatures.items() if case.fits(each)), "")
-            stated = case.types.get(self.spec.ports[0].name, ())
-            dtypes = (
-                [self.signatures[label].dtype]
-                if label
-                else [t for t in stated if isinstance(t, DType)]
-            )
-            if not label and not case.unsupported:
-                types = (
-                    f"{n}={':'.join(sorted(map(str, t), reverse=True))}"
-                    for n, t in case.types.items()
-                )
-                case = case.changed(
-                    unsupported=f"{self.spec.name} has no signature with {listing(types)}"
-                )
+            if label:
+                dtypes = [self.signatures[label].dtype]
+            else:
+                stated = case.types.get(self.spec.ports[0].name, ())
+                dtypes = [each for each in stated if isinstance(each, DType)]
+                reason = f"{self.spec.name} has no signature with {_types_of(case)}"
+                case = case.changed(unsupported=case.unsupported or reason)
             if all(map(self._is_wanted, dtypes)):
-                yield Trial(self.source, case, label)
+                trials.append(Trial(self.source, case, label))
+        return trials
 
     @cached_property
     def _tasks(self) -> dict[str, SearchTask | UnsupportedError]:
@@ -211,13 +210,19 @@ class Suite:
             families.add(family)
         return tasks
 
-    @property
-    def tasks(self) -> list[SearchTask]:
-        """The searches that `trials` will make, unless `found` already has their cases."""
-        return list(dict.fromkeys(e for e in self._tasks.values() if isinstance(e, SearchTask)))
+    def searches_left(self) -> list[SearchTask]:
+        """The searches that `trials` needs, and whose cases are neither `found` nor cached."""
+        tasks = (task for task in self._tasks.values() if isinstance(task, SearchTask))
+        return [task for task in dict.fromkeys(tasks) if not self._is_found(task)]
+
+    def _is_found(self, task: SearchTask) -> bool:
+        if task not in self.found and not self.is_ascendc:
+            if cached := self._cache.load(self.signatures[task.label], task.brief):
+                self.found[task] = cached
+        return task in self.found
 
     def search(self, task: SearchTask) -> Generated:
-        if task not in self.found:
+        if not self._is_found(task):
             self.found[task] = self._generate(self.signatures[task.label], task.brief)
         return self.found[task]
 
@@ -232,10 +237,23 @@ class Suite:
                 cases = [Case(f"{PREFIX}all").changed(location=place, unsupported=str(task))]
             yield from (Trial(self.source, case, label) for case in cases)
 
+    @cached_property
+    def _forms(self) -> list[Sample]:
+        return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
+
+    @cached_property
+    def _cache(self) -> SearchCache:
+        options, known = self.options, [(each.form, each.sizes) for each in self._forms]
+        inputs = known, self._words(), options.seed, options.examples, options.timeout
+        return SearchCache(self.package, self.soc, inputs)
+
     def _generate(self, signature: Signature, brief: bool) -> Generated:
-        options, known = self.options, forms.from_cases(self.spec, self.named)
+        options = self.options
         search = Search(self.operator, self.soc, signature, options.seed, options.timeout)
-        return generate(search, known, self._words(), options.examples, brief)
+        generated = generate(search, self._forms, self._words(), options.examples, brief)
+        if not search.faults:  # a timeout or a lack of memory may not happen again
+            self._cache.store(signature, brief, generated)
+        return generated
 
     def _words(self) -> list[str]:
         """The strings in the host's code and the golden that could be an attribute's value."""
@@ -257,6 +275,12 @@ def open_suite(source: Source, options: Options) -> Suite:
 
         return CannSuite(source, options)
     return Suite(source, options)
+
+
+def _types_of(case: Case) -> str:
+    """As in `x=f16:ND and y=f32:ND`."""
+    spelt = ((name, sorted(map(str, types), reverse=True)) for name, types in case.types.items())
+    return listing(f"{name}={':'.join(words)}" for name, words in spelt)
 
 
 def _listed(file: Path, names: Mapping[str, object]) -> Sequence[Case]:

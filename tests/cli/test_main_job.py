@@ -317,3 +317,4 @@ def test_run_prefers_the_operator_here_and_writes_nothing_after_an_error(run, ne
     edit(new("reverse_sequence") / "kernel.py", "batches.free(lengths)", "pass")
     done = run()
     assert (done.code, "queue-misuse" in done.out, Path("out").exists()) == (1, True, False)
+    assert "y.npy is not from this launch" in run(out="--out=fine").err

@@ -60,6 +60,14 @@ def test_an_error_scale_widens_only_its_own_elements_and_only_if_finite():
     assert [element.position for element in result.worst] == [(2,), (1,)]
 
 
+@pytest.mark.parametrize(("last", "is_slight"), [(1e-6, True), (1e-2, False), (np.nan, False)])
+def test_an_error_is_slight_by_the_size_of_a_typical_element(last, is_slight):
+    golden = np.float32([3, -5, np.inf, 4, 2, 1e-7])
+    standard = standard_for(DType.f32, False, None, False)
+    found = compare("y", np.float32([*golden[:-1], last]), golden, DType.f32, standard)
+    assert (found.wrong, found.is_slight) == (1, is_slight)
+
+
 def test_a_golden_is_rounded_once():
     # By way of f32 this would first become a tie, and then round down.
     assert as_dtype("y", [1 + 2**-8 + 2**-40], DType.bf16).astype(float) == 1 + 2**-7

@@ -225,6 +225,25 @@ def test_a_failure_shrinks_to_a_line_to_paste_and_a_command_that_repeats_it(tail
     assert (pasted["id"], pasted["mismatches"]) == ("mismatch-f16", case["mismatches"])
 
 
+def test_rounding_does_not_stand_in_for_a_gross_fault_on_the_same_line(tail_fault, cli):
+    edit(tail_fault / "golden.py", "* alpha", "* alpha + (abs(x) < 0.1) * alpha * 1e-3")
+    out = cli("test", "--dtype", "f16", "-k", "tile or share").out
+    assert ("error_scale" in out, out.count("error[mismatch]")) == (False, 1)
+    assert "error_scale" in cli("test", "--dtype", "f16", "-k", "share").out
+
+
+def test_a_golden_that_fails_on_a_generated_input_is_told_how_to_refuse_it(bare, cli):
+    edit(bare() / "golden.py", "x * x * alpha", "x * x * alpha + 0 * x.max()")
+    assert "refuse it with `require`" in " ".join(cli("test", "-k", "gen.empty").out.split())
+
+
+def test_values_given_to_a_case_that_is_not_launched_are_refused(bare, cli):
+    case = "Case('a', x=[1], alpha=1.0).gives(y=[7]).tiling_only()"
+    (bare() / "test_my_op.py").write_text(f"from opkit.testing import Case\nCASES = [{case}]")
+    done = cli("test")
+    assert (done.code, "never be compared" in " ".join(done.out.split())) == (1, True)
+
+
 def test_shrinking_takes_every_axis_down(bare, cli):
     edit(
         bare("scale") / "kernel.py",

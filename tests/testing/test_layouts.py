@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -89,7 +90,7 @@ def test_saved_npy_files_are_logical_and_bin_files_stored(saved, cli):
     stored = np.fromfile(saved / "y.bin", np.float16).reshape(3, 7, 16)
     assert np.array_equal(stored[..., :5].transpose(0, 2, 1), np.load(saved / "y.npy"))
     assert cli("test", "scale", "--replay", "data").code == 0
-    assert cli("compare", "data", "data").code == 0
+    assert cli("compare", "data", shutil.copytree("data", "dump")).code == 0
 
 
 def test_a_dump_is_stored_and_its_padding_is_checked(saved, cli):
@@ -112,7 +113,7 @@ def test_bare_files_take_a_layout(saved, cli):
         Path(f"y{suffix}").write_bytes((saved / f"y{suffix}").read_bytes())
     assert cli("compare", "y.npy", "y.bin").code == 2
     assert cli("compare", "y.npy", "y.bin", "--layout", "5HD").code == 0
-    raw = "compare", "y.bin", "y.bin", "--layout", "5HD", "--dtype", "f16"
+    raw = "compare", "y.bin", shutil.copy("y.bin", "z.bin"), "--layout", "5HD", "--dtype", "f16"
     assert (cli(*raw).code, cli(*raw, "--shape", "3,5,7").code) == (2, 0)
 
 
@@ -171,7 +172,7 @@ def test_a_tables_c0_is_saved_and_replayed(table, cli):
     assert dump.stat().st_size == 2 * 3 * 3 * 5 * 8 * 4
     assert read_saved(dump.parent).case.c0 == {"x": 8, "y": 8}
     assert cli("test", "scale", "--replay", "data").code == 0
-    assert cli("compare", "data", "data").code == 0
+    assert cli("compare", "data", shutil.copytree("data", "dump")).code == 0
 
 
 def test_a_vendors_golden_that_gives_a_logical_array_is_told_so(table):

@@ -117,11 +117,34 @@ def test_bare_files_are_compared_by_what_they_or_the_options_say(cli):
         cli("compare", "a.npy", "b.bin").code,
         cli("compare", "a.npy", "b.bin", "--exact").code,
     ) == (0, 1)
-    assert "give --dtype" in cli("compare", "b.bin", "b.bin").err
-    assert cli("compare", "b.bin", "b.bin", "--dtype", "half", "--shape", "2x2").code == 0
+    shutil.copy("b.bin", "c.bin")
+    assert "give --dtype" in cli("compare", "b.bin", "c.bin").err
+    assert cli("compare", "b.bin", "c.bin", "--dtype", "half", "--shape", "2x2").code == 0
 
 
 def test_comparing_no_output_is_no_pass(saved, cli):
     edit(CASE / "manifest.json", '"outputs": {', '"outputs": {}, "other": {')
     done = cli("compare", CASE, CASE)
     assert (done.code, "lists no output" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        (("data", "data"), "is the expected output itself"),
+        ((CASE / "y.npy", CASE / "y.bin"), "is the expected output itself"),
+        (("a.bin", "b.bin", "--dtype", "f16"), "nothing was compared"),
+        (("a.bin", "b.bin", "--exact", "--standard", "vendor"), "does not go with"),
+    ],
+)
+def test_a_comparison_that_would_prove_less_than_it_says_is_refused(arguments, says, saved, cli):
+    write(Path(), {"a.bin": "", "b.bin": ""})
+    done = cli("compare", *arguments)
+    assert (done.code, says in " ".join(done.err.split())) == (2, True), done.err
+
+
+def test_run_does_not_replace_a_saved_output(saved, cli):
+    before = (CASE / "y.npy").stat()
+    done = cli("run", "my_op", "--input", f"x={CASE / 'x.npy'}", "--out", CASE)
+    assert (done.code, "belongs to a saved case" in " ".join(done.err.split())) == (2, True)
+    assert (CASE / "y.npy").stat().st_ino == before.st_ino

@@ -92,7 +92,7 @@ def run(cli, *more):
 
 
 def test_a_table_runs_under_its_case_names(cli):
-    table()
+    table([row for row in ROWS if "other_op" not in row])
     done = run(cli)
     assert [(case["id"], case["status"], case["matched"]) for case in done.json["cases"]] == [
         ("drawn-f16-i32", "passed", True),
@@ -105,13 +105,21 @@ def test_a_table_runs_under_its_case_names(cli):
     assert on_950 == ["passed", "skipped", "skipped", "passed"]
 
 
-def test_rows_for_another_operator_are_counted_and_fail_a_strict_run(cli):
+def test_rows_for_another_operator_fail_unless_they_are_left_out(cli):
     column = ROWS[0].index("op_name")
     misspelt = [*ROWS[1][:column], "reverse_sequnce", *ROWS[1][column + 1 :]]
     table([*ROWS[:2], misspelt])
     command = ("test", "reverse_sequence", "--cases", "cases.csv")
-    assert "1 row for reverse_sequnce not run" in " ".join(cli(*command).out.split())
-    assert (cli(*command).code, cli(*command, "--strict").code) == (0, 1)
+    done = cli(*command, "--format", "json")
+    assert done.code == 1
+    assert [(case["op"], case["status"]) for case in done.json["cases"]] == [
+        ("reverse_sequence", "passed"),
+        ("reverse_sequnce", "unsupported"),
+    ]
+    assert "op_name is reverse_sequnce" in cli(*command).out
+    assert "<error" in cli(*command, "--format", "junit").out
+    assert "reverse_sequnce" in cli(*command, "--format", "html").out
+    assert cli(*command, "-k", "reverse_sequence::").code == 0
 
 
 def test_a_table_that_tests_nothing_exits_2(cli):
@@ -195,7 +203,7 @@ def test_other_kinds_of_file_are_refused():
             "output_shapes",
             "((9, 4),)",
             "failed",
-            "the table gives y of 9×4, but infer gives y of 4×9",
+            "the table gives y the shape 9×4, but infer gives y the shape 4×9",
         ),
         ("input_shapes", "((4, 2**40), (4,))", "failed", "the limit is"),
         ("attributes", "{'seq_dim': 5}", "failed", "seq_dim is 5"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from opkit.device.arithmetic import Array
@@ -14,12 +15,14 @@ from opkit.spec.findings import Finding, Related, errors
 from opkit.spec.layouts import Storage
 from opkit.spec.operator import Presence
 from opkit.spec.words import dimensions, listing, suggest
-from opkit.testing.results import Result, Status
+from opkit.testing.results import ROUNDING_ADVICE, Result, Status
 from opkit.testing.suite import Suite, Trial
 from opkit.testing.values import drawing
 from opkit.testing.values.compare import Comparison, Standard, compare, standard_for, vendor_bounds
 from opkit.testing.values.golden import Expected
 from opkit.testing.values.inputs import call_for, redrawn
+
+_REFUSING_ADVICE = "if the operator is not meant for this input, refuse it with `require` in infer"
 
 
 def blank_result(suite: Suite, trial: Trial, status: Status, reason: str = "") -> Result:
@@ -41,12 +44,12 @@ def judge(suite: Suite, trial: Trial, observer: Observer | None = None) -> Resul
         return blank_result(suite, trial, Status.SKIPPED, reason)
     if reason := trial.case.unsupported:
         return blank_result(suite, trial, Status.UNSUPPORTED, reason)
-    started, hearing = time.perf_counter(), _Hearing(suite, trial, observer)
-    result = hearing.result
+    started, attempt = time.perf_counter(), _Attempt(suite, trial, observer)
+    result = attempt.result
     try:
-        hearing.hold()
+        attempt.run()
     except KernelError as error:
-        result.findings += error.findings
+        result.findings += attempt.advised(error.findings)
         if observer:
             observer.raised(error)
     except UnsupportedError as error:
@@ -60,7 +63,9 @@ def judge(suite: Suite, trial: Trial, observer: Observer | None = None) -> Resul
     return result
 
 
-class _Hearing:
+class _Attempt:
+    """Fills in `result`. A fault that ends the case early is raised as a KernelError."""
+
     def __init__(self, suite: Suite, trial: Trial, observer: Observer | None) -> None:
         self.suite, self.trial, self.observer = suite, trial, observer
         self.options, self.signature = suite.options, suite.signatures[trial.label]
@@ -76,7 +81,17 @@ class _Hearing:
     def _invalid(self, message: str) -> KernelError:
         return KernelError(Finding("invalid-case", self.case.location, message))
 
-    def hold(self) -> None:
+    def advised(self, findings: Sequence[Finding]) -> list[Finding]:
+        """For faults outside the kernel. The author may never have meant this input to be valid."""
+        is_guess = self.case.sample and not self.suite.is_ascendc
+        return [
+            replace(finding, help=_REFUSING_ADVICE)
+            if is_guess and finding.rule in ("crash", "tiling-failed") and not finding.help
+            else finding
+            for finding in findings
+        ]
+
+    def run(self) -> None:
         suite, case, result = self.suite, self.case, self.result
         try:
             call, drawn = call_for(
@@ -95,7 +110,7 @@ class _Hearing:
         except InputError as error:
             self._refused(error)
             return
-        result.findings += run.findings
+        result.findings += run.findings if run.device else self.advised(run.findings)
         if run.tiling:
             result.key, result.strategy = run.tiling.entry.key, run.tiling.strategy
             result.cores, result.launched = run.tiling.cores, run.device is not None
@@ -109,24 +124,15 @@ class _Hearing:
         elif self.options.no_golden:
             result.reason = "not compared with a golden"
         elif run.outputs is not None or self.options.save:
-            expected = (
-                self.saved.expected() if self.saved else suite.reference.expect(call, case.name)
-            )
-            if self.options.save:
+            saved, golden = self.saved, suite.reference
+            expected = saved.expected() if saved else golden.expect(call, case.name)
+            if root := self.options.save:
                 from opkit.testing.values.saved import save
 
-                save(
-                    self.options.save,
-                    suite.spec,
-                    self.trial.id,
-                    case.name,
-                    call,
-                    expected,
-                    self.seed,
-                )
+                save(root, suite.spec, self.trial.id, case.name, call, expected, self.seed)
             if run.outputs is not None:
                 self._compare(run, call, expected)
-                self._hold_golden(call, expected)
+                self._check_golden(call, expected)
 
     def _refused(self, error: InputError) -> None:
         case, result = self.case, self.result
@@ -144,9 +150,8 @@ class _Hearing:
         elif case.refusal is None:
             related = (Related(case.location, "the case is here"),) if error.location else ()
             place, message = error.location or case.location, f"the input is refused: {error}"
-            advice = "if that is right, end the case with .is_refused()" * (
-                case.location.file.suffix == ".py"
-            )
+            is_code = case.location.file.suffix == ".py"
+            advice = "if that is right, end the case with .is_refused()" if is_code else ""
             raise KernelError(Finding("tiling-failed", place, message, related, advice))
         elif case.refusal not in str(error):
             raise self._invalid(f"the refusal should say {case.refusal!r}, but is: {error}")
@@ -181,7 +186,9 @@ class _Hearing:
         ):
             if shapes != inferred:
                 theirs, ours = (
-                    listing(f"{label} of {dimensions(shape)}" for label, shape in each.items())
+                    listing(
+                        f"{label} the shape {dimensions(shape)}" for label, shape in each.items()
+                    )
                     for each in (shapes, inferred)
                 )
                 raise KernelError(
@@ -196,7 +203,7 @@ class _Hearing:
             result.comparisons.append(comparison)
         result.matched = all(comparison.agrees for comparison in result.comparisons)
 
-    def _hold_golden(self, call: Call, expected: Expected) -> None:
+    def _check_golden(self, call: Call, expected: Expected) -> None:
         """Compare the golden with the values that the case writes out."""
         ports = {port.name: port for port in self.suite.spec.outputs}
         for name, given in self.case.expected.items():
@@ -218,7 +225,8 @@ class _Hearing:
                     call, label, golden, expected._replace(values={label: stated})
                 ).worst:
                     position, got, wanted, *_ = worst[0]
-                    message = f"{label}{list(position)} is {wanted} here, but {got} in the golden"
+                    element = f"{label}{list(position) or ''}"
+                    message = f"{element} is {wanted!s} here, but {got!s} in the golden"
                     related = (Related(expected.location, "the golden is here"),)
                     raise KernelError(Finding("mismatch", self.case.location, message, related))
 
@@ -233,16 +241,12 @@ def _with_writers(comparison: Comparison, run: Run, storage: Storage, width: int
 
 def _mismatch(comparison: Comparison, storage: Storage, width: int, expected: Expected) -> Finding:
     worst, start = comparison.worst[0], storage.index(comparison.worst[0].position) * width
-    # A few small errors are what rounding looks like where large terms cancel.
-    rounding = (
-        comparison.used < 2000 and comparison.wrong * 4 < comparison.total and not expected.scales
-    )
     return Finding(
         "mismatch",
         worst.location or expected.location,
         str(comparison),
         (Related(expected.location, "the golden is here"),) if worst.location else (),
-        "if terms cancel in this formula, give golden.py an error_scale" if rounding else "",
+        ROUNDING_ADVICE if comparison.is_slight and not expected.scales else "",
         core=worst.core,
         byte_range=(start, start + width),
     )

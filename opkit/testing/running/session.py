@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -37,6 +37,7 @@ class Session:
         self.outcomes: dict[Source, Outcome] = {}
         self.suites: dict[Source, Suite] = {}
         self.trials: list[Trial] = []
+        self._keywords = Keywords(options.keyword)
 
     @cached_property
     def _rows(self) -> list[Row]:
@@ -53,42 +54,65 @@ class Session:
         return list(find_saved(self.options.replay)) if self.options.replay else []
 
     def collect(self) -> None:
-        wanted, (shard, shards) = Keywords(self.options.keyword), self.options.shard
-        searches = not (self.options.table or self.options.replay)
-        opened: dict[Source, Suite | KernelError | UnsupportedError] = {}
+        options = self.options
+        generates = not (options.table or options.replay)
         for source in self.sources:
-            try:
-                opened[source] = suite = open_suite(source, self.options)
-                if searches and not suite.is_ascendc:
-                    _ = suite.named  # a broken test file is the operator's fault, not the search's
-            except (KernelError, UnsupportedError) as error:
-                opened[source] = error
-        if searches:
-            suites = {source: each for source, each in opened.items() if isinstance(each, Suite)}
-            Workers(self.options, suites).search()
-        for source, each in opened.items():
-            try:
-                if not isinstance(each, Suite):
-                    raise each
-                trials = self._trials(suite := each)
-            except (KernelError, UnsupportedError) as error:
-                self.outcomes[source] = _unloaded(source, error)
-                continue
-            name, self.suites[source] = suite.spec.name, suite
-            self.outcomes[source] = Outcome(
-                name, source, suite.soc.name, suite.operator.table, suite.signatures
-            )
-            self.trials += (trial for trial in trials if wanted.match(f"{name}::{trial.id}"))
-        self.trials = self.trials[shard - 1 :: shards]
+            with self._loading(source):
+                self.suites[source] = suite = open_suite(source, options)
+                self.outcomes[source] = Outcome(
+                    suite.spec.name, source, suite.soc.name, suite.operator.table, suite.signatures
+                )
+                if generates and not suite.is_ascendc:
+                    _ = suite.named  # so that a broken test file stops no other's search
+        if generates:
+            Workers(options, self.suites).search()
+        trials: list[Trial] = []
+        for source, suite in list(self.suites.items()):
+            with self._loading(source):
+                listed = self._trials(suite)
+                trials += (each for each in listed if self._is_wanted(suite.spec.name, each.id))
+        shard, shards = options.shard
+        self.trials = trials[shard - 1 :: shards]
+        if self.trials:
+            self._add_stray_rows()
+
+    @contextmanager
+    def _loading(self, source: Source) -> Iterator[None]:
+        try:
+            yield
+        except (KernelError, UnsupportedError) as error:
+            self.outcomes[source] = _unloaded(source, error)
+            self.suites.pop(source, None)
+
+    def _is_wanted(self, op: str, case: str) -> bool:
+        return self._keywords.match(f"{op}::{case}")
 
     def _trials(self, suite: Suite) -> list[Trial]:
         if self.options.table:
             return suite.from_rows(self._rows)
         if self.options.replay:
-            return list(
-                suite.once_each([each.case for each in self._saved if each.op == suite.spec.name])
-            )
+            return suite.from_typed([s.case for s in self._saved if s.op == suite.spec.name])
         return suite.trials()
+
+    def _add_stray_rows(self) -> None:
+        """A row for none of the operators cannot run. Its op_name may only be misspelt."""
+        if not self._rows:
+            return
+        from opkit.testing.vendor.rows import is_for
+
+        names = [outcome.name for outcome in self.outcomes.values()]
+        known = [*names, *(suite.spec.type for suite in self.suites.values())]
+        for row in self._rows:
+            if row.enabled and not is_for(row, known) and self._is_wanted(row.op, row.name):
+                reason = (
+                    f"op_name is {row.op}, and the run is for {listing(names, most=3)}; "
+                    f"mend it, test that operator too, or leave it out with -k"
+                )
+                source = Source("table", row.location.file, row.op)
+                result = Result(
+                    row.op, row.name, row.name, status=Status.UNSUPPORTED, reason=reason
+                )
+                self.outcomes.setdefault(source, Outcome(row.op, source)).results.append(result)
 
     def run(self) -> Iterator[tuple[Trial, Result]]:
         """Give each result as it is ready, in the order of the trials, whatever the jobs."""
@@ -121,17 +145,10 @@ class Session:
             results = self.outcomes[source].results
             if not any(result.reason == _DIED for result in results):  # or this process might
                 trials = (trial for trial in self.trials if trial.source == source)
-                for trial, result in zip(trials, results, strict=False):
+                # Rounding may fail the same line as a gross fault, and must not stand in for it.
+                judged = zip(trials, results, strict=False)
+                for trial, result in sorted(judged, key=lambda pair: pair[1].may_be_rounding):
                     shrink_once(suite, trial, result)
-
-    def strays(self) -> list[str]:
-        """The operator of each row of the table that is for none of those tested."""
-        if not self._rows:
-            return []
-        from opkit.testing.vendor.rows import is_for
-
-        specs = [suite.spec for suite in self.suites.values()]
-        return [row.op for row in self._rows if not any(is_for(row, spec) for spec in specs)]
 
     def why_nothing(self) -> str:
         """Which option left no case to run."""

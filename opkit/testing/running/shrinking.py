@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 
-from opkit.spec.findings import errors, shown
+from opkit.spec.findings import Location, errors, shown
 from opkit.testing.generation.samples import Sample
 from opkit.testing.options import EXAMPLES
 from opkit.testing.results import Result, Shrunk
@@ -20,7 +20,7 @@ _MOST_TRIES = 80
 
 def shrink_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Result] | None:
     """Set `result.shrunk` if this is the first generated case to meet its fault, and give it."""
-    faults, case = [(f.rule, f.location) for f in errors(result.findings)], trial.case
+    faults, case = _faults(result), trial.case
     if (
         not (case.sample and faults)
         or faults[0] in suite.shrunk
@@ -38,17 +38,22 @@ def shrink_once(suite: Suite, trial: Trial, result: Result) -> tuple[Trial, Resu
         candidate = trial._replace(case=sample.case(case.name, case.location, case.launches))
         found = judge(unsaved, candidate)
         stuck = found.timed_out
-        if fails := fault in ((f.rule, f.location) for f in errors(found.findings)):
+        is_as_bad = result.may_be_rounding or not found.may_be_rounding
+        if fails := is_as_bad and fault in _faults(found):
             small = candidate, found
         return fails
 
     _shrink(case.sample, still_fails)
-    types = {name: str(suite.signatures[trial.label].types[name]) for name in suite.telling}
+    types = {name: str(suite.signatures[trial.label].types[name]) for name in suite.label_tensors}
     source = small[0].case.source(fault[0].replace("-", "_"), types, suite.options.seed)
     if suite.is_ascendc:  # it has no test file to paste into
         source = small[0].case.described()
     result.shrunk = Shrunk(fault, small[1], source, _command(suite, trial), not suite.is_ascendc)
     return small
+
+
+def _faults(result: Result) -> list[tuple[str, Location]]:
+    return [(finding.rule, finding.location) for finding in errors(result.findings)]
 
 
 def _shrink(sample: Sample, still_fails: Callable[[Sample], bool]) -> Sample:

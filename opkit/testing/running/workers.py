@@ -22,8 +22,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 FEWEST_FOR_A_POOL = 16
 _SEARCH_SECONDS, _CASE_SECONDS = 0.11, 0.002
-"""First guesses."""
-_TALKS = re.compile(rb"\b(?:print|breakpoint|set_trace)\(")
+"""What a search and a case are taken to cost, until some have been timed."""
+_PRINTS_OR_STOPS = re.compile(rb"\b(?:print|breakpoint|set_trace)\(")
 
 
 class Workers:
@@ -39,7 +39,7 @@ class Workers:
     def search(self) -> None:
         """Make the packages' searches ahead of time. One that fails is left to its suite."""
         packages = [suite for suite in self._suites.values() if not suite.is_ascendc]
-        tasks = [task for suite in packages for task in suite.tasks]
+        tasks = [task for suite in packages for task in suite.searches_left()]
         named = [suite.named for suite in packages]
         jobs = self._options.jobs and min(self._options.jobs, len(tasks))
         found = self._map(self._search, tasks, lambda _: None, jobs, _SEARCH_SECONDS, named)
@@ -80,14 +80,14 @@ class Workers:
         lost: Callable[[T], R],
         jobs: int | None,
         guess: float,
-        cargo: object,
+        user_data: object,
     ) -> Generator[R, None, None]:
-        """Work here until the rest is worth a pool. `cargo` is the users' data that would go."""
+        """Work here until the rest is worth a pool. `user_data` would be pickled for it."""
         pace = Pace(guess)
         for done, item in enumerate(items):
             workers = jobs or pace.workers_for(len(items) - done)
             if workers > 1:
-                if (jobs or self._is_unattended()) and _can_be_sent(cargo):
+                if (jobs or self._is_unattended()) and _can_be_sent(user_data):
                     yield from spread(work, items[done:], workers, lost)
                     return
                 jobs = 1
@@ -103,14 +103,14 @@ class Workers:
         files = [file for source in self._suites for file in source.path.rglob("*.py")]
         files += self._options.golden[:1] if self._options.golden else ()
         try:
-            return not any(_TALKS.search(file.read_bytes()) for file in files)
+            return not any(_PRINTS_OR_STOPS.search(file.read_bytes()) for file in files)
         except OSError:
             return False
 
 
-def _can_be_sent(cargo: object) -> bool:
+def _can_be_sent(user_data: object) -> bool:
     """A case may hold anything, such as an instance of a class that only its test file has."""
     try:
-        return importing.PREFIX.encode() not in pickle.dumps(cargo)
+        return importing.PREFIX.encode() not in pickle.dumps(user_data)
     except (pickle.PicklingError, TypeError, AttributeError):
         return False

@@ -13,6 +13,7 @@ from opkit.spec.findings import Location
 
 WORST = 5
 MAP_ROWS, MAP_COLUMNS = 6, 48
+_SLIGHT = 8  # tolerances
 
 
 class Precision(NamedTuple):
@@ -104,6 +105,8 @@ class Comparison:
     """The largest error, as a share of what is allowed there."""
     worst: tuple[Element, ...] = ()
     map: Map | None = None
+    is_slight: bool = False
+    """Whether few are wrong, and by little beside a typical element, as where terms cancel."""
 
     def __str__(self) -> str:
         limit = f"by more than {self.standard}" if self.standard else "in their bits"
@@ -159,7 +162,12 @@ def compare(
     )
     used = np.inf if standard is None else float(share.max())
     where = _map(differing[wrong], shape) if wrong.size and actual.size > WORST else None
-    return Comparison(output, actual.size, standard, agrees, wrong.size, used, worst, where)
+    slight = False
+    if standard and 0 < wrong.size * 4 < actual.size:
+        sizes = np.abs(theirs.astype(wide))
+        typical = np.sum(sizes / sizes.size, where=np.isfinite(sizes))
+        slight = bool(error[wrong].max() <= _SLIGHT * standard.relative * typical)
+    return Comparison(output, actual.size, standard, agrees, wrong.size, used, worst, where, slight)
 
 
 def _or_infinite(values: Array) -> Array:

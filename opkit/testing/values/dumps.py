@@ -57,10 +57,11 @@ def compare_dumps(
         return
     if expected.with_name(MANIFEST).is_file():
         saved = read_saved(expected.parent)
-        for label in (label for label in saved.outputs if file_stem(label) == expected.stem):
+        if label := {file_stem(label): label for label in saved.outputs}.get(expected.stem):
             yield from _against(saved, label, actual, settings)
             return
     file = _files(actual, expected.stem)[0]
+    _require_apart(expected, file)
     tensor = _described(expected, file, settings)
     standard = standard_for(tensor.dtype, settings.exact, None, settings.vendor)
     yield from _compared(actual, expected.stem, tensor, read_array(expected, tensor), standard)
@@ -77,9 +78,17 @@ def _files(path: Path, label: str) -> list[Path]:
     return found
 
 
+def _require_apart(expected: Path, actual: Path) -> None:
+    if expected.samefile(actual):
+        raise InputError(f"{shown(actual)} is the expected output itself; name the dump second")
+
+
 def _against(
     saved: Saved, label: str, actual: Path, settings: Settings
 ) -> Iterator[tuple[Path, Comparison]]:
+    for file in _files(actual, label):
+        for own in _files(saved.folder, label):
+            _require_apart(own, file)
     tensor, expected = saved.outputs[label], saved.expected()
     exact = tensor.exact or settings.exact
     standard = standard_for(tensor.dtype, exact, tensor.tolerance, settings.vendor)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from opkit.device.arithmetic import Array
+from opkit.device.halves import converted
 from opkit.runtime.package import Package, defined_at, output_types
 from opkit.runtime.protocol import Call, Slot, by_label, labelled, mapped
 from opkit.spec.dtypes import DType
@@ -79,6 +80,8 @@ class Golden:
         def promoted(array: Array) -> Array:
             if spec.exact or array.dtype.kind in "iub":
                 return array.copy()
+            if array.dtype == np.float16:  # twice as quick by way of f32
+                array = converted(array, np.dtype(np.float32))
             return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
         def results(function: Callable[..., Any]) -> dict[str, Array]:
@@ -103,12 +106,12 @@ class Golden:
 def as_inputs(call: Call, given: Mapping[str, Any]) -> dict[str, Slot[Array]]:
     """Values for the inputs that the call has, in their dtypes."""
 
-    def converted(label: str, values: Any) -> Array:
+    def in_its_dtype(label: str, values: Any) -> Array:
         return as_dtype(label, values, call.dtype(label))
 
     return {
         name: labelled(
-            converted, name, list(values) if isinstance(slot, list) else np.asarray(values)
+            in_its_dtype, name, list(values) if isinstance(slot, list) else np.asarray(values)
         )
         for name, values in given.items()
         if (slot := call.inputs[name]) is not None
