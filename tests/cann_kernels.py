@@ -7,7 +7,7 @@ from opkit.readers.cann.reader import read_cann
 from opkit.readers.tree import Tree
 from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME
-from tests.editing import edit, write
+from tests.editing import edit, line_of, write
 
 KERNEL = "op_kernel/soft_cap.cpp"
 KEYS = "op_kernel/soft_cap_key.h"
@@ -104,6 +104,18 @@ class Operator:
         verdict = examine(self.read())
         assert not verdict.unread
         return [finding for finding in verdict.findings if rule in (None, finding.rule)]
+
+    def found(self, rule: str | None = None):
+        return [(f.rule, f.severity.value, *self.place(f)) for f in self.findings(rule)]
+
+    def unread(self) -> list[str]:
+        """The reasons, where what was not read also gives no finding."""
+        verdict = examine(self.read())
+        assert not verdict.findings
+        return [reason for _, reason in verdict.unread]
+
+    def at(self, file: str, words: str) -> tuple[str, int]:
+        return file, line_of(self.folder / file, words)
 
     def place(self, located) -> tuple[str, int]:
         file, line = located.location

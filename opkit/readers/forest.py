@@ -13,10 +13,9 @@ from opkit.readers.tree import Tree
 class Forest:
     def __init__(self) -> None:
         self._trees: dict[Path, Tree] = {}
-        self._roots: dict[Source, Path] = {}
 
     def tree_of(self, source: Source) -> Tree:
-        root = self._roots[source] = self._roots.get(source) or source.root
+        root = source.root
         return self._trees.setdefault(root, Tree(root))
 
     def read(self, source: Source, code: bool = True) -> Reading:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Location
+from opkit.readers.tree import Unchecked
+from opkit.spec.errors import KernelError, fault
+from opkit.spec.findings import Location
 
 _SEPARATORS = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -51,9 +52,9 @@ def parse_json(file: Path, text: str) -> tuple[Any, JsonPlace]:
         elif not found.isascii():
             reason += f", but found {found!r} (U+{ord(found):04X})"
     except (RecursionError, ValueError):
-        line, reason = 1, "it is nested too deeply, or a number is too long"
-    message = f"{file.name} is not valid JSON: {reason}"
-    raise KernelError(Finding("syntax-error", Location(file, line), message))
+        message = f"{file.name} is nested too deeply, or has a number that is too long"
+        raise KernelError(Unchecked("syntax-error", Location(file), message)) from None
+    raise fault("syntax-error", Location(file, line), f"{file.name} is not valid JSON: {reason}")
 
 
 def located_items(file: Path, text: str) -> list[tuple[Any, Location]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -158,9 +158,11 @@ class Code(NamedTuple):
     instructions: Callable[[str, Signature, Axes], Iterable[InstructionUse]] | None = None
     """The instructions that a kernel is compiled to, for a signature and a key."""
     reachable: Callable[[str], Iterable[str]] = lambda kernel: ()
-    """The names of all that it may be compiled to, for any."""
+    """The names of the instructions that a kernel has, in any of its branches."""
     kernel_source: KernelSource | None = None
     host_source: HostSource = HostSource()
+    is_garbled: bool = False
+    """Whether a file's brackets do not pair up. The facts are then too doubtful for the rules."""
 
 
 class Build(NamedTuple):
@@ -188,3 +190,8 @@ class Reading:
     """What a CANN operator registers outside its OpDef."""
     op_info: OpInfo | None = None
     """A MindSpore operator's registration, as it is written."""
+
+
+def tensor_names(inputs: Sequence[str], outputs: Iterable[str]) -> list[str]:
+    """The keys of a signature's types. An output that is named like an input gets `.out`."""
+    return [*inputs, *(f"{name}.out" if name in inputs else name for name in outputs)]

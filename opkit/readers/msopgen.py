@@ -12,7 +12,8 @@ from typing import Any, NoReturn
 from opkit.readers.located_json import JsonPlace, parse_json
 from opkit.readers.mindspore.data_types import MEMBERS, tensor_type
 from opkit.readers.mindspore.fields import parse_default
-from opkit.readers.package.manifest import MAX_SIGNATURES, listed
+from opkit.readers.model import tensor_names
+from opkit.readers.package.manifest import MAX_SIGNATURES, listed, require_distinct
 from opkit.readers.toml import Value, read_text
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.dtypes import DTYPES, DType
@@ -86,18 +87,17 @@ def read_operator(entry: Value) -> OpSpec:
     described = entry["output_desc"]
     outputs = listed(described) if len(described.one_or_more()) > 1 else described.one_or_more()
     for side in (inputs, outputs, attributes):
-        _require_distinct(side)
-    ports = [_port(tensor) for tensor in (*inputs, *outputs)]
-    names = [port.name for port in ports[: len(inputs)]]
-    names += [f"{p.name}.out" if p.name in names else p.name for p in ports[len(inputs) :]]
+        require_distinct(side)
+    taken, given = tuple(map(_port, inputs)), tuple(map(_port, outputs))
+    names = tensor_names([port.name for port in taken], [port.name for port in given])
     type_ = _name(entry["op"])
     return OpSpec(
         name=type_,
         type=type_,
         location=entry["op"].location,
         socs=(),
-        inputs=tuple(ports[: len(inputs)]),
-        outputs=tuple(ports[len(inputs) :]),
+        inputs=taken,
+        outputs=given,
         attributes=tuple(map(_attribute, attributes)),
         signatures=tuple(_signatures([*inputs, *outputs], names)),
     )
@@ -111,14 +111,6 @@ def _name(value: Value) -> str:
     if not ((name := value.of(str).strip()).isidentifier() and name.isascii()):
         value.fail(f"{name!r} cannot be used as a name", "use ASCII letters, digits and _")
     return name
-
-
-def _require_distinct(entries: Sequence[Value]) -> None:
-    seen = set()
-    for entry in entries:
-        if (name := _name(entry["name"])) in seen:
-            entry["name"].fail(f"the name `{name}` is used twice", "give each a name of its own")
-        seen.add(name)
 
 
 def _port(tensor: Value) -> Port:

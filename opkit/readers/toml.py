@@ -11,7 +11,7 @@ from typing import Any, NoReturn, TypeVar
 import tomli
 
 from opkit.portable.modules import read_source
-from opkit.spec.errors import InputError, KernelError
+from opkit.spec.errors import InputError, KernelError, fault
 from opkit.spec.findings import Finding, Location
 from opkit.spec.names import Names
 from opkit.spec.words import suggest
@@ -41,7 +41,7 @@ def read_text(file: Path) -> str:
     except UnicodeDecodeError as error:
         location = Location(file, data.count(b"\n", 0, error.start) + 1)
         message, advice = "this is not UTF-8 text", "save the file as UTF-8"
-        raise KernelError(Finding("syntax-error", location, message, help=advice)) from None
+        raise fault("syntax-error", location, message, advice) from None
 
 
 def locate(text: str) -> dict[KeyPath, int]:
@@ -109,7 +109,7 @@ class Value:
                 advice = f"replace {character!r} (U+{ord(character):04X}) with its ASCII form"
         except (RecursionError, ValueError) as error:
             line, message, advice = 1, str(error), ""
-        raise KernelError(Finding("syntax-error", Location(file, line), message, help=advice))
+        raise fault("syntax-error", Location(file, line), message, advice)
 
     @classmethod
     def written_for(cls, location: Location, text: str) -> Value:
@@ -131,7 +131,7 @@ class Value:
         return f"`{names[-1]}`" if isinstance(self._path[-1], str) else f"an entry of `{names[-1]}`"
 
     def fail(self, message: str, advice: str = "", rule: str = "invalid-field") -> NoReturn:
-        raise KernelError(Finding(rule, self.location, message, help=advice))
+        raise fault(rule, self.location, message, advice)
 
     def of(self, kind: type[T]) -> T:
         if type(self.raw) is not kind:

@@ -8,13 +8,22 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from opkit.spec.errors import KernelError
+from opkit.spec.errors import KernelError, fault
 from opkit.spec.findings import Finding, Location
 
 T = TypeVar("T")
-Listing = tuple[tuple[str, ...], tuple[str, ...]]
 MAX_FILE_BYTES = 16 << 20
-SAVE_AS_UTF8 = "save the file as UTF-8"
+
+
+class Unchecked(Finding):
+    """A file that opkit cannot take in, though it may be right. In a CANN tree it is unread."""
+
+
+class Listing(NamedTuple):
+    """The names in a folder. A link to a folder is in neither list."""
+
+    files: tuple[str, ...]
+    folders: tuple[str, ...]
 
 
 class Accesses(NamedTuple):
@@ -25,7 +34,6 @@ class Accesses(NamedTuple):
 
 
 def list_folder(folder: Path | str) -> Listing:
-    """The names of a folder's files and of its folders. A link to a folder is neither."""
     files, folders = [], []
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
@@ -33,7 +41,7 @@ def list_folder(folder: Path | str) -> Listing:
                 folders.append(entry.name)
             elif os.path.isfile(entry) if entry.is_symlink() else entry.is_file():  # noqa: PTH113
                 files.append(entry.name)
-    return tuple(sorted(files)), tuple(sorted(folders))
+    return Listing(tuple(sorted(files)), tuple(sorted(folders)))
 
 
 def read_bytes(path: Path | str) -> bytes:
@@ -43,10 +51,11 @@ def read_bytes(path: Path | str) -> bytes:
         with open(path, "rb", buffering=0, opener=_without_waiting) as file:
             if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
                 return file.readall() or b""
-        message = f"{Path(path).name} is larger than the limit of {MAX_FILE_BYTES:,} B"
     except OSError as error:
         message = f"cannot read {Path(path).name}: {error.strerror}"
-    raise KernelError(Finding("unreadable-file", Location(Path(path)), message))
+        raise fault("unreadable-file", Location(Path(path)), message) from None
+    message = f"{Path(path).name} is larger than the limit of {MAX_FILE_BYTES:,} B"
+    raise KernelError(Unchecked("unreadable-file", Location(Path(path)), message))
 
 
 def _without_waiting(path: str, flags: int) -> int:
@@ -54,7 +63,8 @@ def _without_waiting(path: str, flags: int) -> int:
 
 
 def _undecoded(path: Path, cause: str) -> KernelError:
-    return KernelError(Finding("unreadable-file", Location(path), cause, help=SAVE_AS_UTF8))
+    advice = "save the file as UTF-8"
+    return KernelError(Unchecked("unreadable-file", Location(path), cause, help=advice))
 
 
 def fingerprint(data: bytes) -> str:
@@ -68,9 +78,8 @@ class Tree:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.files_read: set[Path] = set()
-        self.folders_listed: set[Path] = set()
-        """These two grow with every access, repeated ones too."""
+        self._seen = Accesses(set(), set())
+        """An access that is answered from memory counts too."""
         self.fingerprints: dict[Path, str] = {}
         """Of each file as it was read. Empty for one that changed between two reads."""
         self._listings: dict[Path, Listing] = {}
@@ -80,27 +89,26 @@ class Tree:
     @contextmanager
     def recording(self) -> Iterator[Accesses]:
         """Collects what is looked at inside the block."""
-        outer = Accesses(self.files_read, self.folders_listed)
-        self.files_read, self.folders_listed = inner = Accesses(set(), set())
+        outer, inner = self._seen, Accesses(set(), set())
+        self._seen = inner
         try:
             yield inner
         finally:
-            self.files_read, self.folders_listed = outer
+            self._seen = outer
             self._note(inner)
 
     def _note(self, accesses: Accesses) -> None:
-        self.files_read |= accesses.files
-        self.folders_listed |= accesses.folders
+        self._seen.files.update(accesses.files)
+        self._seen.folders.update(accesses.folders)
 
     def listing(self, folder: Path) -> Listing:
-        """The names of a folder's files and of its folders. A link to a folder is neither."""
-        self.folders_listed.add(folder)
+        self._seen.folders.add(folder)
         if folder not in self._listings:
             self._listings[folder] = list_folder(folder)
         return self._listings[folder]
 
     def is_file(self, path: Path) -> bool:
-        return path.name in self.listing(path.parent)[0]
+        return path.name in self.listing(path.parent).files
 
     def walk(self, folder: Path) -> list[Path]:
         """Every file under a folder."""
@@ -114,7 +122,7 @@ class Tree:
 
         Code may have bytes that are not UTF-8 in its comments and strings, where they do no harm.
         """
-        self.files_read.add(path)
+        self._seen.files.add(path)
         data = read_bytes(path)
         if self.fingerprints.setdefault(path, seen := fingerprint(data)) != seen:
             self.fingerprints[path] = ""
@@ -129,7 +137,7 @@ class Tree:
 
     def derived(self, path: Path, function: Callable[[Path, str], T]) -> T:
         """`function(path, text)`, worked out once. For files that many operators share."""
-        self.files_read.add(path)
+        self._seen.files.add(path)
         if (path, function) not in self._derived:
             self._derived[path, function] = function(path, self.text(path))
         result: T = self._derived[path, function]

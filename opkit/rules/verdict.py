@@ -71,10 +71,11 @@ class Verdict:
 def examine(reading: Reading) -> Checked:
     """Run the rules that look at one operator. One that fails does not stop the others."""
     builds = [Subject(reading, build) for build in reading.builds]
+    sound = [subject for subject in builds if not subject.code.is_garbled]
     subjects = {
         "operator": [Subject(reading, Build(reading.spec, None))] if reading.spec else [],
-        "build": builds,
-        "code": [subject for subject in builds if subject.build.code],
+        "build": sound,
+        "code": [subject for subject in sound if subject.build.code],
     }
     found: list[Finding] = []
     for check in (*load(reading.kind), *load("shared")):

@@ -324,3 +324,15 @@ def test_check_neither_runs_nor_writes_anything(new, cli, tmp_path):
     before = set(tmp_path.rglob("*"))
     assert set(rules(cli("check", "--format", "json"))) == {"non-portable"}
     assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_formula_that_lacks_a_parameter_is_shown_where_that_is_registered(new, cli):
+    folder = new(template="compute")
+    edit(folder / "compute.py", ", alpha: float", "")
+    (finding,) = cli("check", "--format", "json").json["findings"]
+    assert finding["related"][0]["line"] == line_of(folder / "op.toml", '"alpha"')
+
+
+def test_a_tensor_that_the_signatures_lack_gets_an_example(new, cli):
+    edit(new() / "op.toml", '{ name = "x" }', '{ name = "x" }, { name = "gamma" }')
+    assert 'gamma = "same as x"' in cli("check").out

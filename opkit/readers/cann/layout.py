@@ -22,7 +22,7 @@ _DEF = re.compile(r"_def(_.*)?$")
 _REGISTERED = re.compile(r"OP_ADD(?<!\wOP_ADD)\s*\(\s*(\w+)")
 
 
-class Definition(NamedTuple):
+class OpDefFile(NamedTuple):
     """The file that holds an operator's OpDef."""
 
     file: Path
@@ -43,23 +43,22 @@ def operators_in(tree: Tree, folder: Path) -> list[str]:
     return list(definitions(tree, folder))
 
 
-def definitions(tree: Tree, folder: Path) -> dict[str, Definition]:
+def definitions(tree: Tree, folder: Path) -> dict[str, OpDefFile]:
     """By operator name: the folder's in an operator repository, the file's in a project."""
-    if HOST not in tree.listing(folder)[1]:
+    if HOST not in tree.listing(folder).folders:
         return {}
     host = folder / HOST
-    sources = [host / name for name in tree.listing(host)[0] if name.endswith(_SOURCES)]
+    sources = [host / name for name in tree.listing(host).files if name.endswith(_SOURCES)]
     dedicated = [] if _is_project(tree, folder) else [f for f in sources if _DEF.search(f.stem)]
     registered = {file: _registered_in(tree, file) for file in dedicated or sources}
     if len(dedicated) == 1 and len(registered[dedicated[0]]) < 2:
-        return {folder.name: Definition(dedicated[0])}
-    return {
-        _DEF.sub("", file.stem) if len(types) == 1 else snake_case(type_ or ""): Definition(
-            file, type_
-        )
-        for file, types in registered.items()
-        for type_ in types
-    }
+        return {folder.name: OpDefFile(dedicated[0])}
+    found = {}
+    for file, types in registered.items():
+        for type_ in types:
+            name = _DEF.sub("", file.stem) if len(types) == 1 else snake_case(type_ or "")
+            found[name] = OpDefFile(file, type_)
+    return found
 
 
 def owners(tree: Tree, file: Path) -> tuple[Path, list[str]] | None:
@@ -73,7 +72,7 @@ def owners(tree: Tree, file: Path) -> tuple[Path, list[str]] | None:
 
 def sources_in(tree: Tree, folder: Path) -> Iterator[Path]:
     """An operator's host sources. Of op_graph, that is only the inference."""
-    for part in (name for name in tree.listing(folder)[1] if name in _HOST_FOLDERS):
+    for part in (name for name in tree.listing(folder).folders if name in _HOST_FOLDERS):
         pending = [folder / part]
         for each in pending:
             files, folders = tree.listing(each)
@@ -98,6 +97,5 @@ def _registered_in(tree: Tree, file: Path) -> list[str | None]:
         text = tree.text(file)
     except KernelError:
         return [None]  # it may hold an operator, and reading that says what is wrong
-    return list(
-        dict.fromkeys(_REGISTERED.findall(blank_comments(text) if "OP_ADD" in text else ""))
-    )
+    found = _REGISTERED.findall(blank_comments(text)) if "OP_ADD" in text else []
+    return list(dict.fromkeys(found))

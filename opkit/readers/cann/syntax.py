@@ -12,8 +12,10 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 STRING = r'"(?:[^"\\\n]|\\.)*"'
+LITERAL = rf"{STRING}|'(?:[^'\\\n]|\\.)'"
+"""A string or a character."""
 _COMMENT_OR_LITERAL = re.compile(
-    rf"""//[^\n\\]*(?:\\.?[^\n\\]*)*|/\*.*?(?:\*/|\Z)|{STRING}|'(?:[^'\\\n]|\\.)'""", re.DOTALL
+    rf"//[^\n\\]*(?:\\.?[^\n\\]*)*|/\*.*?(?:\*/|\Z)|{LITERAL}", re.DOTALL
 )
 
 

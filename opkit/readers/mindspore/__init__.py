@@ -34,7 +34,7 @@ def read_mindspore(tree: Tree, file: Path, ordinal: int, with_code: bool = True)
     from opkit.readers.mindspore.op_info import read_chain
 
     try:
-        module = scan(file, tree.text(file))
+        module = tree.derived(file, scan)
     except KernelError as error:
         return Reading(file.stem, "mindspore", file, None, findings=error.findings)
     return read_chain(module, module.chains[ordinal], with_code)

@@ -18,7 +18,7 @@ from opkit.readers.mindspore.model import (
     Row,
     Tensor,
 )
-from opkit.readers.model import Build, Code, Reading
+from opkit.readers.model import Build, Code, Reading, tensor_names
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.findings import Finding, Location, Severity, Unread
 from opkit.spec.keys import Selection
@@ -236,8 +236,7 @@ def _build(spec: OpSpec, info: OpInfo) -> Build:
 
 def _distinct(info: OpInfo) -> list[str]:
     """A name for each tensor in a signature. They go by their indexes, so one may come twice."""
-    names = [tensor.name for tensor in info.inputs]
-    names += [f"{each.name}.out" if each.name in names else each.name for each in info.outputs]
+    names = tensor_names([t.name for t in info.inputs], [t.name for t in info.outputs])
     return [f"{name}.{i}" if name in names[:i] else name for i, name in enumerate(names)]
 
 

@@ -15,8 +15,8 @@ from opkit.readers.package.keys import read_keys, read_variants
 from opkit.readers.toml import Value
 from opkit.spec.attributes import ATTRIBUTE_TYPES, Attribute
 from opkit.spec.dtypes import DTYPES, DType
-from opkit.spec.errors import InputError, KernelError
-from opkit.spec.findings import Finding, Location, Related
+from opkit.spec.errors import InputError, KernelError, fault
+from opkit.spec.findings import Finding, Location
 from opkit.spec.layouts import LAYOUTS, Layout
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, TensorType
 from opkit.spec.scheduled import FORMULA
@@ -76,6 +76,14 @@ def listed(value: Value) -> list[Value]:
     return items
 
 
+def require_distinct(entries: Iterable[Value]) -> None:
+    seen = set()
+    for entry in entries:
+        if (name := entry["name"].of(str).strip()) in seen:
+            entry["name"].fail(f"the name `{name}` is used twice", "give each a name of its own")
+        seen.add(name)
+
+
 def _has_formula(root: Value, folder: Path) -> bool:
     """A package has compute.py or its own kernels. With both, an edit to one would do nothing."""
     if not (folder / FORMULA).is_file():
@@ -89,7 +97,7 @@ def _has_formula(root: Value, folder: Path) -> bool:
     for name in ("tiling.py", "kernel.py"):
         if (folder / name).exists():
             message = f"the scheduler writes {name} for {FORMULA}, so this one would not be used"
-            raise KernelError(Finding("broken-code", Location(folder / name), message, (), advice))
+            raise fault("broken-code", Location(folder / name), message, advice)
     return True
 
 
@@ -110,7 +118,7 @@ def _spec(root: Value, is_formula: bool) -> OpSpec:
     if not outputs:
         root["outputs"].fail("an operator needs an output")
     attributes = tuple(map(_attribute, listed(root.get("attrs", []))))
-    _require_distinct((*inputs, *outputs, *attributes))
+    require_distinct(e for key in ("inputs", "outputs", "attrs") for e in root.get(key, []).items())
     signatures: list[Signature] = []
     for entry in root["signatures"].one_or_more():
         signatures += _signatures(entry, inputs + outputs, socs, MAX_SIGNATURES - len(signatures))
@@ -176,15 +184,6 @@ def _attribute(entry: Value) -> Attribute:
         entry["default"].fail(str(error))
 
 
-def _require_distinct(things: Iterable[Port | Attribute]) -> None:
-    seen: dict[str, Port | Attribute] = {}
-    for thing in things:
-        if (first := seen.setdefault(thing.name, thing)) is not thing:
-            related = (Related(first.location, "first used here"),)
-            message = f"the name `{thing.name}` is used twice"
-            raise KernelError(Finding("invalid-field", thing.location, message, related))
-
-
 def _signatures(
     entry: Value, ports: tuple[Port, ...], socs: tuple[str, ...], room: int
 ) -> Iterator[Signature]:
@@ -198,6 +197,10 @@ def _signatures(
     choices: dict[str, list[tuple[TensorType, Value]]] = {}
     follows: dict[str, str] = {}
     for name in names:
+        if name not in entry:
+            given = next((other for other in names if other in entry), None)
+            example = f"same as {given}" if given else "f16"
+            entry.fail(f"{entry.label} has no `{name}`", f'add one, such as {name} = "{example}"')
         value = entry[name]
         if isinstance(value.raw, str) and (words := value.raw.split())[:2] == ["same", "as"]:
             follows[name] = " ".join(words[2:])

@@ -7,8 +7,7 @@ import ast
 from opkit.portable.constants import Specialiser
 from opkit.portable.modules import Module, Program, Symbol
 from opkit.portable.types import annotated, members
-from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding
+from opkit.spec.errors import fault
 from opkit.spec.structs import FIELD_ADVICE, Field, Struct, make_field
 
 
@@ -29,9 +28,7 @@ class StructReader:
             )
             self._layouts[symbol] = Struct(symbol.name, fields, symbol.location)
         if (layout := self._layouts[symbol]) is None:
-            raise KernelError(
-                Finding("broken-code", symbol.location, f"{symbol.name} holds itself")
-            )
+            raise fault("broken-code", symbol.location, f"{symbol.name} holds itself")
         return layout
 
     def _field(self, module: Module, name: str, node: ast.AnnAssign) -> Field:
@@ -42,7 +39,7 @@ class StructReader:
         field = make_field(name, base, item is not declared, self._notes(module, node.annotation))
         if field is None:
             message = f"a struct cannot hold `{name}: {ast.unparse(node.annotation)}`"
-            raise KernelError(Finding("broken-code", module.at(node), message, help=FIELD_ADVICE))
+            raise fault("broken-code", module.at(node), message, FIELD_ADVICE)
         return field
 
     def _notes(self, module: Module, annotation: ast.expr, depth: int = 0) -> list[object]:

@@ -65,9 +65,8 @@ def creator_without_operator(op: Subject) -> Iterator[Problem]:
      format = 1
     ```
     """
-    known = operators_for(op.reading.path, op.spec) if op.spec.creators else {}
-    for creator in op.spec.creators:
-        if creator.operator not in known:
+    for creator in (each for each in op.spec.creators if each.operator != op.spec.name):
+        if creator.operator not in (known := operators_for(op.reading.path, op.spec)):
             message = (
                 f"the creator for {creator.kind} names {creator.operator}, which is no operator"
             )

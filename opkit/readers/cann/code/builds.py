@@ -2,89 +2,104 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opkit.readers.cann.code.host.facts import Host
+from opkit.readers.cann.code.host.facts import HostFacts
 from opkit.readers.cann.code.host.files import HostFiles
 from opkit.readers.cann.code.kernel.entry import Kernel, read_kernel
 from opkit.readers.cann.code.plans import Group, share_plans
 from opkit.readers.cann.code.toolchain import architecture, kernel_platform, tests_architecture
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
+from opkit.readers.cann.cpp.records import Records
 from opkit.readers.cann.cpp.unit import Unit
-from opkit.readers.cann.registration.model import Target
+from opkit.readers.cann.registration.model import Registration, Target
 from opkit.readers.model import Build, Code, HostPlan, Reading
 from opkit.readers.tree import Tree
 from opkit.spec.findings import Finding, Unread
-from opkit.spec.operator import OpSpec, Port
-from opkit.spec.structs import Struct
+from opkit.spec.operator import OpSpec, Port, Reference
+from opkit.spec.words import listing
 
 
 def read_builds(tree: Tree, reading: Reading) -> tuple[list[Build], list[Finding], list[Unread]]:
-    assert reading.spec is not None
-    assert reading.registration is not None
+    spec, registration = reading.spec, reading.registration
+    assert spec is not None
+    assert registration is not None
     try:
-        return _read(tree, reading, reading.spec, reading.registration.targets)
-    except (ExpansionError, RecursionError) as error:
-        reason = (
-            str(error) if isinstance(error, ExpansionError) else "its code is nested too deeply"
-        )
-        return [Build(reading.spec, None)], [], [Unread(reading.registration.definition, reason)]
+        return _read(Includes(tree, reading.path), spec, registration)
+    except ExpansionError as error:
+        reason = str(error)
+    except RecursionError:
+        reason = "its code is nested too deeply"
+    return [Build(spec, None)], [], [Unread(registration.definition, reason)]
 
 
 def _read(
-    tree: Tree, reading: Reading, spec: OpSpec, targets: Mapping[str, Target]
+    includes: Includes, spec: OpSpec, registration: Registration
 ) -> tuple[list[Build], list[Finding], list[Unread]]:
-    includes = Includes(tree, reading.path)
+    targets = registration.targets
     units, unread = _kernel_units(includes, targets)
-    borrowed = (text.path for unit in units.values() for text in unit.texts)
-    host = HostFiles(includes, reading.name, spec.type, borrowed)
+    unread += _lost_kernels(includes, registration)
+    borrowed = [text for unit in units.values() for text in unit.texts]
+    host = HostFiles(includes, spec.name, spec.type, (text.path for text in borrowed))
     groups = _groups(units, targets, spec, host) or [Group([], [None], None)]
-    kernels = [group.kernel for group in groups if group.kernel]
     _note_stray_keys(groups)
-    facts = Host(host, spec)
-    shares, faults = share_plans(host, groups, spec)
-    builds = [
-        Build(
-            _narrowed(spec, group, targets),
-            _code(facts.code_for(group.archs), group.kernel, plans, host),
-        )
-        for group, plans in zip(groups, shares, strict=True)
-    ]
-    findings = (
-        host.findings + faults + [finding for kernel in kernels for finding in kernel.findings]
-    )
-    unread += (entry for kernel in kernels for entry in kernel.unread)
-    return builds, list(dict.fromkeys(findings)), list(dict.fromkeys(unread))
+    facts = HostFacts(host, spec)
+    shares, findings, unknown_keys = share_plans(host, groups, spec)
+    texts = (*borrowed, *(file.text for file in host.files.values()))
+    garbled = [text.path for text in texts if not text.is_balanced]
+    builds = []
+    for group, plans in zip(groups, shares, strict=True):
+        code = facts.code_for(group.archs)._replace(is_garbled=bool(garbled))
+        if kernel := group.kernel:
+            code = _with_kernel(code, kernel, plans, host)
+            findings += kernel.findings
+            unread += (*kernel.unread, *_undefined_structs(kernel, host))
+        builds.append(Build(_narrowed(spec, group, targets), code))
+    if garbled:
+        reason = "its brackets do not pair up, so the operator's code was not checked"
+        return builds, [], [Unread(path, reason) for path in garbled]
+    return builds, list(dict.fromkeys(host.findings + findings)), unread + unknown_keys
+
+
+def _kernel_file(includes: Includes, target: Target) -> Path:
+    return includes.folder / "op_kernel" / f"{target.kernel_source.name}.cpp"
 
 
 def _kernel_units(
     includes: Includes, targets: Mapping[str, Target]
 ) -> tuple[dict[str, Unit], list[Unread]]:
-    """By SoC. An operator with no op_kernel has its kernel elsewhere, and there is none to read."""
-    tree, folder = includes.tree, includes.folder / "op_kernel"
+    """By SoC, for those whose kernel is there."""
     units: dict[tuple[Path, int | None, tuple[str, ...]], Unit] = {}
     by_soc, unread = {}, []
     for soc, target in targets.items():
-        path = folder / f"{target.kernel_source.name}.cpp"
-        if tree.is_file(path):
+        if includes.tree.is_file(path := _kernel_file(includes, target)):
             key = (path, architecture(soc), target.options)
             if key not in units:
                 units[key] = Unit(path, includes, kernel_platform(*key[1:]))
             if architecture(soc) or not tests_architecture(units[key]):
                 by_soc[soc] = units[key]
             else:
-                unread.append(
-                    Unread(path, f"it depends on the architecture, and that of {soc} is not known")
-                )
-        elif any(file.suffix == ".cpp" for file in tree.walk(folder)):
-            reason = (
-                f"the kernel for {soc}, op_kernel/{target.kernel_source.name}.cpp, is not there"
-            )
-            unread.append(Unread(target.kernel_source.location.file, reason))
+                reason = f"it depends on the architecture, and that of {soc} is not known"
+                unread.append(Unread(path, reason))
     return by_soc, unread
+
+
+def _lost_kernels(includes: Includes, registration: Registration) -> Iterator[Unread]:
+    """With no code in op_kernel and nothing to build, the kernel lies in another repository."""
+    suffixes = {file.suffix for file in includes.tree.walk(includes.folder / "op_kernel")}
+    built = {config.soc for config in registration.binaries}
+    built.update(soc for entry in registration.build_entries for soc in entry.socs)
+    socs = defaultdict(list)
+    for soc, target in registration.targets.items():
+        is_expected = soc in built or suffixes & {".cpp", ".h"}
+        if is_expected and not includes.tree.is_file(_kernel_file(includes, target)):
+            socs[target.kernel_source.name, target.kernel_source.location.file].append(soc)
+    for (name, file), found in socs.items():
+        yield Unread(file, f"the kernel for {listing(found)}, op_kernel/{name}.cpp, is not there")
 
 
 def _groups(
@@ -111,8 +126,8 @@ def _groups(
 def _are_alike(one: Kernel | None, other: Kernel | None) -> bool:
     if one is other or one is None or other is None:
         return one is other
-    sources = (each.source._replace(entry=one.source.entry) for each in (one, other))
-    return (next(sources), one.keys, one.variants) == (next(sources), other.keys, other.variants)
+    source = other.source._replace(entry=one.source.entry)
+    return (one.source, one.keys, one.variants) == (source, other.keys, other.variants)
 
 
 def _note_stray_keys(groups: Sequence[Group]) -> None:
@@ -145,11 +160,8 @@ def _narrowed(spec: OpSpec, group: Group, targets: Mapping[str, Target]) -> OpSp
         signatures=tuple(signatures),
         auto_sync=target.auto_sync,
     )
-    return (
-        replace(spec, keys=group.kernel.keys, variants=group.kernel.variants)
-        if group.kernel
-        else spec
-    )
+    kernel = group.kernel
+    return replace(spec, keys=kernel.keys, variants=kernel.variants) if kernel else spec
 
 
 def _as_overridden(ports: tuple[Port, ...], overrides: tuple[Port, ...]) -> tuple[Port, ...]:
@@ -160,26 +172,37 @@ def _as_overridden(ports: tuple[Port, ...], overrides: tuple[Port, ...]) -> tupl
     )
 
 
-def _code(code: Code, kernel: Kernel | None, plans: list[HostPlan], host: HostFiles) -> Code:
-    if kernel is None:
-        return code
+def _with_kernel(code: Code, kernel: Kernel, plans: list[HostPlan], host: HostFiles) -> Code:
+    used = (*_structs_of(kernel), *(plan.struct for plan in plans if plan.struct))
+    structs = {}
+    for name in dict.fromkeys([*(each.name for each in used), *kernel.keys.reserved]):
+        records = _defining(name, kernel, host)
+        if records and (struct := records.struct(name)):
+            structs[name] = struct
     return code._replace(
-        structs=dict(_structs(kernel, plans, host)),
+        structs=structs,
         kernels={function.name: function for function in kernel.source.globals},
         plans=tuple(plans),
         kernel_source=kernel.source,
     )
 
 
-def _structs(
-    kernel: Kernel, plans: Sequence[HostPlan], host: HostFiles
-) -> Iterator[tuple[str, Struct]]:
-    used = [
-        *(v.struct for v in kernel.variants),
-        *(r.struct for r in kernel.source.reads),
-        *(p.struct for p in plans),
-    ]
-    for name in dict.fromkeys([*(each.name for each in used if each), *kernel.keys.reserved]):
-        records = kernel.records
-        if struct := records.struct(name) if records.defines(name) else host.struct(name):
-            yield name, struct
+def _structs_of(kernel: Kernel) -> list[Reference]:
+    """Those that it binds or fetches."""
+    bound = (variant.struct for variant in kernel.variants if variant.struct)
+    return [*bound, *(read.struct for read in kernel.source.reads)]
+
+
+def _defining(name: str, kernel: Kernel, host: HostFiles) -> Records | None:
+    """The build generates a kernel's struct from the host's, if the kernel has none."""
+    return kernel.records if kernel.records.defines(name) else host.defining(name)
+
+
+def _undefined_structs(kernel: Kernel, host: HostFiles) -> Iterator[Unread]:
+    """Such a struct is misspelt, or is the toolkit's."""
+    names: dict[Path, set[str]] = defaultdict(set)
+    for name, (file, _) in dict.fromkeys(_structs_of(kernel)):
+        if not _defining(name, kernel, host):
+            names[file].add(name)
+    for file, found in names.items():
+        yield Unread(file, f"cannot find the struct {listing(sorted(found), 'or')}")

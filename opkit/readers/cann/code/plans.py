@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, TypeGuard
 
 from opkit.readers.cann.code.host.files import HostFile, HostFiles
 from opkit.readers.cann.code.host.shared_keys import KeyTable, key_tables
 from opkit.readers.cann.code.host.writes import KeySetting, Value, key_settings, struct_writes
 from opkit.readers.cann.code.kernel.entry import Kernel
 from opkit.readers.model import HostPlan
-from opkit.spec.findings import Finding, Related, Severity
+from opkit.spec.findings import Finding, Related, Severity, Unread
 from opkit.spec.keys import PLAIN_AXIS, Axis, AxisValue, number
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import counted
@@ -31,8 +32,8 @@ class Group(NamedTuple):
 
 def share_plans(
     host: HostFiles, groups: Sequence[Group], spec: OpSpec
-) -> tuple[list[list[HostPlan]], list[Finding]]:
-    """The plans of each group, and the keys that no group's declaration fits."""
+) -> tuple[list[list[HostPlan]], list[Finding], list[Unread]]:
+    """The plans of each group, the keys that no group's declaration fits, and those not known."""
     faults: list[Finding] = []
     plans: list[list[HostPlan]] = [[] for _ in groups]
     writes = [write for file in host.own for write in struct_writes(file)]
@@ -63,7 +64,35 @@ def share_plans(
         for position in served(table.user):
             looked_up = _looked_up(table, groups[position], spec)
             plans[position] += [plan for plan in looked_up if plan not in plans[position]]
-    return plans, faults
+    unread = [
+        each
+        for group, own in zip(groups, plans, strict=True)
+        for each in _unchecked_keys(host, group, settings, own)
+    ]
+    return plans, faults, unread
+
+
+def _unchecked_keys(
+    host: HostFiles, group: Group, settings: Sequence[KeySetting], plans: Sequence[HostPlan]
+) -> Iterator[Unread]:
+    """Where a host may set a plain key that the kernel lacks, and no rule would see it."""
+    if not _names_plain_keys(kernel := group.kernel):
+        return
+    serving = [setting for setting in settings if setting.file.serves(group.archs)]
+    lines: dict[Path, int] = {}
+    for setting in serving:
+        if setting.is_computed and not setting.is_template:
+            lines.setdefault(*setting.location)
+    for file, line in lines.items():
+        yield Unread(file, f"line {line}: cannot tell which keys the host sets here")
+    takes_default = any(each.key == 0 for each in kernel.keys.selected)
+    if not (serving or takes_default or host.findings or any(plan.axes for plan in plans)):
+        yield Unread(kernel.source.path, "cannot find its key in the operator's own host code")
+
+
+def _names_plain_keys(kernel: Kernel | None) -> TypeGuard[Kernel]:
+    """Such a kernel does nothing for any other number."""
+    return kernel is not None and kernel.source.names_keys and kernel.keys.is_plain
 
 
 def _looked_up(table: KeyTable, group: Group, spec: OpSpec) -> list[HostPlan]:
@@ -72,7 +101,7 @@ def _looked_up(table: KeyTable, group: Group, spec: OpSpec) -> list[HostPlan]:
     A kernel that has none of them has other tiling.
     """
     kernel = group.kernel
-    if not (kernel and kernel.names_keys and kernel.keys.is_plain and spec.inputs):
+    if not (_names_plain_keys(kernel) and spec.inputs):
         return []
     signatures = [each for each in spec.signatures if set(each.socs) & set(group.socs)]
     listed = ([dtype for dtype, _ in each.types.values()] for each in signatures)
@@ -89,10 +118,8 @@ def _miscounted(kernels: dict[int, Kernel | None], setting: KeySetting) -> Itera
     declared = [space.axes for space in spaces if not space.is_plain]
     if setting.is_template and declared and len(spaces) == len(kernels):
         if all(len(axes) != len(setting.fields) for axes in declared):
-            given, needed = (
-                counted(len(setting.fields), "value"),
-                counted(len(declared[0]), "field"),
-            )
+            given = counted(len(setting.fields), "value")
+            needed = counted(len(declared[0]), "field")
             yield Finding(
                 "tiling-key-invalid",
                 setting.location,
@@ -169,7 +196,7 @@ def _refuses(kernel: Kernel, setting: KeySetting, choice: dict[int, Value]) -> b
 
     A bare number may still spell a template key, unless it goes with a struct of another kernel's.
     """
-    if not kernel.names_keys or kernel.keys.is_plain != setting.is_template:
+    if not kernel.source.names_keys or kernel.keys.is_plain != setting.is_template:
         return False
     if setting.is_template or all(each.key != choice[0].number for each in kernel.keys.selected):
         return True
@@ -189,7 +216,7 @@ def _takers(
     # So may another value, where one field of a key comes from a variable that many paths set.
     refusals = sum(_refuses(kernel, setting, choice) for kernel in kernels.values() if kernel)
     is_decided = len(offers) + refusals == len(kernels) and all(
-        kernel.names_keys and (plan.is_certain or kernel.keys.is_plain)
+        kernel.source.names_keys and (plan.is_certain or kernel.keys.is_plain)
         for _, kernel, plan in offers
     )
     return taken or [(position, plan) for position, _, plan in offers[:1] if is_decided]

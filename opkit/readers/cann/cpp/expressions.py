@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from opkit.readers.cann.cpp.arithmetic import BINARY, UNARY, integer
 from opkit.readers.cann.cpp.brackets import bare
 from opkit.readers.cann.syntax import parse, text_of
 
@@ -29,43 +29,12 @@ TYPE_PREFIX = "__type_"
 """Marks the names in a comparison of types, since `float` is no expression."""
 _MAX_DEPTH = 200
 _NAME = re.compile(r"[A-Za-z_]\w*(::\w+)*")
-_NUMBER = re.compile(r"(-?)(0[xX][\da-fA-F]{1,32}|0[bB][01]{1,64}|\d{1,32})[uUlL]*")
 _CAST = re.compile(r"static_cast|u?int\d*(_t)?|size_t|unsigned|long")
 _INTEGER_CAST = re.compile(r"\(\s*(?:u?int\d+_t|size_t)\s*\)")
 _SAME_TYPE = re.compile(
     r"(?:\w+::)*(?:is_same|IsSameType|IsSame)(?:_v)?\s*<\s*(\w+)\s*,\s*(\w+)\s*>(?:::value|\(\))?"
 )
 _WORDS = {"and": "&&", "or": "||", "not": "!"}
-_UNARY: dict[str, Callable[[int], int]] = {
-    "!": operator.not_,
-    "-": operator.neg,
-    "+": operator.pos,
-    "~": operator.invert,
-}
-
-
-def _divide(left: int, right: int) -> int:
-    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-
-
-_BINARY: dict[str, Callable[[int, int], int]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": _divide,
-    "%": lambda left, right: left - _divide(left, right) * right,
-    "<<": lambda left, right: left << right % 64,
-    ">>": lambda left, right: left >> right % 64,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 @lru_cache(maxsize=1 << 16)
@@ -75,8 +44,8 @@ def expression(text: str) -> Expression:
         return int(text == "true")
     if _NAME.fullmatch(text):
         return text
-    if _NUMBER.fullmatch(text):
-        return _number(text)
+    if (value := integer(text)) is not None:
+        return value
     text = _SAME_TYPE.sub(rf"({TYPE_PREFIX}\1 == {TYPE_PREFIX}\2)", _INTEGER_CAST.sub("", text))
     root = parse(f"int _ = ({text});")
     declarator = None if root.has_error else root.children[0].child_by_field_name("declarator")
@@ -90,15 +59,6 @@ def opaque(text: str) -> Expression:
     return Operation("()", (None, *(match[0] for match in _NAME.finditer(text))))
 
 
-def _number(text: str) -> int | None:
-    if not (match := _NUMBER.fullmatch(text.replace("'", ""))):
-        return None
-    sign, digits = match.groups()
-    return int(
-        sign + digits, 8 if re.fullmatch("0[0-7]+", digits) else 10 if digits.isdigit() else 0
-    )
-
-
 def _convert(node: Node | None, depth: int) -> Expression:
     if node is None or depth > _MAX_DEPTH:
         return None
@@ -108,7 +68,7 @@ def _convert(node: Node | None, depth: int) -> Expression:
 
     match node.type:
         case "number_literal":
-            return _number(text_of(node))
+            return integer(text_of(node))
         case "true" | "false":
             return int(node.type == "true")
         case "identifier" | "qualified_identifier" | "field_expression":
@@ -147,13 +107,13 @@ def evaluate(tree: Expression, lookup: Lookup) -> int | None:
         if any(value is not None and bool(value) == decisive for value in values):
             return int(decisive)
         return None if None in values else int(not decisive)
-    known = [value for value in values if value is not None]
-    if len(known) < len(values) or (symbol in ("/", "%") and known[1] == 0):
+    if None in values:
         return None
-    if len(known) == 1:
-        return int(_UNARY[symbol](known[0])) if symbol in _UNARY else None
-    result = int(_BINARY[symbol](*known)) if symbol in _BINARY else None
-    return result if result is not None and result.bit_length() <= 64 else None
+    try:
+        result = int(BINARY[symbol](*values) if values[1:] else UNARY[symbol](*values))
+    except (ArithmeticError, KeyError):
+        return None
+    return result if result.bit_length() <= 64 else None
 
 
 def names_in(tree: Expression) -> Iterator[str]:

@@ -67,18 +67,21 @@ class Includes:
                     return None
                 folder = folder.parent
             elif part not in ("", "."):
-                if part not in self.tree.listing(folder)[position < len(parts)]:
+                files, folders = self.tree.listing(folder)
+                if part not in (files if position == len(parts) else folders):
                     return None
                 folder = folder / part
         return folder if parts and parts[-1] not in ("", ".", "..") else None
 
     def homes(self, name: str) -> Iterator[Path]:
         """The folders of that name, among the operator's siblings and then in other families."""
-        yield from (each / name for each in self._ancestors if name in self.tree.listing(each)[1])
+        for ancestor in self._ancestors:
+            if name in self.tree.listing(ancestor).folders:
+                yield ancestor / name
         for ancestor in self._ancestors[1:] if name not in ("inc", "common") else ():
-            for family in self.tree.listing(ancestor)[1]:
+            for family in self.tree.listing(ancestor).folders:
                 if family not in _SKIPPED and not family.startswith("."):
-                    if name in self.tree.listing(ancestor / family)[1]:
+                    if name in self.tree.listing(ancestor / family).folders:
                         yield ancestor / family / name
 
     @cached_property

@@ -39,6 +39,7 @@ _TYPE = (
     r"(?:(?:alignas|__attribute__)\s*\([^{};]*?\)\s+)?(\w+)\s*(?:final\s*)?(?:\)|([:=][^;{}()]*)?[{;])"
 )
 _ALIGNED = re.compile(r"\b(?:alignas|aligned)\s*\(([^()]*)\)")
+_NOT_LAID_OUT = {"bitfield_clause", "union_specifier", "alignas_qualifier", "attribute_specifier"}
 _MACRO_ALIGNMENT = 8
 _MAX_DEPTH = 30
 
@@ -166,23 +167,14 @@ def _members(definition: str) -> list[_Member] | None:
     body = record.child_by_field_name("body")
     if root.has_error or body is None or "virtual" in definition:
         return None
-    bases = (
-        c
-        for each in record.children
-        if each.type == "base_class_clause"
-        for c in each.named_children
-    )
+    clauses = (child for child in record.children if child.type == "base_class_clause")
+    bases = (base for clause in clauses for base in clause.named_children)
     members = [_Member(bare(text_of(c)), text_of(c)) for c in bases if c.type != "access_specifier"]
     for node in body.named_children:
         kinds = {child.type for child in node.children}
         if node.type != "field_declaration" or "storage_class_specifier" in kinds:
             continue
-        if kinds & {
-            "bitfield_clause",
-            "union_specifier",
-            "alignas_qualifier",
-            "attribute_specifier",
-        }:
+        if kinds & _NOT_LAID_OUT:
             return None
         type_ = text_of(node.child_by_field_name("type")).removeprefix("struct ")
         for declarator in node.children_by_field_name("declarator"):

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from opkit.readers.cann.cpp.brackets import closing, split, words
+from opkit.readers.cann.cpp.brackets import Call, calls, closing, split, words
 from opkit.readers.cann.cpp.macros import Macro, define
 from opkit.readers.cann.cpp.outline import Definition, outline
-from opkit.readers.cann.syntax import blank_comments
+from opkit.readers.cann.syntax import LITERAL, blank_comments
 from opkit.spec.findings import Location
 
 _DIRECTIVE = re.compile(r"#[ \t]*([a-z]+)([^\n\\]*(?:\\[ \t]*.?[^\n\\]*)*)", re.DOTALL)
 _CONTINUATION = re.compile(r"\\[ \t]*\n")
 _CONSTANT = r"const(?:expr)?\s+(?:[\w:]+\s+){1,4}(\w+)\s*(?:=([^;{}]*)|\{([^;{}]*)\}\s*);"
 _ENUM = r"enum\b\s*(?:class\s+|struct\s+)?(\w*)\s*(?::[\w\s:]+)?\{"
+_LITERAL = re.compile(LITERAL, re.DOTALL)
 _LAST_NAME = re.compile(r"\s*(\w+)\s*(?:=(.*))?", re.DOTALL)
 
 
@@ -50,6 +52,22 @@ class Text:
 
     def location(self, offset: int) -> Location:
         return Location(self.path, self.code.count("\n", 0, offset) + 1)
+
+    def method_calls(self, pattern: str) -> Iterator[Call]:
+        """Those with one argument. A message that names a method is no call of it."""
+        for call in calls(self.code, pattern):
+            before = self.code[max(call.start - 200, 0) : call.start].rstrip()
+            if len(call.arguments) == 1 and before.endswith((".", "->", "template")):
+                yield call
+
+    @cached_property
+    def is_balanced(self) -> bool:
+        """Whether it closes as many brackets as it opens."""
+
+        def pairs_up(code: str) -> bool:
+            return code.count("{") == code.count("}") and code.count("(") == code.count(")")
+
+        return pairs_up(self.code) or pairs_up(_LITERAL.sub("", self.code))
 
     @cached_property
     def functions(self) -> list[Definition]:

@@ -106,6 +106,11 @@ class Unit:
         """The missing includes that are not the toolkit's."""
         return {name: file for name, file in self.missing.items() if not may_be_installed(name)}
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether all its files were read, apart from the toolkit's."""
+        return not self.lost and not self.findings
+
     def expand(self, code: str) -> str:
         """A macro that stands for one of several values is left as it is."""
         return expand(code, self._expandable)

@@ -94,7 +94,7 @@ def _registration(files: _Files, folder: Path, resolved: Resolved, is_alone: boo
     headers = [
         place / name
         for place in (folder / "op_graph", folder / "graph_plugin", host)
-        for name in tree.listing(place)[0]
+        for name in tree.listing(place).files
         if "proto" in name or place != host
     ]
     prototypes = files.read_all(own(headers, ".h", ".cpp"), read_prototypes)

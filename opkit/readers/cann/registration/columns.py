@@ -20,6 +20,10 @@ Column = tuple[TensorType, ...]
 _ITEM_TYPES = {"dtype": DType, "layout": Layout}
 
 
+def _is_list_of(kind: type, items: object) -> bool:
+    return isinstance(items, list) and set(map(type, items)) <= {kind}
+
+
 class Lists:
     """The lists of an operator's tensors on one SoC."""
 
@@ -47,9 +51,7 @@ class Lists:
             if given is None:
                 if kind not in param.follows:
                     return f"line {param.location.line}: {param.name} is given no dtypes"
-            elif not isinstance(given.items, list) or set(map(type, given.items)) - {
-                _ITEM_TYPES[kind]
-            }:
+            elif not _is_list_of(_ITEM_TYPES[kind], given.items):
                 return f"line {given.location.line}: cannot tell the {kind}s of {param.name}"
         if prod(len(each.items) for each in self._free()) * self._width() > MAX_ITEMS:
             return f"the lists multiply out to more than {MAX_ITEMS:,} signatures"

@@ -9,16 +9,16 @@ from __future__ import annotations
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opkit.readers.cann.cpp.arithmetic import UNARY
 from opkit.readers.cann.registration import values
 from opkit.readers.cann.registration.builders import Builder, Call, Config, Ignored, OpDef
 from opkit.readers.cann.registration.program import (
     Program,
-    Source,
+    Syntax,
     expression,
     name_of,
     parameters_of,
@@ -43,7 +43,7 @@ _TYPES = ("alias_declaration", "type_definition", "struct_specifier")
 
 
 class NotUnderstoodError(Exception):
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Syntax) -> None:
         words = " ".join(text_of(source.node).split())
         self.code = words if len(words) <= 50 else f"{words[:49]}…"
         self.location = Location(source.file, line_of(source.node))
@@ -56,19 +56,18 @@ class Jump(NamedTuple):
     value: Any = None
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     file: Path
     variables: ChainMap[str, Any]
 
     def inner(self) -> Scope:
-        return replace(self, variables=self.variables.new_child())
+        return Scope(self.file, self.variables.new_child())
 
 
 def constant(text: str, file: Path) -> Any:
     """The value of an expression that uses no declaration, or a symbol."""
     try:
-        return Interpreter(Program()).value_of(Source(expression(text), file))
+        return Interpreter(Program()).value_of(Syntax(expression(text), file))
     except (NotUnderstoodError, LookupError):
         return Symbol(text)
 
@@ -94,7 +93,7 @@ class Interpreter:
         self.program.enter(class_name)
         self._call(class_name, *arguments)
 
-    def value_of(self, source: Source) -> Any:
+    def value_of(self, source: Syntax) -> Any:
         return self.evaluate(source.node, Scope(source.file, ChainMap(self._globals)))
 
     def _call(self, name: str, *arguments: Any) -> Any:
@@ -115,7 +114,7 @@ class Interpreter:
                 return _CONSTANTS[node.type]
             return getattr(self, f"_{node.type}")(node, scope)
         except _MISFITS:
-            raise NotUnderstoodError(Source(node, scope.file)) from None
+            raise NotUnderstoodError(Syntax(node, scope.file)) from None
 
     def attempt(self, node: Node, scope: Scope) -> Any:
         """A value, or a symbol for it: it may never matter. But no call to a builder is lost."""
@@ -329,8 +328,7 @@ class Interpreter:
 
     def _unary_expression(self, node: Node, scope: Scope) -> Any:
         value = known(self._at(node, "argument", scope))
-        sign = text_of(part(node, "operator"))
-        return not value if sign == "!" else {"-": -value, "+": value}[sign]
+        return UNARY[text_of(part(node, "operator"))](value)
 
     def _binary_expression(self, node: Node, scope: Scope) -> Any:
         left, sign = self._at(node, "left", scope), text_of(part(node, "operator"))

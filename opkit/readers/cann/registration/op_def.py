@@ -9,10 +9,10 @@ from typing import NamedTuple
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
 from opkit.readers.cann.cpp.unit import HOST, Unit
-from opkit.readers.cann.layout import Definition
+from opkit.readers.cann.layout import OpDefFile
 from opkit.readers.cann.registration.builders import Config, OpDef
 from opkit.readers.cann.registration.interpreter import Interpreter, NotUnderstoodError
-from opkit.readers.cann.registration.program import Program, Source, expression
+from opkit.readers.cann.registration.program import Program, Syntax, expression
 from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Location, Unread
@@ -26,7 +26,7 @@ class Declared(NamedTuple):
     op_def: OpDef
 
 
-def read_op_def(tree: Tree, definition: Definition) -> Declared | Unread:
+def read_op_def(tree: Tree, definition: OpDefFile) -> Declared | Unread:
     try:
         return _read(tree, definition)
     except NotUnderstoodError as error:
@@ -36,7 +36,7 @@ def read_op_def(tree: Tree, definition: Definition) -> Declared | Unread:
         return Unread(definition.file, str(error))
 
 
-def _read(tree: Tree, definition: Definition) -> Declared | Unread:
+def _read(tree: Tree, definition: OpDefFile) -> Declared | Unread:
     includes = Includes(tree, definition.file.parent.parent)
     unit = _unit(definition.file, includes)
     added = (
@@ -73,15 +73,13 @@ def _add_configs(op_def: OpDef, op_type: str, unit: Unit) -> None:
     interpreter = Interpreter(Program(unit))
     for arguments, location in unit.uses(_ADD_CONFIG):
         if arguments[:1] == [op_type] and arguments[2:]:
-            op_def.core.configs[arguments[1]] = (
-                _config(interpreter, arguments[2:], location),
-                location,
-            )
+            config = _config(interpreter, arguments[2:], location)
+            op_def.core.configs[arguments[1]] = config, location
 
 
 def _config(interpreter: Interpreter, function: list[str], location: Location) -> Config:
     """`function` is a name or a lambda, split at its commas."""
-    call = Source(
+    call = Syntax(
         expression("\n" * (location.line - 1) + f"({','.join(function)})()"), location.file
     )
     if not isinstance(config := interpreter.value_of(call), Config):

@@ -25,7 +25,9 @@ _CONTAINERS = frozenset(
 _NAMES = ("identifier", "field_identifier", "type_identifier", "destructor_name", "operator_name")
 
 
-class Source(NamedTuple):
+class Syntax(NamedTuple):
+    """A node, and the file that it is in."""
+
     node: Node
     file: Path
 
@@ -34,10 +36,10 @@ class Program:
     """A header is parsed only when a name that it mentions is missed."""
 
     def __init__(self, unit: Unit | None = None) -> None:
-        self.functions: dict[str, list[Source]] = defaultdict(list)
-        self.variables: dict[str, Source] = {}
+        self.functions: dict[str, list[Syntax]] = defaultdict(list)
+        self.variables: dict[str, Syntax] = {}
         """The declaration that has each."""
-        self.classes: dict[str, Source] = {}
+        self.classes: dict[str, Syntax] = {}
         self.aliases: dict[str, str] = {}
         self._unit = unit
         self._unparsed = list(unit.texts) if unit else []
@@ -56,7 +58,7 @@ class Program:
     def _uses_macros(self, code: str) -> bool:
         return bool(self._unit and any(name in code for name in self._unit.macros))
 
-    def function(self, name: str, arguments: int) -> Source | None:
+    def function(self, name: str, arguments: int) -> Syntax | None:
         """Of overloads, the one with the fewest parameters that can take the arguments."""
         self.load(name)
         counted = [(len(parameters_of(each.node)), each) for each in self.functions[name]]
@@ -71,17 +73,17 @@ class Program:
             if node.type in _CONTAINERS:
                 pending += node.named_children[::-1]
             elif node.type == "function_definition":
-                self.functions[name_of(node)].insert(0, Source(node, file))
+                self.functions[name_of(node)].insert(0, Syntax(node, file))
             elif node.type in ("class_specifier", "struct_specifier"):
                 if node.child_by_field_name("body"):
-                    self.classes[name_of(node)] = Source(node, file)
+                    self.classes[name_of(node)] = Syntax(node, file)
                     pending += part(node, "body").named_children[::-1]
             elif node.type in ("alias_declaration", "type_definition"):
                 self.aliases[name_of(node)] = text_of(node.child_by_field_name("type"))
             elif node.type in ("declaration", "field_declaration"):
                 pending += node.children_by_field_name("type")
                 for declarator in node.children_by_field_name("declarator"):
-                    self.variables[name_of(declarator)] = Source(node, file)
+                    self.variables[name_of(declarator)] = Syntax(node, file)
 
     def enter(self, class_name: str) -> None:
         """Let a class's members hide those of the same names in other classes."""

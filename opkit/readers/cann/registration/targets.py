@@ -11,6 +11,7 @@ from opkit.readers.cann.registration.builders import ParamDef
 from opkit.readers.cann.registration.columns import Column, Lists
 from opkit.readers.cann.registration.model import ListFault, Target
 from opkit.readers.cann.registration.op_def import Declared
+from opkit.readers.model import tensor_names
 from opkit.spec.findings import Unread
 from opkit.spec.operator import OpSpec, Port, Reference, Signature
 
@@ -93,8 +94,7 @@ def _ports_on_any_soc(
 def _signatures(
     tensors: _Tensors, columns: Sequence[Column], socs: tuple[str, ...]
 ) -> tuple[Signature, ...]:
-    names = [param.name for param in tensors.inputs]
-    names += [f"{p.name}.out" if p.name in names else p.name for p in tensors.outputs]
+    names = tensor_names([p.name for p in tensors.inputs], [p.name for p in tensors.outputs])
     params = tensors.inputs + tensors.outputs
     location = next((p.lists["dtype"].location for p in params if "dtype" in p.lists), None)
     if location is None:

@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
+from opkit.readers.cann.cpp.arithmetic import BINARY, integer
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.layouts import LAYOUTS, Layout
 
 MAX_ITEMS = 20_000
 _ENUMERATORS = re.compile(r"\{(?:\s*(?:ge::)?(?:DT|FORMAT)_\w+\s*(?:,|(?=\})))*\s*\}")
 _ENUMERATOR = re.compile(r"(?:DT|FORMAT)_\w+")
-_INTEGER = re.compile(r"([-+]?)(0x[0-9a-f]+|0b[01]+|\d+)[ulz]*")
 
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(u\w{4}|U\w{8})|(.))", re.DOTALL)
 _ESCAPED = {
@@ -66,11 +66,8 @@ def enumerators(text: str) -> list[Any] | None:
 
 
 def number(literal: str) -> int | float:
-    literal = literal.replace("'", "").lower()
-    if not (integer := _INTEGER.fullmatch(literal)):
-        return float(literal.rstrip("fl"))
-    sign, digits = integer.groups()
-    return int(sign + digits, 8 if re.fullmatch(r"0\d+", digits) else 0)
+    value = integer(literal)
+    return float(literal.replace("'", "").rstrip("fFlL")) if value is None else value
 
 
 def string(literal: str) -> str:
@@ -154,10 +151,6 @@ def _transform(first: Cursor, last: Cursor, out: Cursor, function: Callable[[Any
     out.items[out.index : out.index + len(results)] = results
 
 
-def _divide(left: Any, right: Any) -> Any:
-    return int(left / right) if isinstance(left + right, int) else left / right
-
-
 def _equal(left: Any, right: Any) -> bool:
     if isinstance(left, Cursor) and isinstance(right, Cursor):
         return left.index == right.index
@@ -206,20 +199,10 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "strcmp": lambda left, right: (left > right) - (left < right),
 }
 
+
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": lambda left, right: known(left) + known(right),
+    **{sign: _arithmetic(function) for sign, function in BINARY.items()},
+    "+": lambda left, right: known(left) + known(right),  # of strings too
     "==": _equal,
     "!=": lambda left, right: not _equal(left, right),
-    "-": _arithmetic(operator.sub),
-    "*": _arithmetic(operator.mul),
-    "/": _arithmetic(_divide),
-    "%": _arithmetic(lambda left, right: left - right * _divide(left, right)),
-    "<": _arithmetic(operator.lt),
-    ">": _arithmetic(operator.gt),
-    "<=": _arithmetic(operator.le),
-    ">=": _arithmetic(operator.ge),
-    "&": _arithmetic(operator.and_),
-    "|": _arithmetic(operator.or_),
-    "<<": _arithmetic(lambda left, right: left << min(right, 64)),
-    ">>": _arithmetic(operator.rshift),
 }

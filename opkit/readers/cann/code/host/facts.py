@@ -12,7 +12,7 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import OpSpec, Reference
 
 
-class Host:
+class HostFacts:
     def __init__(self, files: HostFiles, spec: OpSpec) -> None:
         self._files = files
         self._names = [port.name for port in spec.inputs]
@@ -20,9 +20,7 @@ class Host:
         self._prints = tuple(each for file in files.own for each in reads.prints(file.text))
         every = files.files.values()
         self._source = HostSource(
-            attribute_reads=tuple(
-                r for file in files.own for r in reads.attribute_reads(file, spec)
-            ),
+            attribute_reads=tuple(r for f in files.own for r in reads.attribute_reads(f, spec)),
             accesses=(
                 *(each for file in files.own for each in reads.accesses(file)),
                 *(t for file in files.own for t in reads.presence_tests(file.text, self._names)),
@@ -43,7 +41,7 @@ class Host:
         launches = (
             text.location(call.start)
             for text in texts
-            for call in reads.method_calls(text, "SetBlockDim")
+            for call in text.method_calls("SetBlockDim")
             if any(user.serves(archs) for user in self._files.users(text, call.start))
         )
         sets_schedule_mode = any(
@@ -51,7 +49,7 @@ class Host:
             if text.path in files
             else call.arguments[0] != "0"
             for text in texts
-            for call in reads.method_calls(text, "SetScheduleMode")
+            for call in text.method_calls("SetScheduleMode")
         )
         source = self._source._replace(
             paths=tuple(path for path in self._files.sources if path in files),

@@ -21,7 +21,6 @@ from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 from opkit.spec.findings import Finding
 from opkit.spec.operator import Reference
-from opkit.spec.structs import Struct
 
 _IMPLEMENTS = r"IMPL_OP(?:_OPTILING|_INFERSHAPE)?"
 
@@ -53,21 +52,17 @@ class HostFiles:
         self.units: list[Constants] = []
         self.findings: list[Finding] = []
         self._includes = includes
-        self._structs: dict[str, Struct | None] = {}
         for path in self._own_sources(name):
             self._add(path)
         if not any(self._implements(file.text, "IMPL_OP_OPTILING") for file in self.files.values()):
             for path in self._shared_sources([*borrowed, *self.files]):
                 self._add(path)
 
-    def struct(self, name: str) -> Struct | None:
-        if name not in self._structs:
-            holders = (file for file in self.files.values() if name in file.text.code)
-            candidates = map(Records, dict.fromkeys(file.constants for file in holders))
-            self._structs[name] = next(
-                (r.struct(name) for r in candidates if r.defines(name)), None
-            )
-        return self._structs[name]
+    def defining(self, struct: str) -> Records | None:
+        """The types of the first unit that defines a struct."""
+        holders = (file for file in self.files.values() if file.text.mentions(struct))
+        candidates = map(Records, dict.fromkeys(file.constants for file in holders))
+        return next((records for records in candidates if records.defines(struct)), None)
 
     def registered(self, arch: int | None) -> dict[int | None, Reference]:
         """The structs of REGISTER_TILING_DATA_CLASS, by key.
@@ -132,11 +127,8 @@ class HostFiles:
         )
 
     def _is_anothers(self, text: Text) -> bool:
-        types = (
-            [call.arguments for call in calls(text.code, _IMPLEMENTS)]
-            if text.mentions("IMPL_OP")
-            else []
-        )
+        found = calls(text.code, _IMPLEMENTS) if text.mentions("IMPL_OP") else ()
+        types = [call.arguments for call in found]
         return bool(types) and [self.op_type] not in types
 
     def _own_sources(self, name: str) -> Iterator[Path]:

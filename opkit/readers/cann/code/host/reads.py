@@ -22,17 +22,7 @@ _GETTERS = {
     "GetListFloat": "list[float]",
     "GetListListInt": "list[list[int]]",
 }
-_NARROW = (
-    "int",
-    "int32_t",
-    "uint32_t",
-    "unsigned",
-    "int16_t",
-    "uint16_t",
-    "int8_t",
-    "uint8_t",
-    "DataType",
-)
+_NARROW = ("int", "unsigned", "DataType", *(f"{u}int{n}_t" for u in ("", "u") for n in (8, 16, 32)))
 _POINTEES = {
     **dict.fromkeys(("int64_t", "uint64_t", "size_t", "long", *_NARROW), "int"),
     "float": "float",
@@ -63,16 +53,14 @@ _STARTS_STATEMENT = re.compile(rf"(?:[;{{}})]|\belse|{_LABEL})\s*(?:\(void\)\s*)
 
 def attribute_reads(file: HostFile, spec: OpSpec) -> Iterator[AttributeRead]:
     text = file.text
-    for call in (
-        calls(text.code, _ATTRIBUTE) if text.mentions("ttrs") or text.mentions("GetAttr") else ()
-    ):
+    if not (text.mentions("ttrs") or text.mentions("GetAttr")):
+        return
+    for call in text.method_calls(_ATTRIBUTE):
         spelled = call.name.partition("<")[2].removesuffix(">").replace("const ", "").strip()
         type_ = _GETTERS.get(call.name) or _pointee(spelled)
-        is_method = text.code[call.start - 1] in ">. \n" and len(call.arguments) == 1
         if (
             type_
-            and is_method
-            and not _is_for_another(text, call)
+            and not _is_for_several(text, call)
             and not _is_for_a_sibling(text, call, spec)
             and (position := _position(file, call)) is not None
         ):
@@ -89,7 +77,7 @@ def attribute_reads(file: HostFile, spec: OpSpec) -> Iterator[AttributeRead]:
             )
 
 
-def _is_for_another(text: Text, call: Call) -> bool:
+def _is_for_several(text: Text, call: Call) -> bool:
     """A function that asks for the operator's type serves several, with different attributes."""
     function = text.function_at(call.start) if text.mentions("GetNodeType") else None
     return bool(function and _TYPE_TEST.search(text.code, function.opening, call.start))
@@ -131,12 +119,9 @@ def _position(file: HostFile, call: Call) -> int | None:
 
 def accesses(file: HostFile) -> Iterator[TensorAccess]:
     """Those whose index is a constant."""
-    for call in calls(file.text.code, _ACCESSOR) if file.text.mentions("Get") else ():
-        if len(call.arguments) == 1 and file.text.code[call.start - 1] in ">.":
-            if (position := file.value(call.arguments[0], call.start)) is not None:
-                yield TensorAccess(
-                    call.name, position, call.arguments[0], file.text.location(call.start)
-                )
+    for name, (index,), start, _ in file.text.method_calls(_ACCESSOR):
+        if (position := file.value(index, start)) is not None:
+            yield TensorAccess(name, position, index, file.text.location(start))
 
 
 def presence_tests(text: Text, inputs: Sequence[str]) -> Iterator[TensorAccess]:
@@ -145,13 +130,6 @@ def presence_tests(text: Text, inputs: Sequence[str]) -> Iterator[TensorAccess]:
     for match in words(text.code, _PRESENCE_TEST):
         if (position := positions.get(letters_of(match[2]))) is not None:
             yield TensorAccess("HasOptional", position, match[1], text.location(match.start()))
-
-
-def method_calls(text: Text, name: str) -> Iterator[Call]:
-    """Those with one argument. A message that names the method is not one."""
-    for call in calls(text.code, name) if text.mentions(name) else ():
-        if len(call.arguments) == 1 and text.code[: call.start].rstrip().endswith((".", "->")):
-            yield call
 
 
 def prints(text: Text) -> Iterator[Reference]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from opkit.readers.cann.code.host.files import HostFile, HostFiles
-from opkit.readers.cann.code.host.reads import method_calls
 from opkit.readers.cann.code.toolchain import BUILT_IN
 from opkit.readers.cann.cpp.brackets import words
 from opkit.spec.findings import Location
@@ -25,7 +24,7 @@ class KeyTable(NamedTuple):
 
 def key_tables(host: HostFiles) -> Iterator[KeyTable]:
     for file in (file for file in host.files.values() if not file.is_own):
-        for call in method_calls(file.text, "SetTilingKey"):
+        for call in file.text.method_calls("SetTilingKey"):
             if look_up := _LOOK_UP.fullmatch(call.arguments[0]):
                 for user in host.users(file.text, call.start):
                     yield KeyTable(user, dict(_cases(host, look_up[1])))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from opkit.readers.cann.code.host.files import HostFile
@@ -32,6 +33,16 @@ class Value(NamedTuple):
     """Whether it is written where the key is set, and does not come through a variable."""
 
 
+class _Other(Enum):
+    """What a key may be, besides a constant."""
+
+    COMPUTED = auto()
+    PLACEHOLDER = auto()
+    """A plain key that means "none yet", or a failure."""
+    ELSEWHERE = auto()
+    """The result of what counts as a setting of its own."""
+
+
 class KeySetting(NamedTuple):
     """One place that sets the key."""
 
@@ -39,8 +50,11 @@ class KeySetting(NamedTuple):
     location: Location
     is_template: bool
     fields: Sequence[Sequence[Value]]
-    """The constants that each argument may be. It may be other things too."""
+    """The constants that each argument may be."""
     is_complete: Sequence[bool]
+    """For each argument, whether it can be nothing else."""
+    is_computed: bool
+    """Whether some argument may be a value that was not worked out."""
     structs: Sequence[Reference]
     """Those that the same class, or else the same function, writes."""
     scope: str | Definition | None
@@ -76,12 +90,10 @@ def _copies(text: Text) -> Iterator[tuple[str, int]]:
     for call in calls(text.code, "memcpy_s"):
         function = text.function_at(call.start)
         if function and len(call.arguments) == 4 and (size := _SIZE.fullmatch(call.arguments[3])):
-            if "GetRawTilingData" in text.code[function.opening : call.end]:
-                if (
-                    re.search("data|tiling", call.arguments[0], re.I)
-                    and "+" not in call.arguments[0]
-                ):
-                    yield bare(size[1]), call.start
+            target = call.arguments[0].lower()
+            is_start = ("data" in target or "tiling" in target) and "+" not in target
+            if is_start and "GetRawTilingData" in text.code[function.opening : call.end]:
+                yield bare(size[1]), call.start
 
 
 def _type_of(file: HostFile, function: Definition, name: str, offset: int) -> str | None:
@@ -105,9 +117,8 @@ def key_settings(file: HostFile, writes: Sequence[StructWrite]) -> Iterator[KeyS
             arguments = [each for each in call.arguments[call.name.endswith("PARAM") :] if each]
             yield _setting(file, arguments, call.start, True, writes)
     if text.mentions("TilingKey"):
-        for call in calls(text.code, "SetTilingKey"):
-            if len(call.arguments) == 1 and text.code[call.start - 1] in ">.":
-                yield _setting(file, call.arguments, call.start, False, writes)
+        for call in text.method_calls("SetTilingKey"):
+            yield _setting(file, call.arguments, call.start, False, writes)
         # The repository's tiling base class sets the key that this method returns.
         for function in text.functions:
             if (
@@ -130,12 +141,13 @@ def _setting(
     found = [
         list(_values(file, _parsed(file, each), offset, not is_template)) for each in arguments
     ]
-    fields = [[value for value in values if value] for values in found]
+    fields = [[value for value in values if isinstance(value, Value)] for values in found]
     function = file.text.function_at(offset)
     structs, scope = _paired(file, function, writes), function and (function.owner or function)
-    is_complete = [None not in values for values in found]
+    is_complete = [len(known) == len(values) for known, values in zip(fields, found, strict=True)]
+    is_computed = any(_Other.COMPUTED in values for values in found)
     location = file.text.location(offset)
-    return KeySetting(file, location, is_template, fields, is_complete, structs, scope)
+    return KeySetting(file, location, is_template, fields, is_complete, is_computed, structs, scope)
 
 
 def _paired(
@@ -156,23 +168,23 @@ def _parsed(file: HostFile, code: str) -> Expression:
 
 def _values(
     file: HostFile, tree: Expression, offset: int, is_plain: bool, depth: int = 0
-) -> Iterator[Value | None]:
-    """None stands for whatever is computed at run time, and for a plain key that means "none"."""
+) -> Iterator[Value | _Other]:
     text = file.text
     number = evaluate(tree, lambda name: file.constants.named(name, (text, offset)))
     if number is not None:
         is_placeholder = number < 0 or (depth and not number) or _NO_KEY.search(str(tree))
-        yield (
-            None if is_placeholder and is_plain else Value(number, text.location(offset), not depth)
-        )
+        value = Value(number, text.location(offset), not depth)
+        yield _Other.PLACEHOLDER if is_placeholder and is_plain else value
     elif depth < _MAX_DEPTH and isinstance(tree, Operation) and tree.symbol == "?":
         for arm in tree.operands[1:]:
             yield from _values(file, arm, offset, is_plain, depth)
     elif depth < _MAX_DEPTH and (sources := _sources(file, tree, offset)):
         for code, place in sources:
             yield from _values(file, _parsed(file, code), place, is_plain, depth + 1)
+    elif isinstance(tree, Operation) and tree.operands[0] in ("GET_TPL_TILING_KEY", "GetTilingKey"):
+        yield _Other.ELSEWHERE
     else:
-        yield None
+        yield _Other.COMPUTED
 
 
 def _sources(file: HostFile, tree: Expression, offset: int) -> list[tuple[str, int]]:

@@ -46,9 +46,8 @@ class Kernel:
     keys: KeySpace = field(default_factory=KeySpace)
     """Empty if they could not be told."""
     variants: tuple[Variant, ...] = ()
-    names_keys: bool = False
-    """Whether it takes these keys and no others. One that tests no key runs for any."""
     registered_keys: Mapping[int, Location] = field(default_factory=dict)
+    """The plain keys that a struct is registered for."""
     findings: list[Finding] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
 
@@ -81,7 +80,7 @@ def read_kernel(
         kernel.findings += error.findings
     ran = {variant.kernel.name for variant in kernel.variants}
     barriers = tuple(_barriers(unit, folder, ran))
-    kernel.source = kernel.source._replace(barriers=barriers, names_keys=kernel.names_keys)
+    kernel.source = kernel.source._replace(barriers=barriers)
     return kernel
 
 
@@ -134,13 +133,13 @@ def _read_dispatch(
         space = template.space
     elif entry.template_parameters:
         header = next((name for name in unit.missing if re.search("key|struct", name)), None)
-        if header and not unit.lost:
+        if header and unit.is_whole:
             raise UnknownKeysError(f"the keys come from {header}, not in this tree", place)
         raise UnknownKeysError("the entry is a template, but its key is not declared", place)
     else:
         space, faults = read_plain_keys(constants, place)
         faults += repeated_keys(constants)
-        faults += () if unit.lost else undefined_macros(unit, space)
+        faults += undefined_macros(unit, space) if unit.is_whole else ()
     paths = follow(text, entry, space, constants)
     if not paths.is_whole:
         kernel.unread.append(Unread(text.path, f"the branches of {entry.name} could not be parsed"))
@@ -154,7 +153,6 @@ def _read_dispatch(
     on_cube |= _cube_tasks(constants, space)
     kernel.variants = variants_of(space, binding, paths, Reference(entry.name, place), on_cube)
     kernel.keys = replace(space, selections=binding.selections, reserved=binding.reserved)
-    kernel.names_keys = not unit.lost and (bool(template) or space.selections[0].location != place)
     kernel.registered_keys = binding.registered_keys
     kernel.source = kernel.source._replace(
         template_parameters=len(entry.template_parameters) if template else None,
@@ -163,6 +161,7 @@ def _read_dispatch(
         reads=tuple(_reads(space, paths)),
         without_read=_without_read(space, paths, unit, place) if binding.unregistered else {},
         condition_faults=tuple(faults),
+        names_keys=unit.is_whole and (bool(template) or space.selections[0].location != place),
     )
 
 

@@ -35,7 +35,7 @@ def read_plain_keys(constants: Constants, entry: Location) -> tuple[KeySpace, li
             if (key := constants.value(text)) is not None:
                 places.setdefault(key, location)
             is_bare_name = _WORD.fullmatch(text) and text not in constants.unit.macros
-            if key is None and (not is_bare_name or constants.unit.lost):
+            if key is None and not (is_bare_name and constants.unit.is_whole):
                 raise UnknownKeysError(f"the value of the key `{text}` is not known", location)
             if is_bare_name:
                 faults.append(
@@ -76,25 +76,16 @@ def undefined_macros(unit: Unit, space: KeySpace) -> Iterator[ConditionFault]:
         for guard in guards:
             written = set(_WORD.findall(guard.written))
             for name in dict.fromkeys(names_in(guard.test)):
-                if (
-                    name in written
-                    and name not in unit.macros
-                    and not unit.platform.undecided.fullmatch(name)
-                ):
-                    if (
-                        PLAIN_AXIS in written
-                        or "TILING_KEY" in name
-                        or (written & key_macros and "KEY" in name)
-                    ):
-                        yield ConditionFault(Location(file, guard.first), "undefined", name)
+                is_defined = name in unit.macros or unit.platform.undecided.fullmatch(name)
+                is_key = "TILING_KEY" in name or (written & key_macros and "KEY" in name)
+                if name in written and not is_defined and (is_key or PLAIN_AXIS in written):
+                    yield ConditionFault(Location(file, guard.first), "undefined", name)
 
 
 def _conditions(unit: Unit) -> Iterator[tuple[Expression, Location]]:
     for file, guards in unit.guards.items():
         yield from ((guard.test, Location(file, guard.first)) for guard in guards)
-    for text in unit.texts:
-        for call in (
-            calls(text.code, r"if(?:\s+constexpr)?") if text.mentions("TILING_KEY_") else ()
-        ):
+    for text in (text for text in unit.texts if text.mentions("TILING_KEY_")):
+        for call in calls(text.code, r"if(?:\s+constexpr)?"):
             if (condition := ",".join(call.arguments)).count("TILING_KEY_") > 1:
                 yield expression(unit.expand(condition)), text.location(call.start)

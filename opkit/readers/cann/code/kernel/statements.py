@@ -18,6 +18,7 @@ _QUALIFIER = re.compile(r"\b__(?:gm|aicore|ubuf|tiling_data_ptr|restrict)__\b")
 # Macros of the toolkit that the grammar cannot take as they stand.
 _BARE_CONDITION = re.compile(r"\bif(\s+)(ASCEND_IS_\w+|TILING_KEY_IS\s*\([^()]*\))")
 _BARE_CALL = re.compile(r"^([ \t]*[A-Z][A-Z_\d]+\s*\([^()]*\))[ \t]*$(?!\s*[;,)|&{])", re.MULTILINE)
+_BRANCH = re.compile(r"^(?:else|if)\b|\bTILING_KEY_IS\b.*\{", re.DOTALL)
 _LOOPS = (
     "for_statement",
     "for_range_loop",
@@ -58,6 +59,7 @@ class Body(NamedTuple):
 def read_body(code: str) -> Body:
     """`code` has its braces, and its macros are expanded."""
     code = _BARE_CALL.sub(r"\1;", _BARE_CONDITION.sub(r"if\1(\2)", _QUALIFIER.sub("", code)))
+    code = "{;" + code[1:]  # or a body that opens with a block is taken for an initialiser
     root = parse(f"void f() {code}")
     body = root.children[0].child_by_field_name("body")
     statements = tuple(_statements(body, 0)) if body else ()
@@ -107,7 +109,7 @@ def _arms(node: Node, depth: int) -> Iterator[Arm]:
 
 def _hides_branch(statements: tuple[Statement, ...]) -> bool:
     return any(
-        bool(re.match(r"(?:else|if)\b", each.code))
+        bool(_BRANCH.search(each.code))
         if isinstance(each, Simple)
         else any(_hides_branch(arm.body) for arm in each.arms)
         for each in statements

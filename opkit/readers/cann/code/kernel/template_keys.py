@@ -11,8 +11,8 @@ from opkit.readers.cann.code.toolchain import BUILT_IN, LIST, MIX
 from opkit.readers.cann.cpp.brackets import Call, bare, calls
 from opkit.readers.cann.cpp.constants import Constants
 from opkit.spec.dtypes import DType
-from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Location, Related
+from opkit.spec.errors import KernelError, fault
+from opkit.spec.findings import Location, Related
 from opkit.spec.keys import KEY_BITS, MAX_KEYS, Axis, AxisValue, KeySpace, Selection, Source, number
 from opkit.spec.layouts import Layout
 from opkit.spec.operator import OpSpec, Reference
@@ -59,10 +59,7 @@ def read_template_keys(constants: Constants, spec: OpSpec) -> TemplateKeys | Non
     reader = _Reader(constants, spec)
     axes, *others = (tuple(reader.axes(*declaration)) for declaration in declarations)
     place = declarations[0][1]
-    if any(
-        [(a.bits, a.values) for a in other] != [(a.bits, a.values) for a in axes]
-        for other in others
-    ):
+    if len({tuple((axis.bits, axis.values) for axis in each) for each in (axes, *others)}) > 1:
         raise UnknownKeysError("the key is declared in several ways", place)
     if sum(axis.bits for axis in axes) > KEY_BITS:
         raise _refused(place, f"the key's fields need more than {KEY_BITS} bits", "narrow them")
@@ -81,7 +78,7 @@ def read_template_keys(constants: Constants, spec: OpSpec) -> TemplateKeys | Non
 
 
 def _refused(location: Location, message: str, advice: str, *related: Related) -> KernelError:
-    return KernelError(Finding("tiling-key-invalid", location, message, related, advice))
+    return fault("tiling-key-invalid", location, message, advice, *related)
 
 
 def _located(
@@ -108,7 +105,6 @@ class _Reader(NamedTuple):
             if kind == "uint":
                 (bits,), listed = self._numbers(listed[:1] or [""], location), listed[1:]
             values = self._values(kind, listed, location)
-
             if kind == "uint" and len(values) > 1 << min(bits, KEY_BITS):
                 message = f"{name} has {len(values)} values, which do not fit in {bits} bits"
                 raise _refused(location, message, "widen the field")
@@ -154,11 +150,8 @@ class _Reader(NamedTuple):
         for match in filter(None, map(_TENSOR.match, listed)):
             position = self.constants.value(match[2])
             names = list(self.spec.signatures[0].types) if self.spec.signatures else []
-            names = (
-                names[: len(self.spec.inputs)]
-                if match[1] == "IN"
-                else names[len(self.spec.inputs) :]
-            )
+            inputs = len(self.spec.inputs)
+            names = names[:inputs] if match[1] == "IN" else names[inputs:]
             if kind in ("dtype", "layout") and position in range(len(names)):
                 return Source(kind, names[position or 0])
         return None

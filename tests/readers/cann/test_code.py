@@ -38,6 +38,7 @@ def with_key(op, declared, selected, parameters, body="Run(x);"):
         ("unknown or N", 1),
         ("unknown && 1", None),
         ("1 / 0", None),
+        ("1 << 64", None),
         ("1.5", None),
         ("f(1)", None),
         ("1 +", None),

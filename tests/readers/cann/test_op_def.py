@@ -51,6 +51,11 @@ def columns(reading, soc="ascend910b"):
             "std::vector<ge::DataType> v(N, ge::DT_FLOAT16); v[N - 1] = ge::DT_FLOAT;",
             "v",
         ),
+        (
+            "constexpr auto N = ((9007199254740993 / 1) & ~(-2)) ^ 3;",
+            "std::vector<ge::DataType> v(N, ge::DT_FLOAT16); v[1] = ge::DT_FLOAT;",
+            "v",
+        ),
         ("", "std::vector<DataType> v{size_t(1), DT_FLOAT16}; v.resize(2, DT_FLOAT);", "v"),
         (
             "",
