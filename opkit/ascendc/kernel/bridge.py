@@ -35,18 +35,24 @@ _STEP = """\
 def at(site):
     def step(run, {words}):
         run.core.site = site
+        {views}
         try:
             return adapter(run, {arguments})
         except (TypeError, ValueError, UnsupportedError) as error:
             raise UnsupportedError(f"{{located(site)}}: {{error}}") from None
     return step
 """
+_VIEW = (
+    "{name}_view = v = new(View); "
+    "v.region = run.buffers[{0}]; v.offset = {1}; v.dtype = {name}; v.lease = {2}; "
+)
+"""A LocalTensor. This takes half as long as a call of the class."""
 _SPELLED = {
-    "l": "View(run.buffers[{0}], {1}, {constant}, {2})",
-    "p": "run.view({0}, {constant})",
+    "l": "{name}_view",
+    "p": "run.view({0}, {name})",
     "w": "({words},)",
     "n": "None",
-    **dict.fromkeys("rsy", "{constant}"),
+    **dict.fromkeys("rsy", "{name}"),
     **dict.fromkeys("dqQ", "{0}"),
 }
 """By the tag that include/kernel/bridge.h gives an argument, how the adapter gets it."""
@@ -101,19 +107,19 @@ class Bridge:
 
 
 @cache
-def _steps_of(name: str, arguments: tuple[str, ...]) -> Callable[[Site], _Step]:
+def _steps_of(adapter: str, arguments: tuple[str, ...]) -> Callable[[Site], _Step]:
     """Each argument is a tag, a number of words, and a text. Only the words differ by the call."""
     scope: dict[str, Any] = {each.__name__: each for each in (View, UnsupportedError, located)}
-    scope["adapter"] = ADAPTERS[name]
-    words, spelled = list[str](), []
+    scope |= {"adapter": ADAPTERS[adapter], "new": object.__new__}
+    words, spelled, views = list[str](), [], ""
     for position, argument in enumerate(arguments):
         tag, count, text = argument.split(" ", 2)
-        own, constant = [f"w{position}_{each}" for each in range(int(count))], f"c{position}"
-        scope[constant] = (
-            INSTRUCTIONS[text] if tag == "r" else DType[text] if tag in "lpy" else text
-        )
-        spelled.append(_SPELLED[tag].format(*own, words=", ".join(own), constant=constant))
+        name = f"a{position}"
+        scope[name] = INSTRUCTIONS[text] if tag == "r" else DType[text] if tag in "lpy" else text
+        own = [f"{name}_{each}" for each in range(int(count))]
+        spelled.append(_SPELLED[tag].format(*own, words=", ".join(own), name=name))
+        views += _VIEW.format(*own, name=name) if tag == "l" else ""
         words += own
-    exec(_STEP.format(words=", ".join(words), arguments=", ".join(spelled)), scope)
+    exec(_STEP.format(words=", ".join(words), views=views, arguments=", ".join(spelled)), scope)
     at: Callable[[Site], _Step] = scope["at"]
     return at

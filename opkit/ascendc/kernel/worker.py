@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from opkit.ascendc.child import Child, Crash
 from opkit.ascendc.kernel.arena import Arena
@@ -70,7 +70,8 @@ class _Order(NamedTuple):
 class _Outcome(NamedTuple):
     ended: bool
     findings: list[Finding]
-    accesses: dict[int, list[Access]]
+    accesses: dict[int, list[tuple[Any, ...]]]
+    """As plain tuples, which pickle several times as fast as an Access."""
     issued: dict[int, list[int]]
     observed: list[tuple[int, Access]]
     allocated: list[tuple[int, str, Site, int, Space, int]]
@@ -133,7 +134,7 @@ def _serve(arena: Arena, found: IO[bytes], core: memoryview, order: _Order) -> _
     return _Outcome(
         _bridge_to(order.library).run(device, arena, order.arguments, tell),
         device.journal.findings,
-        {recorder.slots[region]: traffic.accesses for region, traffic in device.traffic.items()},
+        {recorder.slots[r]: list(map(tuple, each.accesses)) for r, each in device.traffic.items()},
         {each.index: each.ordering.issued for each in device.finished},
         recorder.accesses,
         recorder.buffers,
@@ -175,7 +176,7 @@ class _Recorder(Observer):
 def _take_over(outcome: _Outcome, device: Launch, regions: Sequence[Region]) -> None:
     journal = device.journal
     for slot, accesses in outcome.accesses.items():
-        device.traffic[regions[slot]].accesses = accesses
+        device.traffic[regions[slot]].accesses = list(map(Access._make, accesses))
     for index, issued in outcome.issued.items():
         core = AiCore(index, device.soc, device.auto_sync, journal, {}, device.entry)
         core.ordering.issued = issued

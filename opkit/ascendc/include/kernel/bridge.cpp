@@ -91,6 +91,12 @@ PyObject* Description() {
 
 // The key stands for all that is the same each time, so Python makes a function for it only once.
 PyObject* Step() {
+    static struct {
+        uint64_t key;
+        PyObject* step;
+    } recent[1 << 8];
+    auto& known = recent[key >> 56];
+    if (known.key == key) return known.step;
     PyObject* const name = Checked(PyLong_FromLongLong(key >> 4));
     PyObject* step = PyDict_GetItem(steps, name);
     if (!step) {
@@ -98,6 +104,7 @@ PyObject* Step() {
         Py_DecRef(step);
     }
     Py_DecRef(name);
+    known = {key, step};
     return step;
 }
 

@@ -47,7 +47,7 @@ class TQueBind {
 public:
     template <typename T>
     LocalTensor<T> AllocTensor() {
-        return {opkit::PlaceFrom(opkit::Call("alloc", queue_)), kPosition};
+        return {opkit::PlaceFrom(opkit::Call("alloc", Handle())), kPosition};
     }
     template <typename T>
     void AllocTensor(LocalTensor<T>& tensor) {
@@ -55,23 +55,24 @@ public:
     }
     template <typename T>
     bool EnQue(const LocalTensor<T>& tensor) {
-        opkit::Call("enqueue", queue_, tensor);
+        opkit::Call("enqueue", Handle(), tensor);
         return Count();
     }
     template <TPosition from, TPosition to, typename T>
     bool EnQue(const LocalTensor<T>& tensor) {
-        opkit::Call("enqueue", queue_, tensor, opkit::NameOf(from), opkit::NameOf(to));
+        opkit::Call("enqueue", Handle(), tensor, opkit::NameOf(from), opkit::NameOf(to));
         return Count();
     }
     template <typename T>
     LocalTensor<T> DeQue() {
         --queued_;
-        return {opkit::PlaceFrom(opkit::Call("dequeue", queue_)), kPosition};
+        return {opkit::PlaceFrom(opkit::Call("dequeue", Handle())), kPosition};
     }
     template <TPosition from, TPosition to, typename T>
     LocalTensor<T> DeQue() {
         --queued_;
-        const auto* words = opkit::Call("dequeue", queue_, opkit::NameOf(from), opkit::NameOf(to));
+        const auto* words =
+            opkit::Call("dequeue", Handle(), opkit::NameOf(from), opkit::NameOf(to));
         return {opkit::PlaceFrom(words), kPosition};
     }
     void DeQue() { DeQue<uint8_t>(); }
@@ -81,7 +82,7 @@ public:
     }
     template <typename T>
     void FreeTensor(const LocalTensor<T>& tensor) {
-        opkit::Call("free", queue_, tensor);
+        opkit::Call("free", Handle(), tensor);
     }
     void FreeAllEvent() { opkit::Call("drain", queue_); }
 
@@ -97,6 +98,10 @@ public:
     }
 
 private:
+    int64_t Handle() const {
+        if (!queue_) opkit::Call("lack_buffers");
+        return queue_;
+    }
     bool Count() {
         if (depth && ++queued_ > depth) opkit::Call("overfill", depth);
         return true;

@@ -46,13 +46,6 @@ def _way(source: str, target: str) -> tuple[str, Space, Pipe, Pipe]:
     return way
 
 
-def _queue(run: Running, handle: int) -> queues.BufferQueue:
-    if not handle:
-        advice = "call InitBuffer on every path that leads here"
-        run.core.halt("queue-misuse", "this queue has no buffers", help=advice)
-    return run.queues[handle]
-
-
 @adapter
 def init_queue(run: Running, source: str, target: str, buffers: int, size: int, at: int) -> int:
     name, space, producer, consumer = _way(source, target)
@@ -73,13 +66,19 @@ def init_buffer(run: Running, position: str, size: int, at: int) -> Place:
 
 
 @adapter
+def lack_buffers(run: Running) -> None:
+    advice = "call InitBuffer on every path that leads here"
+    run.core.halt("queue-misuse", "this queue has no buffers", help=advice)
+
+
+@adapter
 def alloc(run: Running, queue: int) -> Place:
-    return run.place(_queue(run, queue).alloc())
+    return run.place(run.queues[queue].alloc())
 
 
 @adapter
 def enqueue(run: Running, queue: int, tensor: View, *positions: str) -> None:
-    _queue(run, queue).enqueue(tensor, _way(*positions)[2] if positions else None)
+    run.queues[queue].enqueue(tensor, _way(*positions)[2] if positions else None)
 
 
 @adapter
@@ -90,13 +89,13 @@ def overfill(run: Running, depth: int) -> None:
 
 @adapter
 def dequeue(run: Running, queue: int, *positions: str) -> Place:
-    return run.place(_queue(run, queue).dequeue(_way(*positions)[3] if positions else None))
+    return run.place(run.queues[queue].dequeue(_way(*positions)[3] if positions else None))
 
 
 @adapter
 def free(run: Running, queue: int, tensor: View) -> None:
     """A buffer holds its own state, so on a device any queue can free it."""
-    if not (named := _queue(run, queue)).free(tensor):
+    if not (named := run.queues[queue]).free(tensor):
         for owner in run.queues.values():
             if owner is not named and owner.uses((tensor.region,)):
                 owner.free(tensor)

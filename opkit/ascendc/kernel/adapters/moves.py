@@ -13,11 +13,12 @@ from opkit.spec.structs import align_up
 
 Rows = tuple[int, int, int, int]
 """blockCount, blockLen, and the gaps of the source and the destination."""
+_BIAS = Space.BIAS
 
 
 @adapter
 def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
-    if dst.region.space is Space.BIAS:
+    if dst.region.space is _BIAS:
         loads.copy_bias(run.core, dst, src, size)
     else:
         run.before_read(src, size)
@@ -27,7 +28,7 @@ def copy_bytes(run: Running, dst: View, src: View, size: int) -> None:
 @adapter
 def copy_blocks(run: Running, dst: View, src: View, rows: Rows) -> None:
     count, blocks, src_gap, dst_gap = rows
-    if dst.region.space is Space.BIAS:
+    if dst.region.space is _BIAS:
         copy_bias(run, dst, src, count, blocks)
         return
     pitches = (blocks + dst_gap) * BLOCK, (blocks + src_gap) * BLOCK

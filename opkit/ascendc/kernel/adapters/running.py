@@ -58,11 +58,16 @@ class Running:
 
     def place(self, buffer: Region, offset: int = 0, size: int | None = None) -> Place:
         """A LocalTensor's worth of a buffer."""
-        if buffer not in self._handles:
+        try:
+            handle, start, whole = self._handles[buffer]
+        except KeyError:
             start = self.arena.address_of(self.chip, buffer.space) + buffer.address
-            self._handles[buffer] = len(self.buffers), start, len(buffer.data)
+            handle, start, whole = self._handles[buffer] = (
+                len(self.buffers),
+                start,
+                len(buffer.data),
+            )
             self.buffers.append(buffer)
-        handle, start, whole = self._handles[buffer]
         return handle, offset, buffer.lease, start, whole if size is None else size
 
     def whole(self, space: Space) -> Region:
@@ -92,9 +97,9 @@ class Running:
 
     def before_read(self, view: View, size: int) -> None:
         """A core that reads the same writable GM over and over may be waiting for another."""
-        launch, core, region = self.launch, self.core, view.region
-        if region not in launch.traffic:
+        if view.region not in self.launch.traffic:
             return
+        launch, core, region = self.launch, self.core, view.region
         if (region, view.offset) != self._last_read:
             self._last_read, self._rereads = (region, view.offset), 0
         self._rereads += 1

@@ -70,7 +70,8 @@ def arange(run: Running, lanes: Lanes, dst: View, first: float) -> None:
 
 @adapter
 def cast(run: Running, lanes: Lanes, dst: View, src: View, rounding: int) -> None:
-    count = run.lanes(lanes, max(dst.dtype.size, src.dtype.size))
+    wider = dst if dst.dtype.size > src.dtype.size else src
+    count = run.lanes(lanes, wider.dtype.size)
     vector.cast(run.core, dst, src, ROUNDINGS[rounding], count)
 
 
