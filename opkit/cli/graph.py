@@ -10,8 +10,7 @@ import typer
 
 from opkit.cli.completion import complete_socs
 from opkit.cli.gc_tuning import collect_as_usual
-from opkit.cli.options import FAILED, Format, FormatOption, Timeout, exit_codes, report
-from opkit.cli.run import Pairs
+from opkit.cli.options import FAILED, Format, FormatOption, Pairs, Timeout, exit_codes, report
 
 if TYPE_CHECKING:
     from opkit.graph.planning import Plan
