@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import atexit
 import hashlib
-import json
 import os
 import re
 import shutil
@@ -24,10 +23,10 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from threading import Lock
-from typing import Any
 
 from opkit.spec.errors import InputError, UnsupportedError
 from opkit.system.files import cache_folder, replacing
+from opkit.system.records import digest, load, save
 
 MAX_MIB = 2048
 _LOCKS = "locks"
@@ -41,10 +40,6 @@ _SETTLED_NS = 2_000_000_000
 _opening = Lock()
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
-
-
 def state(name: str | Path, known: list[str] | None = None) -> list[str]:
     """A file's stamp and the digest of its contents, which is read only if the stamp is new."""
     status = Path(name).stat()
@@ -53,20 +48,6 @@ def state(name: str | Path, known: list[str] | None = None) -> list[str]:
         return known
     is_settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
     return [stamp if is_settled else "", hashlib.sha256(Path(name).read_bytes()).hexdigest()]
-
-
-def save(record: Path, value: object) -> None:
-    with replacing(record) as file:
-        file.write(json.dumps([digest([record.name, value]), value]).encode())
-
-
-def load(record: Path) -> Any:
-    """What was saved, or None if it is missing or has been changed."""
-    with suppress(OSError, ValueError, TypeError, RecursionError):
-        check, value = json.loads(record.read_bytes())
-        if check == digest([record.name, value]):
-            return value
-    return None
 
 
 class Cache:

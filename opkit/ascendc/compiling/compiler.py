@@ -16,10 +16,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opkit.ascendc.compiling import cache
-from opkit.ascendc.compiling.cache import digest
 from opkit.ascendc.compiling.diagnosis import diagnose
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.findings import Location
+from opkit.system import records
+from opkit.system.records import digest
 
 INCLUDE = Path(__file__).resolve().parents[1] / "include"
 _FLAGS = ("-std=c++17", "-fPIC", "-g1", "-w", "-Wfatal-errors", "-pipe")
@@ -123,11 +124,11 @@ def _compile(
 
     with kept.making(record := (output or kept.folder / key).with_suffix(".json")):
         with suppress(OSError):
-            if files := cache.load(record):
+            if files := records.load(record):
                 now = {name: cache.state(name, known) for name, known in files.items()}
                 made = made_from(_contents(now))
                 if _contents(now) == _contents(files) and kept.is_intact(made.path):
-                    cache.save(record, now) if now != files else record.touch()
+                    records.save(record, now) if now != files else record.touch()
                     return made
         record.unlink(missing_ok=True)
         # The compiler of a killed run may still be writing, so these names are this run's own.
@@ -145,7 +146,7 @@ def _compile(
         kept.use(made.path)
         kept.seal(draft.replace(made.path))
         if not was_saved_meanwhile:
-            cache.save(record, files)
+            records.save(record, files)
         return made
 
 

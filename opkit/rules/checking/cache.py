@@ -7,7 +7,6 @@ opkit's own source and of the entry itself, so a stale entry and a damaged one a
 from __future__ import annotations
 
 import json
-import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
@@ -22,6 +21,7 @@ from opkit.rules.verdict import Checked
 from opkit.spec.errors import InputError, KernelError
 from opkit.spec.findings import Finding, Location, Related, Severity, Unread
 from opkit.system.files import cache_folder, replacing
+from opkit.system.records import digest, opkit_digest
 
 
 class Cache:
@@ -92,11 +92,9 @@ def _listed_state(tree: Tree, folder: Path) -> str:
 @cache
 def _own_state() -> str:
     """opkit's source, the Python that runs it, and the installation of each parser."""
-    home = Path(__file__).parents[2]
     parsers = (find_spec(name) for name in ("tree_sitter", "tree_sitter_cpp"))
     installed = [Path(spec.origin).stat().st_ctime_ns for spec in parsers if spec and spec.origin]
-    sources = map(_file_state, sorted(home.rglob("*.py")))
-    return fingerprint(ascii((sys.version, installed, *sources)).encode())
+    return digest([opkit_digest(), installed])
 
 
 def _encode(checked: Checked) -> Any:

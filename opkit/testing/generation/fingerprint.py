@@ -13,6 +13,7 @@ from opcode import opmap
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, get_args, get_origin
 
+from opkit.portable import overflow
 from opkit.runtime.importing import PREFIX
 from opkit.runtime.packing import is_struct
 from opkit.spec.dtypes import DType
@@ -99,9 +100,10 @@ class _Describer:
 
 def _names_in(code: CodeType) -> Iterator[str]:
     """The globals and attributes that it uses. What it may import or pry open cannot be told."""
-    if opmap["IMPORT_NAME"] in code.co_code[::2] or any(n[:2] == "__" for n in code.co_names):
+    names = [name for name in code.co_names if name not in overflow.GLOBALS]
+    if opmap["IMPORT_NAME"] in code.co_code[::2] or any(name[:2] == "__" for name in names):
         raise _OpaqueError
-    yield from code.co_names
+    yield from names
     for inner in code.co_consts:
         yield from _names_in(inner) if isinstance(inner, CodeType) else ()
 
