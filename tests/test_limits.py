@@ -33,7 +33,7 @@ STATED = {
     "An OpDef's signatures": "readers.cann.registration.values:MAX_ITEMS",
     "Uses of macros": "readers.cann.cpp.macros:MAX_STEPS",
     "The text that": "readers.cann.cpp.macros:MAX_LENGTH",
-    "A case's drawn": "testing.data:MAX_CASE_BYTES",
+    "A case's drawn": "testing.values.drawing:MAX_CASE_BYTES",
     "A launch's outputs": "runtime.execution:MAX_BYTES",
 }
 

@@ -18,7 +18,6 @@ from opkit.spec.errors import InputError
 from opkit.spec.findings import shown
 from opkit.spec.words import letters_of, listing, suggest
 from opkit.system.bundled import bundled
-from opkit.system.output import RECORDS, outputs_in
 
 
 class Source(NamedTuple):
@@ -100,6 +99,10 @@ def find_one(target: str) -> Source:
 
 def at(path: Path) -> list[Source]:
     """The operators in a file or under a folder, or else those that own the path."""
+    if (path / MANIFEST).is_file():
+        return [Source("package", path)]
+    from opkit.system.output import RECORDS
+
     tree = Tree(path)
     if sources := list(_search(path) if path.is_dir() else _in_file(tree, path)):
         return sources
@@ -137,6 +140,8 @@ def _search(root: Path, with_output: bool = False) -> Iterator[Source]:
     if (root / MANIFEST).is_file():
         yield Source("package", root)
         return
+    from opkit.system.output import RECORDS, outputs_in
+
     ignored, tree, pending = _ignored_by_git(root), Tree(root), [root]
     while pending:
         here = pending.pop()
