@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Callable
 from functools import cache
@@ -14,6 +15,7 @@ from opkit.device.halves import converted
 from opkit.spec.dtypes import DType
 
 Array = NDArray[Any]
+Function = Callable[..., Array]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 NEAREST = "none", "rint"
 """The roundings that give the nearest float."""
@@ -57,12 +59,29 @@ def _lgamma(a: float) -> float:
     return math.inf if a <= 0 and (math.isinf(a) or a % 1 == 0) else math.lgamma(a)
 
 
+_SCOPE = vars(np) | {"quotient": _quotient, "erf": _erf, "power": _power}
+_SCOPE |= {"erfc": np.vectorize(math.erfc, "d"), "lgamma": np.vectorize(_lgamma, "d")}
+_UFUNCS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
+
+
 @cache
-def formula(meaning: str) -> Callable[..., Array]:
+def formula(meaning: str) -> Function:
     """The function of `a`, `b` and `d` that a meaning in the instruction table spells."""
-    scope = vars(np) | {"quotient": _quotient, "erf": _erf, "power": _power}
-    scope |= {"erfc": np.vectorize(math.erfc, "d"), "lgamma": np.vectorize(_lgamma, "d")}
-    function: Callable[..., Array] = eval(f"lambda a, b=None, d=None: {meaning}", scope)
+    return _compiled(f"lambda a, b=None, d=None: {meaning}")
+
+
+def formula_into(meaning: str) -> Function:
+    """The same with `out` first: an array that its last step writes to if it can, or None."""
+    match ast.parse(meaning, mode="eval").body:
+        case ast.BinOp(left, kind, right) if type(kind) in _UFUNCS:
+            meaning = f"{_UFUNCS[type(kind)]}({ast.unparse(left)}, {ast.unparse(right)}, out=out)"
+        case ast.Call(ast.Name(name)) if isinstance(_SCOPE[name], np.ufunc):
+            meaning = f"{meaning[:-1]}, out=out)"
+    return _compiled(f"lambda out, a, b=None, d=None: {meaning}")
+
+
+def _compiled(source: str) -> Function:
+    function: Function = eval(source, _SCOPE)
     return function
 
 

@@ -22,30 +22,31 @@ _F16, _F32 = np.dtype(np.float16), np.dtype(np.float32)
 def converted(values: Array, dtype: np.dtype[Any]) -> Array:
     """What `values.astype(dtype, copy=False)` gives, bit for bit."""
     if values.dtype is _F16 and dtype is _F32:
-        return _widened(values)
+        return _widened(None, values)
     if values.dtype is _F32 and dtype is _F16:
-        return _narrowed(values)
+        return _narrowed(None, values)
     return values.astype(dtype, copy=False)
 
 
-def by_way_of_f32(operation: Callable[[Array, Any], Array]) -> Callable[[Array, Any], Array]:
+def by_way_of_f32(operation: Callable[[Array, Any], Array]) -> Callable[..., Array]:
     """One operation on lanes of f16, which NumPy too carries out in f32 and then rounds."""
 
-    def on_halves(a: Array, b: Any) -> Array:
-        wide = operation(_widened(a), _widened(b) if isinstance(b, np.ndarray) else np.float32(b))
-        return operation(a, b) if _has_nan(wide) else _narrowed(wide)
+    def on_halves(out: Array | None, a: Array, b: Any) -> Array:
+        other = _widened(None, b) if isinstance(b, np.ndarray) else np.float32(b)
+        wide = operation(_widened(None, a), other)
+        return operation(a, b) if _has_nan(wide) else _narrowed(out, wide)
 
     return on_halves
 
 
-def _widened(values: Array) -> Array:
-    result = np.empty(values.shape, _F32)
+def _widened(out: Array | None, values: Array) -> Array:
+    result = np.empty(values.shape, _F32) if out is None else out
     numkong.astype(values, "float32", out=result)
     return _with_nans(result, values, result) if _has_nan(result) else result
 
 
-def _narrowed(values: Array) -> Array:
-    result = np.empty(values.shape, _F16)
+def _narrowed(out: Array | None, values: Array) -> Array:
+    result = np.empty(values.shape, _F16) if out is None else out
     numkong.astype(values, "float16", out=result)
     return _with_nans(result, values, values) if _has_nan(values) else result
 

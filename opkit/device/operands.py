@@ -22,7 +22,7 @@ from opkit.spec.words import listing
 
 _U8, _U16 = 255, 65_535
 _OWN, _LATER = 1, 2
-_F16, _BYTE = DType.f16, np.dtype(np.uint8)
+_F16, _F32, _BYTE = DType.f16, DType.f32, np.dtype(np.uint8)
 _NUMBERS = float, int, complex, np.number
 
 
@@ -215,6 +215,8 @@ def _clobbers(target: Footprint, source: Footprint, distance: int, writes: int, 
 
 def scalar(core: AiCore, value: Any, dtype: DType) -> Any:
     """A scalar operand, in the dtype of the tensor that it goes with."""
+    if dtype is _F32 and isinstance(value, float):
+        return np.array(value, dtype.numpy)  # NumPy would make an array of a scalar, more slowly
     if dtype.is_integer:
         if isinstance(value, float):
             raise TypeError(f"a scalar for a tensor of {dtype} must be an int, not {value!r}")

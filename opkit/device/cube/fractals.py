@@ -8,6 +8,7 @@ its rows. L1 holds Nz, L0B holds B's transpose in Nz (the vendor's Zn), and L0C 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -84,7 +85,13 @@ def swapped(data: Bytes, outer: int, inner: int, width: int = BLOCK) -> Bytes:
     """Transpose grids of `outer` by `inner` runs of `width` bytes: rows to strips, or back."""
     if outer == 1 or inner == 1:
         return data
-    return flat(data.view(f"V{width}").reshape(-1, outer, inner).swapaxes(1, 2))
+    runs = data.reshape(-1, width)
+    return runs.take(_swaps(len(runs), outer, inner), axis=0).reshape(-1)
+
+
+@lru_cache(maxsize=64)
+def _swaps(count: int, outer: int, inner: int) -> Array:
+    return np.arange(count).reshape(-1, outer, inner).swapaxes(1, 2).ravel()
 
 
 def transposed(data: Bytes, strips: int, size: int) -> Bytes:

@@ -48,7 +48,7 @@ def apply(
         require_disjoint(core, (dst, lanes), read[:1], severity)
         require_disjoint(core, (dst, lanes), read[1:])
 
-    def meaning(*arrays: Array) -> Array:
+    def meaning(_: Array | None, *arrays: Array) -> Array:
         loaded = iter(arrays)
         given = (
             next(loaded) if isinstance(source, View) else operands.scalar(core, source, dtype)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache, reduce
 from re import search
 from typing import Any
@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 
 from opkit.device import operands
-from opkit.device.arithmetic import NEAREST, Array, convert, formula, round_to_whole, saturated
+from opkit.device.arithmetic import (
+    NEAREST,
+    Array,
+    Function,
+    convert,
+    formula,
+    formula_into,
+    round_to_whole,
+    saturated,
+)
 from opkit.device.core import AiCore
 from opkit.device.footprints import first_shared, run
 from opkit.device.halves import QUICK_CASTS, by_way_of_f32, converted
@@ -33,7 +42,6 @@ from opkit.spec.dtypes import DType
 from opkit.spec.socs import BLOCK, REPEAT
 from opkit.spec.words import listing
 
-Function = Callable[..., Array]
 _CAST = INSTRUCTIONS["cast"]
 _I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 
@@ -41,14 +49,16 @@ _I4_CASTS = {(DType.f16, DType.i4), (DType.i4, DType.f16)}
 @cache
 def _on_lanes(meaning: str, dtype: DType) -> tuple[Function, bool]:
     """The function that `apply` takes for a meaning, and whether it reads the destination."""
-    function = formula(meaning)
-    if dtype is DType.f16 and meaning in ("a + b", "a - b", "a * b", "quotient(a, b)"):
-        return by_way_of_f32(function), False
+    if dtype.is_float:
+        meaning = meaning.replace("quotient(a, b)", "a / b")
+    if dtype is DType.f16 and meaning in ("a + b", "a - b", "a * b", "a / b"):
+        return by_way_of_f32(formula(meaning)), False
+    function = formula_into(meaning)
     if not search(r"\bd\b", meaning):
         return function, False
 
-    def accumulated(a: Array, b: Any, d: Array) -> Array:
-        return function(converted(a, d.dtype), converted(b, d.dtype), d)
+    def accumulated(out: Array | None, a: Array, b: Any, d: Array) -> Array:
+        return function(out, converted(a, d.dtype), converted(b, d.dtype), d)
 
     return accumulated, True
 
@@ -131,7 +141,7 @@ def cast(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> Non
         raise ValueError(f"unknown rounding {rounding!r}; choose from {listing(ROUNDINGS, 'or')}")
     elif (source, target) == (DType.i32, DType.f16) and (scale := core.registers.scale) is not None:
         core.issue(INSTRUCTIONS["cast_scaled"], source)
-        apply(core, dst, (src,), count, lambda a: convert(a * np.float64(scale), target))
+        apply(core, dst, (src,), count, lambda _, a: convert(a * np.float64(scale), target))
     elif (source, target) in _I4_CASTS:
         _cast_i4(core, dst, src, rounding, count)
     else:
@@ -149,10 +159,10 @@ def _conversion(arch: int, source: DType, target: DType, rounding: str) -> Funct
     if rounding not in CASTS[arch].get((source, target), ()):
         return None
     if source is target:
-        return lambda values: round_to_whole(values, rounding)
+        return lambda _, values: round_to_whole(values, rounding)
     if rounding in NEAREST and (quick := QUICK_CASTS.get((source, target))):
         return quick
-    return lambda values: convert(values, target, rounding)
+    return lambda _, values: convert(values, target, rounding)
 
 
 def _cast_i4(core: AiCore, dst: View, src: View, rounding: str, count: Count) -> None:
@@ -201,7 +211,10 @@ def apply(
     constants: tuple[Any, ...] = (),
     reads_destination: bool = False,
 ) -> None:
-    """`function` is given the sources, the constants, and then dst if it reads that."""
+    """`function` is given `out`, the sources, the constants, and then dst if it reads that.
+
+    `out` is dst's own lanes, where it may put its result to save a copy, or else None.
+    """
     dtype = dst.dtype
     is_plain = type(count) is int and count > 0
     if not is_plain:
@@ -209,8 +222,10 @@ def apply(
         if not has_work(core, total):
             return
     target = run(count * dtype.size) if is_plain else footprint_of(dst, count, 0)
+    region = dst.region
     arrays: list[Array] = []
     unknown = []
+    is_direct = is_plain and not (region.in_gm or dst.offset % BLOCK)
     for src in sources:
         if is_plain:
             source = run(count * src.dtype.size)
@@ -220,9 +235,10 @@ def apply(
         arrays.append(values)
         if undefined:
             unknown.append((undefined, src.dtype.size))
-        if src.region is dst.region and not (
+        if src.region is region and not (
             is_plain and source is target and src.offset == dst.offset
         ):
+            is_direct = False
             lanes = REPEAT // _widest(dst, sources) if is_plain else lanes
             writes, reads = lanes * dtype.size, lanes * src.dtype.size
             operands.require_apart(core, dst, target, src, source, writes, reads)
@@ -235,15 +251,21 @@ def apply(
         if not is_plain:
             size = lanes * dtype.size
             operands.require_apart(core, dst, target, dst, target, size, size)
-    result = function(*arrays)
+    out = None
+    if is_direct and 0 <= dst.offset <= len(region.data) - target.size:
+        written = target.take(region.data, dst.offset)
+        out = written.view(dtype.numpy)
+    result = function(out, *arrays)
     if not sources:
         core.require_range("the count", target.size // dtype.size, 0, 2**24)
         result = np.full(target.size // dtype.size, result)
     elif core.saturating:
         result = saturated(result, dtype)
-    if result.dtype is not dtype.numpy:
-        result = result.astype(dtype.numpy)
-    store(core, dst, target, result, _spread(core, unknown, dtype) if unknown else None)
+    undefined = _spread(core, unknown, dtype) if unknown else None
+    if result is out:
+        core.write(dst, target, written, undefined)
+    else:
+        store(core, dst, target, result.astype(dtype.numpy, copy=False), undefined)
 
 
 def _spread(core: AiCore, unknown: list[tuple[Undefined, int]], dtype: DType) -> Undefined | None:
