@@ -12,6 +12,7 @@ from opkit.ascendc.compiling import cache
 from opkit.ascendc.compiling.compiler import Toolkit, build, compile_all, link
 from opkit.spec.errors import UnsupportedError
 from opkit.spec.findings import Location
+from opkit.system import records
 from tests.conftest import ROOT
 from tests.editing import write
 
@@ -56,7 +57,7 @@ def test_a_record_that_has_lost_a_header_is_not_believed(sources):
     (record,) = folder.glob("*.json")
     record.write_text(record.read_text().replace("n.h", "old.h"))
     write(sources, {"old.h": "#define N 1\n", "n.h": "#define N 2\n"})
-    assert cache.load(record) is None
+    assert records.load(record) is None
     assert answer(link(objects(sources), HERE)) == 112
 
 
