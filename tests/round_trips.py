@@ -6,6 +6,7 @@ from pathlib import Path
 
 from opkit.emit.ascendc import export
 from opkit.readers.discovery import Source, find_one
+from opkit.rules.verdict import examine
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import execute, is_skipped, output_shapes
 from opkit.runtime.function import load_operator
@@ -16,9 +17,14 @@ from opkit.testing.suite import Suite
 from opkit.testing.values.inputs import call_for, redrawn
 
 
+def export_of(package: Path) -> dict[str, str]:
+    reading = Source("package", package).read()
+    return export(reading, examine(reading).findings)
+
+
 def write_export(package: Path, folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
-    for path, text in export(Source("package", package)).items():
+    for path, text in export_of(package).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
     return folder

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from functools import cache
 from typing import Any
 
 from opkit.spec.attributes import plain_value
@@ -62,6 +63,7 @@ def cpp_value(value: Any) -> str:
     return str(value)
 
 
+@cache
 def cpp_type(dtype: DType) -> str:
     """The type of an element, in Ascend C."""
     typedefs = (name for name in dtype.spellings if name.endswith("_t"))

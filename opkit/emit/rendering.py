@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from opkit.emit import literals
-from opkit.spec.errors import KernelError
-from opkit.spec.findings import Finding, Location
+from opkit.spec.errors import fault
+from opkit.spec.findings import Location
 
 
 @cache
@@ -34,4 +34,4 @@ def render(template: str, /, **names: Any) -> str:
 
 
 def refuse(location: Location, message: str, advice: str = "") -> NoReturn:
-    raise KernelError(Finding("not-exportable", location, message, help=advice))
+    raise fault("not-exportable", location, message, advice)

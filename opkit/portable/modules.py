@@ -160,6 +160,7 @@ def _own_module(path: Path) -> Module:
     return Module(path, ast.parse(path.read_bytes()), trusted=True)
 
 
+@cache
 def lang_module() -> Module:
     return _own_module(OPKIT / "lang" / "__init__.py")
 

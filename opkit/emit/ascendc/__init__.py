@@ -1,19 +1,25 @@
-"""A package as a complete Ascend C operator, in the layout of ops-nn."""
+"""A package as a complete Ascend C operator, in the layout of ops-nn.
+
+`registration` and `ttk` write what follows from op.toml, the golden and the cases. `host` and
+`kernel` write the code, which `opkit.emit.cpp` translates with the help of a `*_library` each.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from opkit.emit.ascendc import framing, host, instructions, kernel, registration, support_text
 from opkit.emit.ascendc.keys import Keys
 from opkit.emit.cpp import structs, text
 from opkit.emit.cpp.unit import Shared
-from opkit.readers.discovery import Source
+from opkit.portable.stubs import require_written
+from opkit.readers.model import Reading
 from opkit.readers.package import program_for
-from opkit.rules.verdict import examine
 from opkit.spec.errors import KernelError
-from opkit.spec.findings import Severity
+from opkit.spec.findings import Finding, Severity, errors
 from opkit.spec.operator import OpSpec
 
 # Without these there is no code to write, whatever the settings say of them.
@@ -27,19 +33,23 @@ _BLOCKING = (
 )
 
 
-def export(source: Source) -> dict[str, str]:
-    """Text by relative path. Raises KernelError with the findings that stand in the way."""
-    reading = source.read()
-    broken = {each.rule for each in reading.findings if each.severity is Severity.ERROR}
-    blocking = [each for each in examine(reading).findings if each.rule in (*broken, *_BLOCKING)]
+def export(reading: Reading, findings: Iterable[Finding]) -> dict[str, str]:
+    """Text by relative path. Raises KernelError with the findings that stand in the way.
+
+    `findings` are those of the rules, before any setting or baseline has hidden some.
+    """
+    broken = {each.rule for each in errors(reading.findings)}
+    blocking = [each for each in findings if each.rule in (*broken, *_BLOCKING)]
     if blocking or reading.spec is None:
         raise KernelError(*(replace(each, severity=Severity.ERROR) for each in blocking))
-    return registration.files(reading.spec, source.path) | _code(reading.spec, source.path)
+    require_written(reading.path)
+    return registration.files(reading.spec, reading.path) | _code(reading.spec, reading.path)
 
 
-def _reserved_names() -> set[str]:
+@cache
+def _reserved_names() -> frozenset[str]:
     support = support_text.names_in(host.support_source() + kernel.support_source())
-    return {*support, *instructions.reserved_names(), *host.OWN_NAMES}
+    return frozenset({*support, *instructions.reserved_names(), *host.OWN_NAMES})
 
 
 def _code(spec: OpSpec, folder: Path) -> dict[str, str]:

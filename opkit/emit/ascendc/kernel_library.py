@@ -6,7 +6,7 @@ import ast
 import operator
 from collections.abc import Collection
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 from opkit.device.operands import Repeats
@@ -60,6 +60,12 @@ def element_of(dtype: DType) -> Element:
     return Element(cpp_type(dtype), frozenset({dtype}))
 
 
+@cache
+def _dtype_constant(dtype: DType) -> Value:
+    type_ = CType("dtype", element=element_of(dtype))
+    return Value(cpp_type(dtype), type_, constant=dtype, is_static=True)
+
+
 class KernelLibrary:
     on_device = True
     qualifiers = "__aicore__ inline"
@@ -87,8 +93,8 @@ class KernelLibrary:
 
     def constant(self, value: Any) -> Value:
         if isinstance(value, DType):
-            code, type_ = cpp_type(value), CType("dtype", element=element_of(value))
-        elif isinstance(value, Layout):
+            return _dtype_constant(value)
+        if isinstance(value, Layout):
             code, type_ = f"FORMAT_{value}", CType("layout")
         elif isinstance(value, Pipe):
             code, type_ = f"PIPE_{value.name}", CType("Pipe")

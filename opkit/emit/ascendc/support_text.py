@@ -16,6 +16,7 @@ from opkit.emit.cpp.names import identifiers
 from opkit.emit.cpp.values import MEMBERS
 
 _MARK = re.compile(r"^ *//:(.*)\n", re.MULTILINE)
+_mentioned_in = cache(identifiers)
 
 
 @cache
@@ -49,9 +50,9 @@ def used_part(source: str, mentioned: Collection[str]) -> str:
     chunks = [(needs.split(), code) for needs, code in zip(pieces[::2], pieces[1::2], strict=True)]
     known = set(mentioned)
     while True:
-        kept = "".join(code for needs, code in chunks if _holds(needs, known))
-        if known >= (found := identifiers(kept)):
-            return re.sub(r"\n\n+(\n|};)", r"\n\1", kept).strip()
+        kept = [code for needs, code in chunks if _holds(needs, known)]
+        if known >= (found := set[str]().union(*map(_mentioned_in, kept))):
+            return re.sub(r"\n\n+(\n|};)", r"\n\1", "".join(kept)).strip()
         known |= found
 
 

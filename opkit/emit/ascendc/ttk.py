@@ -16,8 +16,7 @@ from opkit.readers.discovery import Source
 from opkit.runtime.protocol import Call, Shape, Slot, mapped
 from opkit.spec.attributes import plain_value
 from opkit.spec.dtypes import DType
-from opkit.spec.errors import InputError, KernelError
-from opkit.spec.findings import Finding
+from opkit.spec.errors import InputError, fault
 from opkit.spec.layouts import Layout, storage_of
 from opkit.spec.operator import OpSpec, Port, Signature, type_keywords
 from opkit.spec.socs import SOCS
@@ -124,7 +123,7 @@ def _rows(suite: Suite) -> Iterator[dict[str, str]]:
                 cells = _cells(suite, case, signature)
             except InputError as error:
                 message = f"the case {case.name} is refused: {error}"
-                raise KernelError(Finding("invalid-case", case.location, message)) from None
+                raise fault("invalid-case", case.location, message) from None
             texts = {column: repr(value) for column, value in cells.items()}
             yield {"testcase_name": name, "op_name": spec.name, "remark": _REMARK, **texts}
 

@@ -19,7 +19,7 @@ from opkit.emit.cpp.values import HANDLES, INT, NUMBERS, CType, Effect, Value, m
 from opkit.portable.constants import VARIES
 from opkit.portable.flow import stored_names
 from opkit.portable.inference import DEBUG_CALLS
-from opkit.portable.modules import Import, Module, Symbol
+from opkit.portable.modules import Import, Module, Symbol, nodes_in
 from opkit.portable.types import Parameter, bind, members, parameters
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
@@ -100,7 +100,7 @@ class Calls(Expressions):
         method = members(program, cls).get(attribute) if cls else None
         if not (method and self.library.takes(name := f"{owner.type.kind}.{attribute}")):
             self.refuse(f"`.{attribute}` of {owner.type} {self.where}")
-        has_calls = sum(isinstance(inner, ast.Call) for inner in ast.walk(node)) > 1
+        has_calls = sum(isinstance(inner, ast.Call) for inner in nodes_in(node)) > 1
         if has_calls and not owner.is_pure:
             owner = self.in_variable(owner)
         return self._library_call(name, method, node, {"self": owner}, skip=1)

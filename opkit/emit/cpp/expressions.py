@@ -105,10 +105,13 @@ class Expressions(Scope):
         for operand in operands:
             with self.block() as frame:
                 found.append((operand(), frame.nodes))
+        if all(value.is_pure and not before for value, before in found):  # as most are
+            return [value for value, _ in found]
         values = []
         for position, (value, before) in enumerate(found):
             self.emit(*before)
             later = [Effect.WRITES if nodes else v.effect for v, nodes in found[position + 1 :]]
+            # A write clashes with a read or a write, whichever comes first.
             clashes = value.effect + max(later, default=0) > Effect.WRITES
             values.append(self.in_variable(value) if clashes and value.code else value)
         return values

@@ -196,7 +196,8 @@ class Scope:
             choices &= self._narrowed.get(self.expanded(code), choices)
             if len(choices) == 1:
                 code = self.library.constant(*choices).code
-            return replace(part, element=Element(self.expanded(code) if expand else code, choices))
+            element = Element(self.expanded(code) if expand else code, choices)
+            return part if element == part.element else replace(part, element=element)
 
         return type_.mapped(narrow)
 

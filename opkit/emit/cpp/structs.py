@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from opkit.emit.cpp import arithmetic, containers, names, text
 from opkit.emit.cpp.scope import Scope
@@ -20,6 +21,7 @@ from opkit.spec.structs import Field, Struct
 _FLOAT_FIELD = "reading a float of a tiling struct, which C++ has already rounded to float32,"
 
 
+@lru_cache(maxsize=64)
 def members(shared: Shared, struct: Symbol) -> dict[str, str]:
     """The C++ name of each field. It cannot be that of a type which the struct uses."""
     declared = types(shared, struct)
@@ -27,6 +29,7 @@ def members(shared: Shared, struct: Symbol) -> dict[str, str]:
     return names.all_unique(declared, {*map(shared.name, (*held, struct)), "Array", "Shape"})
 
 
+@lru_cache(maxsize=64)
 def types(shared: Shared, struct: Symbol) -> dict[str, CType]:
     return {
         name: shared.declared(struct.module, n.annotation) for name, n in fields(struct).items()

@@ -2,10 +2,9 @@
 
 import pytest
 
-from opkit.emit.ascendc import export
 from opkit.emit.cpp import names
 from opkit.emit.cpp.text import Block, Line, layout
-from opkit.readers.discovery import Source
+from tests.round_trips import export_of
 
 MANIFEST = """
     summary = "x + offset"
@@ -70,7 +69,7 @@ KERNEL = '''
 
 @pytest.mark.snapshot
 def test_an_export_reads_as_before(package, snapshot):
-    files = export(Source("package", package(MANIFEST, TILING, KERNEL)))
+    files = export_of(package(MANIFEST, TILING, KERNEL))
     shown = (".cpp", "_kernels.h", "_tiling_data.h", "_tiling_key.h")
     paths = [*(f"op_kernel/probe{end}" for end in shown), "op_host/probe_tiling.cpp"]
     snapshot("tests/snapshots/export.txt", "\n".join(f"=== {p}\n{files[p]}" for p in paths))

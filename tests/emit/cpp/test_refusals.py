@@ -4,9 +4,8 @@ import textwrap
 
 import pytest
 
-from opkit.emit.ascendc import export
-from opkit.readers.discovery import Source
 from opkit.spec.errors import KernelError
+from tests.round_trips import export_of
 
 MANIFEST = """
     inputs = [{ name = "x" }]
@@ -183,9 +182,7 @@ CASES = {
 
 def exported(package, where, code):
     parts = {"infer": "", "host": "", "kernel": ""} | {where: textwrap.indent(code, "    ")}
-    return export(
-        Source("package", package(MANIFEST, TILING.format(**parts), KERNEL.format(**parts)))
-    )
+    return export_of(package(MANIFEST, TILING.format(**parts), KERNEL.format(**parts)))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -203,4 +200,4 @@ def test_it_is_refused_at_its_line_and_a_near_miss_is_not(package, case):
 def test_a_package_that_lacks_its_kernel_is_refused_and_does_not_crash(package):
     folder = package(MANIFEST, TILING.format(infer="", host=""), "")
     with pytest.raises(KernelError, match="missing-definition"):
-        export(Source("package", folder))
+        export_of(folder)
