@@ -69,6 +69,7 @@ class Namespace:
         """Import a module that is in no file."""
         name = f"{self._name}.{file.removesuffix('.py')}"
         module = sys.modules[name] = module_from_spec(ModuleSpec(name, None))
+        vars(module).update(overflow.GLOBALS)
         exec(code, vars(module))
         return module
 

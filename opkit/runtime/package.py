@@ -17,6 +17,7 @@ from opkit.device.launch import MAX_BLOCKS, Launch
 from opkit.device.memory import Region, Role
 from opkit.dispatch import Entry, Table
 from opkit.lang import Core, Decline, Global, Host, Output, Plan, Tensor
+from opkit.portable import overflow
 from opkit.readers.discovery import Source
 from opkit.readers.package.files import missing, missing_file
 from opkit.runtime.guard import Guard, default_limit
@@ -131,7 +132,10 @@ class Package:
 
     def module(self, file: str) -> ModuleType:
         if (schedule := self.spec.schedule) and file in schedule.files:
-            code = compile(schedule.tree(file), schedule.location.file, "exec", dont_inherit=True)
+            tree = schedule.tree(file)
+            if any(each.type == "int" for each in self.spec.attributes):  # its other ints are sizes
+                overflow.add_checks(tree)
+            code = compile(tree, schedule.location.file, "exec", dont_inherit=True)
             return self._namespace.add(file, code)
         if not (self.folder / file).is_file():
             raise KernelError(missing_file(self.folder, file))

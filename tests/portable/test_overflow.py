@@ -2,8 +2,10 @@
 
 import ast
 
+import numpy as np
 import pytest
 
+import opkit
 from opkit.portable import overflow
 from tests.editing import edit
 
@@ -52,3 +54,14 @@ def test_a_helper_of_the_kernel_is_checked_and_one_of_the_golden_is_not(new, cli
     (finding,) = cli(*test).json["cases"][0]["findings"]
     assert (finding["rule"], finding["file"][-6:], finding["line"]) == ("crash", "mix.py", 2)
     assert "compute in int64" in finding["message"]
+
+
+def test_a_formulas_int_attributes_are_checked(new):
+    folder = new(template="compute")
+    edit(folder / "op.toml", 'type = "float", default = 1.0', 'type = "int"')
+    edit(folder / "compute.py", "alpha: float", "alpha: int")
+    edit(folder / "compute.py", "x * x * alpha", "x * (alpha * alpha)")
+    formula, x = opkit.load(folder), np.ones(1, np.float32)
+    assert formula(x, alpha=2**31) == 2.0**62
+    with pytest.raises(opkit.KernelError, match="compute in int64"):
+        formula(x, alpha=2**32)
