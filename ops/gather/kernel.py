@@ -4,18 +4,15 @@ from opkit.lang import (
     BLOCK,
     Core,
     Global,
-    align_up,
-    axis_index,
+    Local,
     ceil_div,
     dma,
     f16,
-    floor_div,
     gather_words,
     i32,
     kernel,
+    lane_offsets,
     lane_size,
-    remainder,
-    tile_at,
     u16,
     u32,
     vec,
@@ -23,12 +20,12 @@ from opkit.lang import (
     word_type,
 )
 
-from .tiling import LanesTiling, RowsTiling, count_tiles
+from .tiling import Tiling, count_tiles
 
 
 @kernel
 def gather_rows(
-    core: Core, x: Global, indices: Global, y: Global, t: RowsTiling, *, width: int
+    core: Core, x: Global, indices: Global, y: Global, t: Tiling, *, width: int
 ) -> None:
     s, word = t.sizes, word_type(width)
     src, dst = x.view(word), y.view(word)
@@ -54,58 +51,67 @@ def gather_rows(
 
 @kernel
 def gather_lanes(
-    core: Core, x: Global, indices: Global, y: Global, t: LanesTiling, *, width: int
+    core: Core, x: Global, indices: Global, y: Global, t: Tiling, *, width: int
 ) -> None:
-    s, word, lanes = t.sizes, word_type(width), t.tiles.length
-    slab, taken, size = s.extent * s.row, s.picks * s.row, lane_size(word)
-    edge = BLOCK // word.size  # zeros on each side of the window
-    windows = core.input_queue(word, t.window + 2 * edge, buffers=1)
-    picks = core.input_queue(indices.dtype, t.tiles.indexes, buffers=1)
-    result, part = core.output_queue(word, lanes), core.buffer(word, lanes)
+    s, word = t.sizes, word_type(width)
+    lanes, size = t.slabs * t.picks * s.row, lane_size(word)
+    edge, per_index = BLOCK // word.size, indices.dtype.size // word.size
+    source = core.input_queue(word, t.window + 2 * edge, buffers=1)
+    result = core.output_queue(word, lanes, buffers=1)
     wide = core.buffer(f16, wide_length(word, t.window + 2 * edge, lanes))
-    offsets, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
+    offsets, work, part = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
 
-    # Where each lane's index lies, and its word if that index is 0. All tiles have one pattern.
-    slot, base = core.buffer(i32, lanes), core.buffer(i32, lanes)
-    vec.arange(offsets, 0, lanes)
-    axis_index(slot, offsets, work, s.row, s.picks, lanes)
-    vec.muls(slot, slot, indices.dtype.size, lanes)
-    remainder(base, offsets, s.row, lanes)
-    floor_div(work, offsets, taken, lanes)
-    vec.muls(work, work, slab, lanes)
-    vec.add(base, base, work, lanes)
+    groups, known = ceil_div(s.slabs, t.slabs), -1
+    for item in core.share(count_tiles(t)):
+        first, slab = item // groups * t.picks, item % groups * t.slabs
+        slabs, picks = min(t.slabs, s.slabs - slab), min(t.picks, s.picks - first)
+        if first != known:  # the same picks have the same offsets in every slab
+            chosen = source.load(indices.view(word), first * per_index, picks * per_index)
+            find_offsets(offsets, chosen, work, part, t, picks, indices.dtype.size, size)
+            source.free(chosen)
+            known = first
 
-    for item in core.share(t.tiles.count):
-        start, n = tile_at(t.tiles, item)
-        first = start // s.row % s.picks
-        chosen = picks.load(indices, first, min(t.tiles.indexes, s.picks - first))
-        vec.gather(offsets, chosen.view(i32), slot.view(u32), n)  # the low word of an i64 will do
-        picks.free(chosen)
-        vec.shift_right(work, offsets, 31, n)  # -1 where the index counts from the end
-        vec.muls(work, work, s.extent, n)
-        vec.sub(offsets, offsets, work, n)
-        vec.muls(offsets, offsets, s.row, n)
-        vec.add(offsets, offsets, base, n)
-        vec.muls(offsets, offsets, size, n)
-
-        # A lane whose word is in another window takes a zero, so `or` joins the passes.
-        out, total = result.alloc(), ceil_div(n, taken) * slab
+        # A lane whose word is in another window takes a zero from this one's edge.
+        out, n, total = result.alloc(), slabs * picks * s.row, slabs * s.extent * s.row
         for passed in range(0, total, t.window):
-            held = min(t.window, total - passed)
-            window = windows.alloc()
-            source = x.view(word)[start // taken * slab + passed :]
-            dma.copy_pad(window, source, held, left=edge, right=1, value=0)
-            windows.enqueue(window)
-            window = windows.dequeue()
+            held, window = min(t.window, total - passed), source.alloc()
+            words = x.view(word)[slab * s.extent * s.row + passed :]
+            dma.copy_pad(window, words, held, left=edge, right=1, value=0)
+            source.enqueue(window)
+            window = source.dequeue()
             vec.adds(work, offsets, (edge - passed) * size, n)
-            if held < total:
+            if passed > 0:
                 vec.maxs(work, work, 0, n)
+            if passed + held < total:
                 vec.mins(work, work, (edge + held) * size, n)
-            if passed == 0:
-                gather_words(out, window, edge + held + 1, work, wide, n)
-            else:
-                gather_words(part, window, edge + held + 1, work, wide, n)
-                halves = align_up(n * word.size, 2) // 2
-                vec.bit_or(out.view(u16), out.view(u16), part.view(u16), halves)
-            windows.free(window)
-        result.store(y.view(word), start, out, n)
+            found = out if passed == 0 else part.view(word)
+            gather_words(found, window, edge + held + 1, work, wide, n)
+            if passed > 0:
+                halves = ceil_div(n * word.size, 2)
+                vec.bit_or(out.view(u16), out.view(u16), found.view(u16), halves)
+            source.free(window)
+        result.store(y.view(word), (slab * s.picks + first) * s.row, out, n)
+
+
+def find_offsets(
+    offsets: Local,
+    chosen: Local,
+    table: Local,
+    work: Local,
+    t: Tiling,
+    picks: int,
+    index_size: int,
+    size: int,
+) -> None:
+    """Where each lane's word lies among a tile's slabs. `size` is the step from word to word."""
+    s = t.sizes
+    n = t.slabs * picks * s.row
+    lane_offsets(table, work, [s.row, picks], [0, index_size, 0], n)
+    vec.gather(offsets, chosen.view(i32), table.view(u32), n)  # the low word of an i64 will do
+    vec.shift_right(work, offsets, 31, n)  # -1 where the index counts from the end
+    vec.muls(work, work, s.extent, n)
+    vec.sub(offsets, offsets, work, n)
+    vec.muls(offsets, offsets, s.row * size, n)
+    if n > picks:
+        lane_offsets(table, work, [s.row, picks], [size, 0, s.extent * s.row * size], n)
+        vec.add(offsets, offsets, table, n)

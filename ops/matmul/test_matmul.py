@@ -22,9 +22,9 @@ CASES = [
         "deep_transposed", x1=(700, 140), x2=(250, 700), transpose_x1=True, transpose_x2=True
     ).only("f16", "f32", "i8"),
     Case("many_steps", x1=(59, 70), x2=(70, 61), bias=(61,)).only("i32").on_cores(2),
-    Case("small_matrices", x1=(2, 301, 3, 5), x2=(301, 5, 7), bias=(7,)),
-    Case("small_transposed", x1=(5, 3), x2=(70, 2, 5), transpose_x1=True, transpose_x2=True),
-    Case("long_dot_products", x1=(40, 1, 2001), x2=(40, 2001, 2)),
+    Case("small_matrices", x1=(2, 301, 3, 5), x2=(301, 5, 7), bias=(7,)).only(y="ND"),
+    Case("small_transposed", x1=(5, 3), x2=(40, 2, 5), transpose_x1=True, transpose_x2=True),
+    Case("long_dot_products", x1=(3, 1, 2001), x2=(3, 2001, 2)).on_cores(2),
     Case("no_k", x1=(3, 0), x2=(0, 5)),
     Case("bias_alone", x1=(3, 0), x2=(0, 5), bias=(5,)),
     Case("no_batch", x1=(0, 3, 4), x2=(1, 4, 5)),

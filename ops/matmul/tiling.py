@@ -97,8 +97,8 @@ def tiles(
     if x1.dtype == i32:
         return Decline("the cube multiplies no i32")
     p = describe(x1, x2, transpose_x1, transpose_x2)
-    is_small = p.m * p.k * p.n <= CUBE_STEP and x1.layout != FRACTAL_NZ
-    if is_small and p.batches > host.cube_cores:
+    is_small = max(p.m, p.k, p.n) <= CUBE_STEP and p.m * p.k * p.n <= CUBE_STEP
+    if is_small and p.batches > host.cube_cores and x1.layout != FRACTAL_NZ:
         return Decline("each of many small matrices would take its own loads and Mmad")
     unit = 32 if x1.dtype == i8 else 16
     operands, results = min(host.l0a_size, host.l0b_size) // x1.dtype.size, host.l0c_size // 4
@@ -152,7 +152,9 @@ def lanes(
 ) -> Plan:
     """On vector cores, with a lane for each product of two elements in a step."""
     p = describe(x1, x2, transpose_x1, transpose_x2)
-    tile = Tile(max(p.extents[0], 1), max(p.m, 1), max(p.k, 1), max(p.n, 1))
+    most = align_down(host.ub_size // 16, BLOCK)  # more than any side that fits
+    m, k, n = fitted(p.m, most, 1), fitted(p.k, most, 1), fitted(p.n, most, 1)
+    tile = Tile(fitted(p.extents[0], most, 1), m, k, n)
     while not lanes_fit(host, tile):
         tile = smaller(tile, BLOCK // x1.dtype.size)
     cores = cores_for(host, tile_count(p, tile))

@@ -50,11 +50,11 @@ def test_gather(data, shape, soc, seed):
 @pytest.mark.parametrize("soc", SOCS)
 @pytest.mark.parametrize("dtype", [DType.u8, DType.f16, DType.f32, DType.i64])
 def test_gather_takes_every_word_of_a_table_that_is_larger_than_ub(dtype, soc):
-    x = draw(np.random.default_rng(0), (2, 70_001), dtype, exact=True)
-    indices = np.random.default_rng(1).permutation(70_001) - 70_001 * (np.arange(70_001) % 2)
+    x = draw(np.random.default_rng(0), (2, 100_001), dtype, exact=True)
+    indices = np.random.default_rng(1).permutation(100_001) - 100_001 * (np.arange(100_001) % 2)
     run = LOADED["gather", soc].run(x[:1], indices, axis=1)
     assert (run.findings, run.tiling.strategy) == ([], "lanes")
-    assert run.tiling.fields["window"] < 70_001
+    assert run.tiling.fields["window"] < 100_001
     same(run.outputs["y"], x[:1, indices])
 
 
