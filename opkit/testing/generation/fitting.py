@@ -20,7 +20,7 @@ from opkit.spec.operator import Port, Presence, Signature
 from opkit.spec.socs import Soc
 from opkit.spec.structs import align_up
 from opkit.testing.generation import forms
-from opkit.testing.generation.samples import Axes, Part, Sample
+from opkit.testing.generation.samples import Axes, Identity, Part, Sample
 from opkit.testing.generation.search import FEW_CORES, MOST_COST, Probe, Search, cost_of
 
 _TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
@@ -61,6 +61,7 @@ class Fitting(Search):
             a.name: code for a in self._spec.attributes if a.type == "int" and _DTYPE.search(a.name)
         }
         """An attribute such as dst_type must agree with the signature."""
+        self._objections: dict[Identity, InputError | KernelError | None] = {}
         self._waits = 0
         self._checked = set(self._implied)
         """Those, and the attributes for which the host has refused a wild value."""
@@ -90,6 +91,12 @@ class Fitting(Search):
         return probe
 
     def _objection(self, sample: Sample) -> InputError | KernelError | None:
+        """Why the host does not take it. Most guesses are varied or tamed into an earlier one."""
+        if sample.identity not in self._objections:
+            self._objections[sample.identity] = self._ask(sample)
+        return self._objections[sample.identity]
+
+    def _ask(self, sample: Sample) -> InputError | KernelError | None:
         try:
             self.operator.tile(self._inferred(sample)[0])
         except InputError as error:

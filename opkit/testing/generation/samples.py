@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from opkit.spec.findings import Location
 from opkit.testing.cases import Case
 
+Identity = tuple[str, int | None]
+
 
 class Axes(NamedTuple):
     """A shape: for each axis the number of a size, or None for an extent of 1."""
@@ -69,8 +71,9 @@ class Sample:
         return {name: self._filled(pattern) for name, pattern in self.form.items()}
 
     @cached_property
-    def text(self) -> str:
-        return repr(self.arguments)
+    def identity(self) -> Identity:
+        """All that the host is told."""
+        return repr(self.arguments), self.cores
 
     @cached_property
     def tensors(self) -> list[Axes]:

@@ -16,7 +16,7 @@ from opkit.spec.findings import Location
 from opkit.spec.operator import Signature
 from opkit.spec.socs import BLOCK, CoreKind, Soc
 from opkit.testing.generation import forms
-from opkit.testing.generation.samples import Part, Sample
+from opkit.testing.generation.samples import Identity, Part, Sample
 from opkit.testing.values.inputs import hollow_call
 
 FEW_CORES = 3
@@ -43,14 +43,6 @@ class Probe(NamedTuple):
     """Its key and its neighbour's, if one more or one less of a size changes the key."""
 
 
-_Identity = tuple[str, int | None]
-
-
-def _identity(sample: Sample) -> _Identity:
-    """All that the host is told."""
-    return sample.text, sample.cores
-
-
 def cost_of(shape: Sequence[int]) -> int:
     return math.prod(shape) + _ROW_COST * math.prod(shape[:-1]) * all(shape)
 
@@ -72,8 +64,8 @@ class Search:
         """By name, the probes at and beside a core's share and each of a strategy's limits."""
         self._limits: dict[tuple[str, int], str] = {}
         self._stuck = False
-        self._calls: dict[_Identity, tuple[Call, int]] = {}
-        self._tilings: dict[_Identity, Tiling] = {}
+        self._calls: dict[Identity, tuple[Call, int]] = {}
+        self._tilings: dict[Identity, Tiling] = {}
         """Bisections and boundaries come back to many sizes."""
 
     def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
@@ -84,8 +76,8 @@ class Search:
             call, cost = self._inferred(sample)
             if not tile:
                 return True
-            if (tiling := self._tilings.get(identity := _identity(sample))) is None:
-                tiling = self._tilings[identity] = self.operator.tile(call)
+            if (tiling := self._tilings.get(sample.identity)) is None:
+                tiling = self._tilings[sample.identity] = self.operator.tile(call)
         except InputError:
             return False
         except KernelError as error:
@@ -101,9 +93,9 @@ class Search:
 
     def _inferred(self, sample: Sample) -> tuple[Call, int]:
         """Its call, and the cost of its largest input or output."""
-        if (identity := _identity(sample)) not in self._calls:
-            self._calls[identity] = self._infer(sample)
-        return self._calls[identity]
+        if sample.identity not in self._calls:
+            self._calls[sample.identity] = self._infer(sample)
+        return self._calls[sample.identity]
 
     def _infer(self, sample: Sample) -> tuple[Call, int]:
         spec, soc = self.operator.spec, self.soc
