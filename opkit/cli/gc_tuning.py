@@ -22,3 +22,6 @@ def collect_as_usual() -> None:
     if gc.get_threshold()[0] == _RARE[0]:
         gc.freeze()
         gc.set_threshold(*_USUAL)
+        # Once glibc has freed so large a block, it keeps the pages of smaller ones for reuse, and
+        # so each launch's arrays do not fault theirs in again. This one's are never touched.
+        bytes(31 << 20)
