@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from opkit.ascendc.kernel.arguments import Operands
 from opkit.ascendc.kernel.launching import Kernel
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
@@ -115,9 +116,8 @@ class CppKernels:
         tensors = [placed("x", x), placed("z", z), output]
         seconds, size = more.get("seconds", 20), SYSTEM_WORKSPACE + workspace
         with shared_cache(self.path.parent):
-            ended = self.kernel.launch(
-                self.types, 0, tiling, size, device, tensors, seconds, shapes
-            )
+            operands = Operands(tensors, shapes, tiling, size)
+            ended = self.kernel.launch(self.types, 0, device, operands, seconds)
         return Launched(ended, output.data.view(y.dtype).reshape(y.shape), device)
 
     def computed(self, name, x=None, z=None, y=None, **options):

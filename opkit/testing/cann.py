@@ -36,10 +36,10 @@ class CannSuite(Suite):
     is_ascendc = True
 
     def _load(self) -> CannOperator:
-        spec, soc = self.source.read(code=False).spec, self.options.soc
-        return CannOperator(
-            self.source, soc if spec and soc in spec.socs else None, self.options.timeout
-        )
+        soc = self.options.soc
+        if soc and (spec := self.source.read(code=False).spec) and soc not in spec.socs:
+            soc = None  # its cases will be skipped
+        return CannOperator(self.source, soc, self.options.timeout)
 
     @cached_property
     def reference(self) -> Reference:

@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 
+from opkit.ascendc.kernel.arguments import Operands
 from opkit.ascendc.kernel.launching import Kernel
 from opkit.device.launch import Launch
 from opkit.device.memory import Role
@@ -65,7 +66,8 @@ def launched(build, tmp_path, key=257):
     tensors += [device.tensor("var", Role.OUTPUT, X.nbytes)]
     with shared_cache(tmp_path):
         kernel = Kernel(build, ASCEND910B)
-        assert kernel.launch(TYPES, key, struct.pack("2i", 1, 2), 0, device, tensors, 20)
+        operands = Operands(tensors, {}, struct.pack("2i", 1, 2), 0)
+        assert kernel.launch(TYPES, key, device, operands, 20)
     assert device.traffic[tensors[-1]].writer(0).site == (str(build.spec.location.file), 13)
     return tensors[-1].data.view(np.int32).tolist(), device.journal.findings
 

@@ -327,3 +327,22 @@ def test_a_generated_index_stays_in_range_even_among_special_values(scale_each):
     call, _ = call_for(spec, function.soc, function.signatures[0], case, 0, None)
     assert [(x.min(), x.max()) for x in call.inputs["xs"]] == [(0, 4), (0, 4)]
     assert call.inputs["factor"].max() == 2**31 - 1
+
+
+def test_headers_come_from_the_folders_that_cmake_names_before_any_namesake(scale_each, tmp_path):
+    project = write(tmp_path / "my project", SCALE_EACH)
+    write(tmp_path, {"shared/step.h": "#define STEP 100\n"})
+    files = {
+        "op_host/inc/step.h": "#define STEP 10\n",
+        "op_kernel/old/step.h": "#define STEP 1000\n",
+        "op_host/CMakeLists.txt": "target_include_directories(cust_optiling PRIVATE inc)\n",
+        "op_kernel/CMakeLists.txt": "set(TOP ${CMAKE_CURRENT_SOURCE_DIR}/../..)\n"
+        'add_ops_compile_options(ALL OPTIONS -I${TOP}/shared "-D TIMES=2")\n',
+    }
+    write(project, files)
+    host, kernel = (project / f"op_{side}/scale_each.cpp" for side in ("host", "kernel"))
+    edit(kernel, "+= t.extent.tensors;", "= STEP * TIMES;")
+    for source, check in ((host, "static_assert(STEP == 10);"), (kernel, "")):
+        source.write_text(f'#include "step.h"\n{check}\n{source.read_text()}')
+    function = opkit.load(project).with_shapes(ys=[(1,)], seen=(1,))
+    assert function([np.int32([1])], np.int32([2]))[1].tolist() == [200]

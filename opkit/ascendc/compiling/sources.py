@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from os.path import normpath, relpath
 from pathlib import Path
-from posixpath import normpath
 
 from opkit.ascendc.compiling import cache
+from opkit.ascendc.compiling.cmake_folders import include_folders
 from opkit.readers.cann.code.toolchain import serves
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.source import Source
 from opkit.readers.cann.layout import sources_in
-from opkit.readers.cann.registration.cmake import read_commands
+from opkit.readers.cann.registration.cmake import Command, read_commands
 from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 
@@ -42,17 +43,18 @@ class Sources:
     def include_folder(self, source: Path) -> Path:
         """A folder with a forward for each include that is not beside the file that names it."""
         forwards, files = {f"{_DEEP}/.keep": ""}, [source]
+        is_host = "op_kernel" not in self._parts(source)
         for file in files:
             for name, is_quoted in self._named_in(file):
-                if found := self._find(name, file.parent):
+                if found := self._find(name, file.parent, is_host):
                     files += [found] * (found not in files)
                     place = normpath(f"{_DEEP}/{name}")
                     is_beside = is_quoted and (file.parent / name).is_file()
                     if not is_beside and not place.startswith(".."):
                         forwards[place] = f'#include "{found}"\n'
                 elif _API_HEADER.fullmatch(name):
-                    is_host = "tiling" in name and "op_kernel" not in source.parts
-                    forwards[f"{_DEEP}/{name}"] = "#include <host/library/all.h>\n" * is_host
+                    is_tiling = is_host and "tiling" in name
+                    forwards[f"{_DEEP}/{name}"] = "#include <host/library/all.h>\n" * is_tiling
         self.seen |= dict.fromkeys(files)
         return cache.current().written(forwards) / _DEEP
 
@@ -62,21 +64,40 @@ class Sources:
                 if directive.kind == "include" and (match := _INCLUDED.match(directive.argument)):
                     yield match[1] or match[2], bool(match[1])
 
-    def _find(self, name: str, beside: Path) -> Path | None:
-        """The build also puts the op_host of each of the operator's dependencies on the path."""
-        others = (home / "op_host" / name for home in self._dependencies if ".." not in name)
-        return self._includes.find(name, beside) or next(filter(self._tree.is_file, others), None)
+    def _find(self, name: str, beside: Path, is_host: bool) -> Path | None:
+        """Beside the file, where CMake says, where `check` looks, or in a dependency's op_host."""
+        sides = ("op_host", "", "op_kernel") if is_host else ("op_kernel", "", "op_host")
+        listed = (folder for side in sides for folder in self._listed[side])
+        first = (Path(normpath(folder / name)) for folder in (beside, *listed))
+        last = (home / "op_host" / name for home in self._dependencies if ".." not in name)
+        is_file = self._tree.is_file
+        return (
+            next(filter(is_file, first), None)
+            or self._includes.find(name, beside)
+            or next(filter(is_file, last), None)
+        )
+
+    def _commands(self, folder: Path) -> list[Command]:
+        file = folder / "CMakeLists.txt"
+        return read_commands(file, self.text(file)) if self._tree.is_file(file) else []
+
+    @cached_property
+    def _listed(self) -> dict[str, list[Path]]:
+        """The include folders of its own CMakeLists.txt, and of those in op_host and op_kernel."""
+        homes = {side: self._folder / side for side in ("", "op_host", "op_kernel")}
+        return {
+            side: list(include_folders(home, self._commands(home), self._tree.root))
+            for side, home in homes.items()
+        }
 
     @cached_property
     def _dependencies(self) -> list[Path]:
         homes = [self._folder]
         for home in homes:
-            files = (home / part / "CMakeLists.txt" for part in ("", "op_host"))
-            for file in filter(self._tree.is_file, files):
-                for command in read_commands(file, self.text(file)):
-                    for word in command.after("DEPENDENCIES"):
-                        found = next(self._includes.homes(word.name), home)
-                        homes += [found] * (found not in homes)
+            for command in (*self._commands(home), *self._commands(home / "op_host")):
+                for word in command.after("DEPENDENCIES"):
+                    found = next(self._includes.homes(word.name), home)
+                    homes += [found] * (found not in homes)
         return homes[1:]
 
     def text(self, file: Path) -> str:
@@ -98,9 +119,11 @@ class Sources:
         files = [file for each in above for file in self._tree.walk(each / "common")]
         files += filter(self._tree.is_file, (header.with_suffix(".cpp") for header in self.seen))
         for file in dict.fromkeys(files):
-            parts = file.relative_to(self._tree.root).parts
-            if file.suffix in (".cpp", ".cc") and _NOT_HOST.isdisjoint(parts):
+            if file.suffix in (".cpp", ".cc") and _NOT_HOST.isdisjoint(self._parts(file)):
                 yield file
+
+    def _parts(self, file: Path) -> tuple[str, ...]:
+        return Path(relpath(file, self._tree.root)).parts
 
     def _serves(self, file: Path) -> bool:
         return serves(

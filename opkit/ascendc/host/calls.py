@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache
 from os.path import normpath
 from pathlib import Path
@@ -27,6 +27,8 @@ from opkit.spec.socs import Soc
 
 _SENT_IN = 8
 """The runtime sends the tiling data in units of so many bytes."""
+_LOOK_UP = 0.1
+"""Seconds in which the cache can be consulted, but nothing compiled."""
 Answer = dict[str, Any]
 
 
@@ -58,7 +60,10 @@ class TooLargeError(Exception):
 
 
 class Host:
-    """Compiles the host code, and runs `meanwhile`. Raises KernelError or UnsupportedError."""
+    """Compiles the host code, and runs `meanwhile` unless that was all in the cache.
+
+    Raises KernelError or UnsupportedError.
+    """
 
     def __init__(
         self,
@@ -72,9 +77,12 @@ class Host:
         self._spec, self._soc, self._sources = spec, soc, sources
         folders = {**sources.host(own), HOST / "bridge.cpp": HOST, HOST / "toolkit.cpp": HOST}
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            objects = pool.map(self._compile, folders, folders.values())
-            meanwhile()
-            self._objects = dict(zip(folders, objects, strict=True))
+            jobs = {
+                source: pool.submit(self._compile, source, folders[source]) for source in folders
+            }
+            if wait(jobs.values(), _LOOK_UP).not_done:
+                meanwhile()
+            self._objects = {source: job.result() for source, job in jobs.items()}
         self._start()
         described = self._ask(DESCRIBE, seconds)
         if "tiling" not in described:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from opkit.spec.cpp_types import cpp_type
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Location
 from opkit.spec.structs import Field, Struct
@@ -15,7 +16,6 @@ from opkit.spec.structs import Field, Struct
 _ALIGNMENT = 8
 _IN_HEADERS = ("SoftMaxTiling",)
 _SCALARS = {(each.kind, each.size): each for each in reversed(DType) if each.numpy_name}
-_C_NAMES = {DType.f32: "float", DType.f64: "double", DType.bool: "bool"}
 
 
 def recorded(records: Sequence[Any]) -> dict[str, Struct]:
@@ -46,7 +46,7 @@ def as_cpp(structs: Iterable[Struct]) -> str:
 
     def spelled(type_: DType | Struct) -> str:
         if isinstance(type_, DType):
-            return _C_NAMES.get(type_) or f"{type_.numpy_name}_t"
+            return cpp_type(type_)
         if type_.name not in texts:
             members = "".join(
                 f"    {spelled(kind)} {name}{'' if length is None else f'[{length}]'} = {{}};\n"

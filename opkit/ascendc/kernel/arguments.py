@@ -14,8 +14,6 @@ from opkit.device.memory import Region, Role
 from opkit.spec.operator import OpSpec
 from opkit.spec.socs import MAX_RANK, SYSTEM_WORKSPACE
 
-Tensors = Sequence[Region | list[Region] | None]
-Shapes = Mapping[str, tuple[int, ...]]
 _NO_SHAPE = 0xFFFFFFFF
 
 
@@ -25,11 +23,20 @@ class Arguments(NamedTuple):
     tiling_size: int
 
 
-def needs(tensors: Tensors, workspace: int) -> tuple[int, int]:
-    """The most slots that `place_arguments` takes in an arena, and the largest tensor's bytes."""
-    sizes = [len(region.data) for slot in tensors for region in _members(slot)]
-    lists = sum(isinstance(slot, list) for slot in tensors)
-    return len(sizes) + lists + 3, max([workspace, *sizes])
+class Operands(NamedTuple):
+    tensors: Sequence[Region | list[Region] | None]
+    """By port."""
+    shapes: Mapping[str, tuple[int, ...]]
+    """Of the members of lists at least, by label."""
+    tiling: bytes
+    workspace: int
+    """Its bytes, with the system's part."""
+
+    def needs(self) -> tuple[int, int]:
+        """The most slots that they take in an arena, and the bytes of the largest."""
+        sizes = [len(region.data) for slot in self.tensors for region in _members(slot)]
+        lists = sum(isinstance(slot, list) for slot in self.tensors)
+        return len(sizes) + lists + 3, max([self.workspace, *sizes])
 
 
 def _members(slot: Region | list[Region] | None) -> list[Region]:
@@ -37,16 +44,13 @@ def _members(slot: Region | list[Region] | None) -> list[Region]:
 
 
 def place_arguments(
-    arena: Arena,
-    device: Launch,
-    spec: OpSpec,
-    tensors: Tensors,
-    shapes: Shapes,
-    tiling: bytes,
-    workspace: int,
-    gives_shapes: bool,
+    arena: Arena, device: Launch, spec: OpSpec, operands: Operands, gives_shapes: bool
 ) -> Arguments:
-    """An output that has an input's name is that input's memory, and starts with its values."""
+    """An output that has an input's name is that input's memory, and starts with its values.
+
+    With `gives_shapes`, the kernel also has a tensor to write its outputs' shapes to.
+    """
+    tensors, shapes, tiling, workspace = operands
     outputs = {each.name: each for slot in tensors[len(spec.inputs) :] for each in _members(slot)}
     addresses: dict[Region, int] = {}
 

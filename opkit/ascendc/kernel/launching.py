@@ -6,13 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from opkit.ascendc.compiling.compiler import compile_all, link
-from opkit.ascendc.kernel import toolkit as kernel_build
-from opkit.ascendc.kernel.arguments import (
-    Shapes,
-    Tensors,
-    needs,
-    place_arguments,
-)
+from opkit.ascendc.kernel.arguments import Operands, place_arguments
+from opkit.ascendc.kernel.main_file import MAIN, main_files
+from opkit.ascendc.kernel.toolkit import BRIDGE, BRIDGE_TOOLKIT, toolkit
 from opkit.ascendc.kernel.worker import worker_for
 from opkit.device.launch import Launch
 from opkit.readers.model import Build
@@ -68,44 +64,24 @@ class Kernel:
 
     def _compile(self, types: Types, key: int, kind: CoreKind) -> Path:
         struct = self._struct_names.get(key, self._struct_names.get(None))
-        texts = kernel_build.generated(self._spec, self._source, types, key, self._structs, struct)
+        texts = main_files(self._spec, self._source, types, key, self._structs, struct)
         own = compile_all(
-            kernel_build.toolkit(self._soc, kind),
-            [Path(kernel_build.MAIN)],
+            toolkit(self._soc, kind),
+            [Path(MAIN)],
             self.entry,
             [*self._includes, self._source.path.parent],
             self._defines,
             texts,
         )
-        shared = compile_all(kernel_build.BRIDGE_TOOLKIT, kernel_build.BRIDGE, self.entry)
+        shared = compile_all(BRIDGE_TOOLKIT, BRIDGE, self.entry)
         return link([*own, *shared], self.entry)
 
     def launch(
-        self,
-        types: Types,
-        key: int,
-        tiling: bytes,
-        workspace: int,
-        device: Launch,
-        tensors: Tensors,
-        time_limit: float,
-        shapes: Shapes | None = None,
+        self, types: Types, key: int, device: Launch, operands: Operands, seconds: float
     ) -> bool:
-        """Leaves `device` as a Python kernel would. Returns whether the kernel ran to its end.
-
-        `workspace` counts the system's part. `shapes` are those of the members of lists, by label.
-        """
+        """Leaves `device` as a Python kernel would. Returns whether the kernel ran to its end."""
         library = self.compile(types, key, device.kind)
-        gives_shapes = len(self._source.arguments) > len(tensors) + 2
-        with worker_for(device.soc, *needs(tensors, workspace)) as worker:
-            arguments = place_arguments(
-                worker.arena,
-                device,
-                self._spec,
-                tensors,
-                shapes or {},
-                tiling,
-                workspace,
-                gives_shapes,
-            )
-            return worker.launch(library, device, arguments, time_limit)
+        gives_shapes = len(self._source.arguments) > len(operands.tensors) + 2
+        with worker_for(device.soc, *operands.needs()) as worker:
+            arguments = place_arguments(worker.arena, device, self._spec, operands, gives_shapes)
+            return worker.launch(library, device, arguments, seconds)

@@ -15,6 +15,7 @@ import numpy as np
 from opkit.ascendc.compiling.sources import Sources
 from opkit.ascendc.host import structs
 from opkit.ascendc.host.calls import Host
+from opkit.ascendc.kernel.arguments import Operands
 from opkit.ascendc.kernel.launching import Kernel
 from opkit.device import footprints
 from opkit.device.arithmetic import Array
@@ -98,8 +99,7 @@ class CannOperator:
         return {name: layout for name, layout in self._host.structs.items() if name in named}
 
     def _new_kernel(self, text: str, names: Mapping[int | None, str]) -> Kernel:
-        options = (flag for option in self._target.options for flag in option.split())
-        defines = [flag[2:] for flag in options if flag.startswith("-D")]
+        defines = re.findall(r"(?<!\S)-D\s*(\S+)", " ".join(self._target.options))
         return Kernel(self._build, self.soc, [self._kernel_folder], defines, text, names)
 
     @cached_property
@@ -122,32 +122,33 @@ class CannOperator:
         self, call: Call, tiling: Tiling, device: Launch, tensors: Sequence[Slot[Region]]
     ) -> bool:
         count = len(self.spec.inputs)
-        inputs, outputs = tensors[:count], tensors[count:]
-        for port, slot in zip(self.spec.outputs, outputs, strict=True):
+        for port, slot in zip(self.spec.outputs, tensors[count:], strict=True):
             is_zeroed = tiling.zeroes_outputs and port.name not in call.inputs
             if port.initial_value is not None or is_zeroed:
-                value = np.array([port.initial_value or 0], call.dtype(port.name).numpy)
+                dtype = call.dtype(port.name)
                 for region in each(slot):
-                    _fill(region, value.view(np.uint8))
-        if not self._build.spec.outputs:
-            for before, after in zip(inputs, tensors := outputs, strict=True):
+                    length = len(region.data) // dtype.size
+                    _start_with(region, np.full(length, port.initial_value or 0, dtype.numpy))
+        if not self._build.spec.outputs:  # it gets copies of its inputs, which it may write
+            inputs, tensors = tensors[:count], tensors[count:]
+            for before, after in zip(inputs, tensors, strict=True):
                 for source, region in zip(each(before), each(after), strict=True):
-                    _fill(region, source.data)
+                    _start_with(region, source.data)
         shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
         shapes |= by_label(output_shapes(self, call))
         elements = sum(map(prod, shapes.values()))
         seconds = call.time_limit if self._is_limited else default_limit(_SLOWER * elements)
-        types, key = call.signature.types, tiling.entry.key
+        operands = Operands(tensors, shapes, tiling.data, tiling.workspace)
         ended = self._kernel.launch(
-            types, key, tiling.data, tiling.workspace, device, tensors, seconds, shapes
+            call.signature.types, tiling.entry.key, device, operands, seconds
         )
         self._inference.check_assumption(call, device.journal)
         return ended
 
 
-def _fill(region: Region, pattern: Array) -> None:
+def _start_with(region: Region, values: Array) -> None:
     if size := len(region.data):
-        region.store(0, footprints.run(size), np.resize(pattern, size), None)
+        region.store(0, footprints.run(size), values.view(np.uint8), None)
 
 
 def _unreadable(reading: Reading) -> NoReturn:

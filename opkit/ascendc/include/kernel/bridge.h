@@ -15,6 +15,7 @@ struct Core {
     uint8_t* system_workspace;
     uint64_t tiling_size;
     AscendC::TPipe* pipe;
+    uint16_t merged[4];  // how many pairs the last MrgSort took from each list
 };
 extern Core* core;
 

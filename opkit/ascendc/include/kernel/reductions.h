@@ -4,7 +4,7 @@
 #include "kernel/masks.h"
 
 namespace AscendC {
-// In the order of opkit.device.reductions.Order.
+// In the order of opkit.device.vector.reductions.Order.
 enum class ReduceOrder : uint8_t {
     ORDER_VALUE_INDEX,
     ORDER_INDEX_VALUE,

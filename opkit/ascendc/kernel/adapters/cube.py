@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from opkit.ascendc.kernel.adapters.running import Running, adapter, number
-from opkit.device.core import AiCore
 from opkit.device.cube import loads, products
 from opkit.device.cube.fractals import ROWS
 from opkit.device.memory import View
@@ -16,8 +14,6 @@ from opkit.spec.socs import BLOCK, Space
 
 _QUANT_MODES = ("NoQuant", "F322F16", "F322BF16")
 _CASTS = {DType.f16: "F322F16", DType.bf16: "F322BF16"}
-_LOAD_STRIDES: WeakKeyDictionary[AiCore, int] = WeakKeyDictionary()
-"""What SetLoadDataRepeat last set."""
 
 
 @adapter
@@ -60,12 +56,12 @@ def load_transposed(run: Running, dst: View, src: View, *fields: int) -> None:
 
 @adapter
 def set_load_stride(run: Running, stride: int) -> None:
-    _LOAD_STRIDES[run.core] = stride
+    run.load_stride = stride
 
 
 @adapter
 def load_3d(run: Running, dst: View, src: View, *fields: Any) -> None:
-    given = loads.Load3D(*fields)._replace(dst_stride=_LOAD_STRIDES.get(run.core, 0))
+    given = loads.Load3D(*fields)._replace(dst_stride=run.load_stride)
     loads.load_3d(run.core, dst, src, given)
 
 

@@ -51,6 +51,8 @@ class Running:
         self.results = 0
         """The last such handle."""
         self.in_threads = False
+        self.load_stride = 0
+        """What SetLoadDataRepeat last set."""
         self._last_read: tuple[Region, int] | None = None
         self._rereads = 0
         self._handles: dict[Region, tuple[int, int, int]] = {}

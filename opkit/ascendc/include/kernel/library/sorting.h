@@ -3,11 +3,6 @@
 
 #include "kernel/tensors.h"
 
-namespace opkit {
-// How many pairs the last merge took from each list.
-inline uint16_t merged[4];
-}  // namespace opkit
-
 namespace AscendC {
 constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
 // The toolkit's own sorting code names these, and operators borrow them.
@@ -61,16 +56,17 @@ void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const Mr
         "merge", dst, info.validBit, info.repeatTimes, info.ifExhaustedSuspension,
         opkit::Words<4>{n[0], n[1], n[2], n[3]}, lists.src1, lists.src2,
         info.validBit & 4 ? lists.src3 : lists.src1, info.validBit & 8 ? lists.src4 : lists.src1);
-    for (int i = 0; i < 4; ++i) opkit::merged[i] = taken[i];
+    for (int i = 0; i < 4; ++i) opkit::core->merged[i] = taken[i];
 }
 template <typename T, bool isExhaustedSuspension = false>
 void MrgSort(const LocalTensor<T>& dst, const MrgSortSrcList<T>& lists, const uint16_t lengths[4],
              uint32_t taken[4], uint16_t valid, int32_t repeats) {
     MrgSort(dst, lists, MrgSort4Info(lengths, isExhaustedSuspension, valid, repeats));
-    for (int i = 0; isExhaustedSuspension && i < 4; ++i) taken[i] = opkit::merged[i];
+    for (int i = 0; isExhaustedSuspension && i < 4; ++i) taken[i] = opkit::core->merged[i];
 }
 inline void GetMrgSortResult(uint16_t& a, uint16_t& b, uint16_t& c, uint16_t& d) {
-    a = opkit::merged[0], b = opkit::merged[1], c = opkit::merged[2], d = opkit::merged[3];
+    const uint16_t* taken = opkit::core->merged;
+    a = taken[0], b = taken[1], c = taken[2], d = taken[3];
 }
 
 // These SoCs sort scores as they are, so there is nothing to prepare.
