@@ -68,6 +68,8 @@ class AiCore:
         """Where the buffers of each space end."""
         self.backing: Callable[[Space], Bytes] | None = None
         """A front end may set this, to give the whole of a space as bytes of its own."""
+        self._overfull: set[tuple[Space, Severity]] = set()
+        """What has been reported. Each later buffer would only repeat it."""
         self.scratch = 0
         """Bytes at the top of UB that an instruction has borrowed."""
         self.handed_over: dict[Region, tuple[Site, str]] = {}
@@ -161,8 +163,10 @@ class AiCore:
 
     def require_capacity(self, space: Space = Space.UB) -> None:
         used, capacity = self.tops.get(space, 0), self.soc.capacity(space)
-        if used + self.scratch <= capacity:
+        severity = self.breach if used <= capacity else Severity.ERROR
+        if used + self.scratch <= capacity or (space, severity) in self._overfull:
             return
+        self._overfull.add((space, severity))
         sizes: dict[Site, list[int]] = {}
         for buffer in self.buffers:
             if buffer.space is space:
@@ -170,11 +174,12 @@ class AiCore:
         borrowed = f", and select borrows {self.scratch:,} B" if self.scratch else ""
         self.report(
             "ub-capacity",
-            f"buffers take {used:,} B{borrowed}, but {self.soc} has {capacity:,} B of {space}",
+            f"by here, buffers take {used:,} B{borrowed}, "
+            f"but {self.soc} has {capacity:,} B of {space}",
             help=f"size tiles from host.{space.name.lower()}_size, "
             "counting every buffer of every queue",
             related=[(site, f"{len(each)} × {max(each):,} B") for site, each in sizes.items()],
-            severity=self.breach if used <= capacity else Severity.ERROR,
+            severity=severity,
         )
 
     def retire(self) -> None:
@@ -187,38 +192,52 @@ class AiCore:
     def read(self, view: View, footprint: Footprint) -> tuple[Bytes, Undefined | None]:
         region = view.region
         start = view.offset
-        stop = start + footprint.extent
-        is_defined = stop <= region.defined
-        if start < 0 or (not is_defined and stop > len(region.data)):
+        if view.lease == region.lease and 0 <= start <= region.defined - footprint.extent:
+            if not region.in_gm:
+                if hazard := self._timeline.access(region, start, footprint, _READ, self.site):
+                    self._report_hazard(region, _READ, hazard)
+                return footprint.take(region.data, start), None
+            if region.role is _INPUT and not self.journal.observer:  # nothing writes an input
+                return footprint.take(region.data, start), None
+        if start < 0 or start + footprint.extent > len(region.data):
             return self._read_overrun(view, footprint)
         if region.role is not _INPUT:
             self.touch(view, footprint, _READ)
-        elif self.journal.observer:  # nothing writes an input, so its reads need no checks
+        elif self.journal.observer:
             self.journal.observer.accessed(region, self._access(start, footprint, _READ, None))
-        if is_defined:
-            return footprint.take(region.data, start), None
         return region.load(start, footprint)
 
     def write(
         self,
         view: View,
         footprint: Footprint,
-        values: Bytes,
+        values: Bytes | None,
         undefined: Undefined | None,
         use: Use = _WRITE,
     ) -> None:
-        region, start = view.region, view.offset
-        if region.role is _INPUT or start < 0 or start + footprint.extent > len(region.data):
-            inside = self.require_writable(view, footprint, use)
-            if self._spill(region, start, start + footprint.extent):
-                self.write(view, footprint, values, undefined, use)
-            elif inside:
-                base, lanes, kept = inside
-                undefined = undefined and undefined._replace(bits=undefined.bits[kept])
-                self.write(base, lanes, values[kept], undefined, use)
-        else:
+        """`values` is None if they are in place already, which can only be inside a buffer."""
+        region = view.region
+        start = view.offset
+        if region.role is _INPUT or not 0 <= start <= len(region.data) - footprint.extent:
+            assert values is not None
+            self._write_overrun(view, footprint, values, undefined, use)
+            return
+        if region.in_gm or view.lease != region.lease:
             self.touch(view, footprint, use, undefined and undefined.origin)
-            region.store(start, footprint, values, undefined)
+        elif hazard := self._timeline.access(region, start, footprint, use, self.site):
+            self._report_hazard(region, use, hazard)
+        region.store(start, footprint, values, undefined)
+
+    def _write_overrun(
+        self, view: View, footprint: Footprint, values: Bytes, undefined: Undefined | None, use: Use
+    ) -> None:
+        inside = self.require_writable(view, footprint, use)
+        if self._spill(view.region, view.offset, view.offset + footprint.extent):
+            self.write(view, footprint, values, undefined, use)
+        elif inside:
+            base, lanes, kept = inside
+            undefined = undefined and undefined._replace(bits=undefined.bits[kept])
+            self.write(base, lanes, values[kept], undefined, use)
 
     def _spill(self, buffer: Region, start: int, stop: int) -> bool:
         """Where on-chip memory is real, a write past a buffer lands, and spoils its neighbours."""

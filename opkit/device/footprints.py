@@ -71,11 +71,16 @@ class Rows(Footprint):
         return self._view(memory, start).copy().view(np.uint8)
 
     def put(self, memory: Bytes, start: int, values: Bytes | int) -> None:
-        data = filled(self.length, values) if isinstance(values, int) else values
-        self._view(memory, start)[...] = data.view(self._row)
+        rows = _row_of(self.length, values) if isinstance(values, int) else values.view(self._row)
+        self._view(memory, start)[...] = rows
 
     def pieces(self) -> tuple[Array, int]:
         return np.arange(self.count) * self.pitch, self.length
+
+
+@lru_cache(maxsize=64)
+def _row_of(length: int, byte: int) -> Array:
+    return filled(length, byte).view((np.void, length))
 
 
 class Lanes(Footprint):
@@ -118,10 +123,7 @@ def first_shared(a: Footprint, a_start: int, b: Footprint, b_start: int) -> tupl
     distance = b_start - a_start
     if not -b.extent < distance < a.extent:
         return None
-    if isinstance(a, Rows) and isinstance(b, Rows) and a.pitch == b.pitch != 0:
-        if a.length <= distance % a.pitch <= a.pitch - b.length:
-            return None  # different columns of one matrix
-    elif a.solid and b.solid:
+    if a.solid and b.solid:
         start, stop = max(a_start, b_start), min(a_start + a.size, b_start + b.size)
         return (start, stop) if start < stop else None
     shared = _first_of_runs(a, b, distance)
@@ -131,6 +133,9 @@ def first_shared(a: Footprint, a_start: int, b: Footprint, b_start: int) -> tupl
 @lru_cache(maxsize=256)
 def _first_of_runs(a: Footprint, b: Footprint, distance: int) -> tuple[int, int] | None:
     """Counted from the start of `a`, so that each tile of a loop asks the same."""
+    if isinstance(a, Rows) and isinstance(b, Rows) and a.pitch == b.pitch != 0:
+        if a.length <= distance % a.pitch <= a.pitch - b.length:
+            return None  # different columns of one matrix
     (ours, our_length), (theirs, their_length) = a.pieces(), b.pieces()
     ours, theirs = np.sort(ours), np.sort(theirs) + distance
     # For each of our runs, the first of theirs that ends after it starts.

@@ -102,13 +102,19 @@ class Region:
         values = footprint.take(self.data, start)
         if start + footprint.extent <= self.defined:
             return values, None
-        bits = footprint.take(self._mask(), start)
+        mask = self._mask()
+        if not mask[self.defined]:  # stores in any order may since have filled the gap
+            rest = mask[self.defined :].view(np.bool_)
+            self.defined += int(rest.argmax()) or len(rest)
+        bits = footprint.take(mask, start)
         return values, Undefined(bits.copy(), self.origin) if np.count_nonzero(bits) else None
 
     def store(
-        self, start: int, footprint: Footprint, values: Bytes, undefined: Undefined | None
+        self, start: int, footprint: Footprint, values: Bytes | None, undefined: Undefined | None
     ) -> None:
-        footprint.put(self.data, start, values)
+        """`values` is None if they are in place already."""
+        if values is not None:
+            footprint.put(self.data, start, values)
         stop = start + footprint.extent
         if undefined is not None:
             self._store_undefined(start, footprint, undefined)

@@ -8,9 +8,10 @@ earlier instruction.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum
-from itertools import chain
+from operator import itemgetter
+from sys import maxsize
 from typing import NamedTuple
 
 from opkit.device.footprints import Footprint, first_shared
@@ -19,6 +20,7 @@ from opkit.device.pipes import Pipe
 
 Clock = list[int]
 _S, _V = Pipe.S, Pipe.V
+_SHORT_LOG = 64
 
 
 class Use(Enum):
@@ -47,42 +49,45 @@ class Hazard(NamedTuple):
 class _Trail:
     """One pipe's accesses of one kind to one region.
 
-    An access retires the earlier one with the same footprint, and a search stops at the first that
-    is ordered, so a loop over tiles costs the same on every turn.
+    An access retires the earlier ones to the same bytes, and a search stops at the first that is
+    ordered, so a loop over tiles costs the same on every turn.
     """
 
     __slots__ = (
-        *("footprint", "high", "last", "low", "older"),
-        *("pipe", "place", "rivals", "site", "start", "use"),
+        *("bounded", "high", "last", "log", "low"),
+        *("pipe", "place", "rivals", "room", "use"),
     )
 
-    def __init__(self, pipe: Pipe, use: Use, start: int, footprint: Footprint, site: Site) -> None:
+    def __init__(self, pipe: Pipe, use: Use) -> None:
         self.pipe, self.place, self.use = pipe, int(pipe), use
-        self.start, self.footprint, self.last, self.site = start, footprint, 0, site
-        """The newest access. `last` is the number of its instruction."""
-        self.older: dict[tuple[int, Footprint], tuple[int, Site]] = {}
-        self.low, self.high = start, start + footprint.extent
-        """Bounds on the accesses that may still be running, as their own pipe sees it."""
+        self.log: list[tuple[int, int, Footprint, Site]] = []
+        """Oldest first: the instruction's number, where it starts, its footprint and its site."""
+        self.last = 0
+        """The newest number."""
+        self.room = _SHORT_LOG
         self.rivals: list[_Trail] = []
         """The region's trails that an access of this kind may have to wait for."""
+        self.low = self.high = self.bounded = 0
+        """Bounds on those of the first `bounded` accesses that may still be running."""
 
-    def move(self, start: int, footprint: Footprint, complete: int) -> None:
-        """Begin an access to other bytes than the newest."""
-        stop, older = start + footprint.extent, self.older
-        if self.last <= complete:
-            self.low, self.high = start, stop
-        else:
-            if start < self.low:
-                self.low = start
-            if stop > self.high:
-                self.high = stop
-        older.pop((start, footprint), None)
-        older[self.start, self.footprint] = self.last, self.site
-        self.start, self.footprint = start, footprint
+    def retire(self) -> None:
+        newest = {(entry[1], entry[2]): entry for entry in self.log}
+        self.log = sorted(newest.values(), key=itemgetter(0))
+        self.room, self.bounded = 2 * len(newest) + _SHORT_LOG, 0
 
-    def newest_first(self) -> Iterator[tuple[tuple[int, Footprint], tuple[int, Site]]]:
-        newest = (self.start, self.footprint), (self.last, self.site)
-        return chain((newest,), reversed(self.older.items()))
+    def may_meet(self, start: int, stop: int, complete: int) -> bool:
+        """False if nothing after instruction `complete` is near. That number must never fall."""
+        log = self.log
+        if not self.bounded or log[self.bounded - 1][0] <= complete:
+            self.low, self.high = maxsize, 0
+        for number, first, footprint, _ in log[self.bounded :]:
+            if number > complete:
+                if first < self.low:
+                    self.low = first
+                if first + footprint.extent > self.high:
+                    self.high = first + footprint.extent
+        self.bounded = len(log)
+        return start < self.high and stop > self.low
 
 
 class Timeline:
@@ -116,16 +121,16 @@ class Timeline:
         try:
             own = self.trails[region, use]
         except KeyError:
-            own = self.trails[region, use] = _Trail(self.pipe, use, start, footprint, site)
+            own = self.trails[region, use] = _Trail(self.pipe, use)
             self._ordering.introduce(region, own)
         hazard = None
         for rival in own.rivals:
             if rival.last > self.known[rival.place]:
                 hazard = self._search(rival, start, footprint) or hazard
-        if start != own.start or footprint is not own.footprint:
-            own.move(start, footprint, self.known[self.place])
         own.last = self.issued
-        own.site = site
+        own.log.append((self.issued, start, footprint, site))
+        if len(own.log) > own.room:
+            own.retire()
         return hazard
 
     def unfinished(
@@ -139,18 +144,17 @@ class Timeline:
         return None
 
     def _search(self, trail: _Trail, start: int, footprint: Footprint) -> Hazard | None:
-        is_own = trail.pipe is self.pipe
-        if is_own and (start >= trail.high or start + footprint.extent <= trail.low):
+        is_own, complete = trail.pipe is self.pipe, self.known[trail.place]
+        if is_own and not trail.may_meet(start, start + footprint.extent, complete):
             return None
-        complete, ordering = self.known[trail.place], self._ordering
-        for (their_start, theirs), (number, site) in trail.newest_first():
+        for number, their_start, theirs, site in reversed(trail.log):
             if number <= complete:
                 break
             if is_own and number == self.issued:
                 continue  # another operand of this very instruction
             if shared := first_shared(footprint, start, theirs, their_start):
-                if ordering.auto_sync and _S in (self.pipe, trail.pipe):
-                    ordering.sync(trail.pipe, self.pipe)  # the flags that the compiler adds
+                if self._ordering.auto_sync and _S in (self.pipe, trail.pipe):
+                    self._ordering.sync(trail.pipe, self.pipe)  # the flags that the compiler adds
                     break
                 return Hazard(trail.pipe, trail.use, site, shared)
         return None

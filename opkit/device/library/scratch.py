@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from opkit.device.core import AiCore
-from opkit.device.footprints import Bytes, Footprint, filled, first_shared, run
-from opkit.device.memory import POISON, Origin, Undefined, View
+from opkit.device.footprints import Footprint, filled, first_shared, run
+from opkit.device.memory import POISON, Origin, Site, Undefined, View
 from opkit.device.operands import require_local
 from opkit.spec.findings import Severity
 from opkit.spec.socs import Space
@@ -49,17 +49,18 @@ def use_work(core: AiCore, work: View | None, size: int, operands: Sequence[Oper
     if not size:
         require_local(core, work, 1)
         return
-    require_disjoint(core, (work, run(size)), operands)
+    footprint = run(size)
+    require_disjoint(core, (work, footprint), operands)
     require_local(core, work)
-    spoil(core, work, run(size), "its work buffer")
+    spoil(core, work, footprint, "its work buffer")
 
 
 def spoil(core: AiCore, view: View, footprint: Footprint, what: str = "the padding") -> None:
-    junk = _junk(footprint.size)
-    origin = Origin(core.site, f"{core.instruction.name} leaves junk in {what}")
-    core.write(view, footprint, junk, Undefined(junk, origin))
+    junk = _junk(footprint.size, core.site, core.instruction.name, what)
+    core.write(view, footprint, junk.bits, junk)
 
 
-@lru_cache(maxsize=32)
-def _junk(size: int) -> Bytes:
-    return filled(size, POISON)
+@lru_cache(maxsize=64)
+def _junk(size: int, site: Site, instruction: str, what: str) -> Undefined:
+    """Poison has every bit set, so it is its own mask."""
+    return Undefined(filled(size, POISON), Origin(site, f"{instruction} leaves junk in {what}"))

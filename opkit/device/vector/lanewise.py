@@ -215,46 +215,34 @@ def apply(
 
     `out` is dst's own lanes, where it may put its result to save a copy, or else None.
     """
-    dtype = dst.dtype
-    is_plain = type(count) is int and count > 0
-    if not is_plain:
-        lanes, total = operands.extent(core, count, _widest(dst, sources), len(sources))
-        if not has_work(core, total):
-            return
-    target = run(count * dtype.size) if is_plain else footprint_of(dst, count, 0)
-    region = dst.region
-    arrays: list[Array] = []
+    region, dtype, out = dst.region, dst.dtype, None
+    if plain := count if type(count) is int and count > 0 else 0:
+        target = run(plain * dtype.size)
+        is_inside = 0 <= dst.offset <= len(region.data) - target.size
+        if is_inside and not (region.in_gm or dst.offset % BLOCK):
+            out = np.frombuffer(region.data, dtype.numpy, plain, dst.offset)
+    elif has_work(core, operands.extent(core, count, _widest(dst, sources), len(sources))[1]):
+        target = footprint_of(dst, count, 0)
+    else:
+        return
+    arrays: list[Any] = []
     unknown = []
-    is_direct = is_plain and not (region.in_gm or dst.offset % BLOCK)
-    for src in sources:
-        if is_plain:
-            source = run(count * src.dtype.size)
+    for src in (*sources, dst) if reads_destination else sources:
+        if plain:
+            source = run(plain * src.dtype.size)
         else:
-            source = footprint_of(src, count, len(arrays) + 1)
+            source = footprint_of(src, count, len(arrays) + 1) if sources[len(arrays) :] else target
         values, undefined = load(core, src, source)
         arrays.append(values)
         if undefined:
             unknown.append((undefined, src.dtype.size))
-        if src.region is region and not (
-            is_plain and source is target and src.offset == dst.offset
-        ):
-            is_direct = False
-            lanes = REPEAT // _widest(dst, sources) if is_plain else lanes
+        if src.region is region and not (plain and source is target and src.offset == dst.offset):
+            out = None
+            lanes = count.lanes if isinstance(count, tuple) else REPEAT // _widest(dst, sources)
             writes, reads = lanes * dtype.size, lanes * src.dtype.size
             operands.require_apart(core, dst, target, src, source, writes, reads)
-    arrays += constants
-    if reads_destination:
-        values, undefined = load(core, dst, target)
-        arrays.append(values)
-        if undefined:
-            unknown.append((undefined, dtype.size))
-        if not is_plain:
-            size = lanes * dtype.size
-            operands.require_apart(core, dst, target, dst, target, size, size)
-    out = None
-    if is_direct and 0 <= dst.offset <= len(region.data) - target.size:
-        written = target.take(region.data, dst.offset)
-        out = written.view(dtype.numpy)
+    if constants:
+        arrays[len(sources) : len(sources)] = constants
     result = function(out, *arrays)
     if not sources:
         core.require_range("the count", target.size // dtype.size, 0, 2**24)
@@ -263,7 +251,7 @@ def apply(
         result = saturated(result, dtype)
     undefined = _spread(core, unknown, dtype) if unknown else None
     if result is out:
-        core.write(dst, target, written, undefined)
+        core.write(dst, target, None, undefined)
     else:
         store(core, dst, target, result.astype(dtype.numpy, copy=False), undefined)
 
