@@ -17,9 +17,8 @@ from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.operator import Signature
 from opkit.testing.cases import Case
-from opkit.testing.generation import forms
+from opkit.testing.generation.cann_search import CannSearch
 from opkit.testing.generation.choice import PREFIX, Generated, generate
-from opkit.testing.generation.fitting import Fitting
 from opkit.testing.generation.samples import Sample
 from opkit.testing.suite import Suite, Trial
 from opkit.testing.values.golden import Absent, Reference
@@ -118,14 +117,9 @@ class CannSuite(Suite):
             raise UnsupportedError(f"{self.spec.name} has no cases; give a table with --cases")
         return trials
 
-    @cached_property
-    def _forms(self) -> list[Sample]:
-        """Those of its tables' rows."""
-        return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
-
     def _generate(self, signature: Signature, brief: bool) -> Generated:
         options, reference = self.options, self.reference
-        search = Fitting(
+        search = CannSearch(
             self.operator,
             self.soc,
             signature,

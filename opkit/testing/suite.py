@@ -57,6 +57,7 @@ class SearchTask(NamedTuple):
     source: Source
     label: str
     brief: bool
+    """Whether to leave out the cases around limits, and most examples."""
 
 
 def case_files(folder: Path) -> list[Path]:
@@ -74,7 +75,10 @@ def golden_of(package: Package) -> Reference:
 
 
 class Suite:
-    """A package, loaded for testing. Raises KernelError if it is broken."""
+    """An operator's cases, and what they need to run. Raises KernelError if it is broken.
+
+    This one is for a package, and `CannSuite` for Ascend C.
+    """
 
     is_ascendc = False
 
@@ -186,8 +190,8 @@ class Suite:
     def _tasks(self) -> dict[str, SearchTask | UnsupportedError]:
         """By label, the search that gives a signature its cases, or why it can have none.
 
-        Signatures share one where just a later input's dtype is new. Layouts that are only arranged
-        anew, as in the other direction, get a brief one.
+        Signatures that differ only in the dtypes of later inputs share a search. One that has an
+        earlier one's stored layouts on other tensors, as in a conversion back, gets a brief one.
         """
         options, tasks = self.options, dict[str, SearchTask | UnsupportedError]()
         kinds, families = dict[object, SearchTask](), set[object]()

@@ -30,7 +30,7 @@ _CHEAP = 30_000  # a case of this cost takes about twice the time of an empty on
 class Generated(NamedTuple):
     cases: list[Case]
     essential: list[Case]
-    """Those that reach each key or fill a tile. They do where only later inputs' types differ."""
+    """Those that reach each key or fill a tile: enough where only a later input's dtype differs."""
 
 
 def vocabulary(operator: Operator) -> str:
@@ -135,7 +135,7 @@ def _fixed(search: Search, anchors: Sequence[Probe]) -> Iterator[tuple[str, Samp
         wishes[f"empty.{axis}"] = [form.resized({axis: 0}) for form in richer]
     for name, samples in wishes.items():
         for sample in samples:
-            if search.probe(sample, tile=False):
+            if search.accepts(sample):
                 yield name, sample
                 break
     for strategy in (anchor.tiling.strategy for anchor in anchors):

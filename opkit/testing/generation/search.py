@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from opkit.runtime.execution import is_skipped, output_shapes
 from opkit.runtime.protocol import Call, Operator, Tiling, by_label
@@ -19,14 +19,18 @@ from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Identity, Part, Sample
 from opkit.testing.values.inputs import hollow_call
 
+T = TypeVar("T")
 FEW_CORES = 3
 """What tiling is told in most cases, so that a small input puts several tiles on each core."""
 MOST_COST = 1 << 19
+"""Of a usual case. A cost is a count of elements, with more for what a kernel loops over."""
+MOST_LAUNCHED = 16 * MOST_COST
+"""A case that costs more is only tiled."""
 _ROW_COST = 40  # a kernel that loops over rows pays for each as for this many elements
 _MATRIX_COST = 4000  # and a cube kernel for each matrix of a batch, however small
 _GUESSES, _FORMS = 1500, 12
 _REPEATS = 25
-"""After so many guesses in a row for each form that is known, there are no more to find."""
+"""Guessing ends after a run of repeats this many times as long as the list of distinct guesses."""
 _USUAL_RANKS = {1, 2, 3}  # not left to chance
 _STEPS = {"-1": -1, "": 0, "+1": 1}
 FULL = ".thrice+1"
@@ -63,33 +67,38 @@ class Search:
         self.landmarks: dict[str, Probe] = {}
         """By name, the probes at and beside a core's share and each of a strategy's limits."""
         self._limits: dict[tuple[str, int], str] = {}
-        self._stuck = False
+        self._timed_out = False
         self._calls: dict[Identity, tuple[Call, int]] = {}
         self._tilings: dict[Identity, Tiling] = {}
         """Bisections and boundaries come back to many sizes."""
 
-    def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
-        """Tile a sample. Gives False if it is refused or the host fails, and True if not tiled."""
-        if self._stuck:
-            return False
+    def accepts(self, sample: Sample) -> bool:
+        """Whether it is valid input, which `infer` decides."""
+        return self._attempt(self._inferred, sample) is not None
+
+    def probe(self, sample: Sample) -> Probe | None:
+        """Tile a sample. Gives None if it is refused or the host fails."""
+        if probe := self._attempt(self._tile, sample):
+            self.probes.append(probe)
+        return probe
+
+    def _attempt(self, step: Callable[[Sample], T], sample: Sample) -> T | None:
         try:
-            call, cost = self._inferred(sample)
-            if not tile:
-                return True
-            if (tiling := self._tilings.get(sample.identity)) is None:
-                tiling = self._tilings[sample.identity] = self.operator.tile(call)
+            return None if self._timed_out else step(sample)
         except InputError:
-            return False
+            return None
         except KernelError as error:
             fault = error.findings[0].rule, error.findings[0].location
-            self._stuck = fault[0] == "timeout"
-            if fault not in self.faults or cost_of(sample.shape) < cost_of(
-                self.faults[fault].shape
-            ):
-                self.faults[fault] = sample
-            return False
-        self.probes.append(Probe(sample, tiling, sample.shape, cost))
-        return self.probes[-1]
+            self._timed_out = fault[0] == "timeout"
+            known = self.faults.get(fault, sample)
+            self.faults[fault] = min(known, sample, key=lambda each: cost_of(each.shape))
+            return None
+
+    def _tile(self, sample: Sample) -> Probe:
+        call, cost = self._inferred(sample)
+        if (tiling := self._tilings.get(sample.identity)) is None:
+            tiling = self._tilings[sample.identity] = self.operator.tile(call)
+        return Probe(sample, tiling, sample.shape, cost)
 
     def _inferred(self, sample: Sample) -> tuple[Call, int]:
         """Its call, and the cost of its largest input or output."""
@@ -114,15 +123,15 @@ class Search:
 
     def can_launch(self, sample: Sample) -> bool:
         """Whether it is small enough. One on which infer fails never gets as far as a launch."""
-        if cost_of(sample.shape) > 16 * MOST_COST:
+        if cost_of(sample.shape) > MOST_LAUNCHED:
             return False
         try:
-            return self._stuck or self._inferred(sample)[1] <= 16 * MOST_COST
+            return self._timed_out or self._inferred(sample)[1] <= MOST_LAUNCHED
         except (KernelError, UnsupportedError):
             return True
 
     def tiled(self, samples: Iterable[Sample]) -> Iterator[Probe]:
-        return (probe for probe in map(self.probe, samples) if isinstance(probe, Probe))
+        return filter(None, map(self.probe, samples))
 
     def find_forms(self, known: Iterable[Sample], words: Sequence[str]) -> None:
         seen: set[str] = set()
@@ -151,7 +160,7 @@ class Search:
         """An axis that was guessed to be a fraction of a size fits small sizes only by chance."""
         larger = replace(form, sizes=tuple(64 * size for size in form.sizes))
         trials = (form, larger) if any(isinstance(p, Part) for p in form.form.values()) else (form,)
-        return all(self.probe(sample, tile=False) for sample in trials)
+        return all(map(self.accepts, trials))
 
     def explore(self, count: int) -> None:
         """Probe random sizes: some that can be launched, and a few too large for 32-bit offsets."""
@@ -210,23 +219,15 @@ class Search:
             ):
                 for name, step in _STEPS.items():
                     remember(f"share{name}", at(sides[0].sample.sizes[axis] + step))
-        tiled = False
-        # A field that no longer grows with the axis has met a limit, such as a tile's length.
+        limits = {}
         if len(marks) > 2 and marks[-2].tiling.strategy == marks[-1].tiling.strategy == strategy:
-            first, before, last = map(_whole_numbers, (ours[0], marks[-2], marks[-1]))
-            for name, limit in last.items():
-                size = limit // unit if limit > longest else limit
-                if (
-                    before.get(name) == limit
-                    and (unit == 1 or first.get(name) != limit)
-                    and size > 8
-                ):
-                    tiled = True
-                    if self._limits.setdefault((strategy, limit), name) == name:
-                        for suffix, step in (*_STEPS.items(), (FULL, 2 * size + 1)):
-                            remember(name + suffix, at(size + step))
-        # Or the limit is in the kernel, or is what the strategy accepts.
-        if capped or ours[-1].sample.sizes != marks[-1].sample.sizes or not tiled:
+            limits = _limits_met(ours[0], marks[-2], marks[-1], unit, longest)
+        for name, (limit, size) in limits.items():
+            if self._limits.setdefault((strategy, limit), name) == name:
+                for suffix, step in (*_STEPS.items(), (FULL, 2 * size + 1)):
+                    remember(name + suffix, at(size + step))
+        # With no such field, the limit is in the kernel, or is what the strategy accepts.
+        if capped or ours[-1].sample.sizes != marks[-1].sample.sizes or not limits:
             remember(f"longest.{axis}", ours[-1:])
         numbers = {number for mark in ours for number in _whole_numbers(mark).values()}
         numbers -= {size for mark in ours for size in (*mark.shape, math.prod(mark.shape))}
@@ -239,7 +240,7 @@ class Search:
 
         def fits(size: int) -> bool:
             probe = self.probe(base.resized({axis: size}))
-            return isinstance(probe, Probe) and probe.cost <= 2 * MOST_COST
+            return probe is not None and probe.cost <= 2 * MOST_COST
 
         unit = max(cost_of(base.resized({axis: 64}).shape) // 64, 1)
         low, high = base.sizes[axis], max(MOST_COST // unit, 2)
@@ -260,10 +261,26 @@ class Search:
             return None
         while (gap := high.sample.sizes[axis] - (size := low.sample.sizes[axis])) > 1:
             middle = self.probe(low.sample.resized({axis: size + min(gap // 2, 4 * size)}))
-            if not isinstance(middle, Probe):
+            if middle is None:
                 return None
             low, high = (middle, high) if trait(middle) == trait(low) else (low, middle)
         return low, high
+
+
+def _limits_met(
+    short: Probe, long: Probe, longer: Probe, unit: int, longest: int
+) -> dict[str, tuple[int, int]]:
+    """The fields that have stopped growing with an axis, as a tile's length does.
+
+    Each comes with its value, and the size of the axis that fills it. `unit` is the number of
+    elements for one step along the axis.
+    """
+    first, before, limits = _whole_numbers(short), _whole_numbers(long), {}
+    for name, limit in _whole_numbers(longer).items():
+        size = limit // unit if limit > longest else limit
+        if before.get(name) == limit and (unit == 1 or first.get(name) != limit) and size > 8:
+            limits[name] = limit, size
+    return limits
 
 
 def _whole_numbers(probe: Probe) -> dict[str, int]:

@@ -57,8 +57,9 @@ def compare_dumps(
         return
     if expected.with_name(MANIFEST).is_file():
         saved = read_saved(expected.parent)
-        if label := {file_stem(label): label for label in saved.outputs}.get(expected.stem):
-            yield from _against(saved, label, actual, settings)
+        labels = {file_stem(label): label for label in saved.outputs}
+        if expected.stem in labels:
+            yield from _against(saved, labels[expected.stem], actual, settings)
             return
     file = _files(actual, expected.stem)[0]
     _require_apart(expected, file)

@@ -1,4 +1,4 @@
-"""Forms for Ascend C, whose hosts refuse much that is odd and check little of what they accept.
+"""The search for Ascend C, whose hosts refuse many guesses and check little of what they accept.
 
 A refusal that is new counts as progress, so a guess that gets past one check is varied to get past
 the next. What the host turns out not to check is then put back to the plainest choice, because
@@ -21,7 +21,7 @@ from opkit.spec.socs import Soc
 from opkit.spec.structs import align_up
 from opkit.testing.generation import forms
 from opkit.testing.generation.samples import Axes, Identity, Part, Sample
-from opkit.testing.generation.search import FEW_CORES, MOST_COST, Probe, Search, cost_of
+from opkit.testing.generation.search import FEW_CORES, MOST_LAUNCHED, Probe, Search, cost_of
 
 _TRIES, _AFTER_THE_FIRST, _ENOUGH, _MOST_CRASHES = 4000, 300, 10, 40
 _GUESSES = 1200
@@ -37,7 +37,7 @@ _COSTS = {"crash": 1, "timeout": 4}
 """Each of these ends the host's process, so only a few can be afforded."""
 
 
-class Fitting(Search):
+class CannSearch(Search):
     """`is_meaningful` says whether the golden, if there is one, can work with a sample."""
 
     def __init__(
@@ -69,24 +69,29 @@ class Fitting(Search):
         self.refusal = ""
         """The last new reason that the host gave."""
 
-    def probe(self, sample: Sample, tile: bool = True) -> Probe | bool:
-        """Here it is tiling that refuses, so even a sample that is only to be tried is tiled."""
+    def accepts(self, sample: Sample) -> bool:
+        """Here it is tiling that refuses. A host that fails on a sample has not refused it."""
         try:
-            if tile:
-                return self._tiled(sample)
             return not isinstance(self._objection(sample), InputError)
         except UnsupportedError:
             self.faults.setdefault(("unsupported", self._spec.location), sample)
             return False
 
-    def _tiled(self, sample: Sample) -> Probe | bool:
-        """To be slow on a shape that is too large to launch is no fault."""
-        is_huge, before = cost_of(sample.shape) > 16 * MOST_COST, dict(self.faults)
+    def probe(self, sample: Sample) -> Probe | None:
+        try:
+            return self._probe_in_time(sample)
+        except UnsupportedError:
+            self.faults.setdefault(("unsupported", self._spec.location), sample)
+            return None
+
+    def _probe_in_time(self, sample: Sample) -> Probe | None:
+        """A few timeouts are borne. One on a shape that is too large to launch is no fault."""
+        is_huge, before = cost_of(sample.shape) > MOST_LAUNCHED, dict(self.faults)
         if self._waits >= (1 if is_huge else _MOST_WAITS):
-            return False
+            return None
         probe = super().probe(sample)
-        if self._stuck:
-            self._stuck, self._waits = False, self._waits + 1
+        if self._timed_out:
+            self._timed_out, self._waits = False, self._waits + 1
             self.faults = before if is_huge else self.faults
         return probe
 
@@ -104,11 +109,11 @@ class Fitting(Search):
         except KernelError as error:
             if (rule := error.findings[0].rule) in (*_COSTS, "tiling-failed"):
                 return error
-            self._tiled(sample)  # not a matter of input that makes no sense, so it becomes a case
+            self._probe_in_time(sample)  # no input excuses this fault, so it becomes a case
             return error if rule == "key-unhandled" else None
         return None
 
-    def _accepts(self, sample: Sample) -> bool:
+    def _tiles(self, sample: Sample) -> bool:
         return self._objection(sample) is None
 
     def nearby(self, form: Sample, sample: Sample) -> Iterator[Sample]:
@@ -124,7 +129,7 @@ class Fitting(Search):
         found: dict[str, Sample] = {}
         for sample in known:
             sample = replace(sample, form={**sample.form, **self._implied}, indexes=self._indexes)
-            if len(found) < _ENOUGH and self._accepts(sample):
+            if len(found) < _ENOUGH and self._tiles(sample):
                 found.setdefault(repr(sample.form), sample)
         doubtful: list[Sample] = []
         for sample in () if found else self._accepted(words):
@@ -291,22 +296,22 @@ class Fitting(Search):
             if isinstance(leading := sample.form.get(self._spec.inputs[0].name), list):
                 plain = leading if isinstance(plain, list) else plain
             wild = [(*shape[:-1], (shape or (1,))[-1] + 11) for shape in each(shapes)]
-            if sample.form[port.name] != plain and self._accepts(
+            if sample.form[port.name] != plain and self._tiles(
                 having(port.name, wild if isinstance(shapes, list) else wild[0])
             ):
-                if self._accepts(tame := having(port.name, plain)) and self._means_something(tame):
+                if self._tiles(tame := having(port.name, plain)) and self._means_something(tame):
                     sample = tame
         for attribute in self._spec.attributes:
             kind, given = attribute.item_type or attribute.type, sample.form.get(attribute.name)
             if given is None or kind not in _WILD or attribute.name in self._checked:
                 continue
             value = [_WILD[kind]] * len(given) if attribute.item_type else _WILD[kind]
-            if not self._accepts(having(attribute.name, value)):
+            if not self._tiles(having(attribute.name, value)):
                 self._checked.add(attribute.name)
             else:
                 choices = () if attribute.item_type else _PLAINEST.get(kind, ())
                 tamer = (
                     having(attribute.name, v) for v in (choices if attribute.required else [None])
                 )
-                sample = next(filter(self._accepts, tamer), sample)
+                sample = next(filter(self._tiles, tamer), sample)
         return sample
