@@ -5,21 +5,10 @@ from __future__ import annotations
 import json
 import math
 import re
-from functools import cache
 from typing import Any
 
 from opkit.spec.attributes import plain_value
 from opkit.spec.dtypes import DType
-
-_CPP_TYPES = {
-    DType.f16: "half",
-    DType.bf16: "bfloat16_t",
-    DType.f32: "float",
-    DType.f64: "double",
-    DType.bool: "bool",
-    DType.c32: "complex32",
-    DType.c64: "complex64",
-}
 
 
 def one_line(text: str) -> str:
@@ -61,13 +50,6 @@ def cpp_value(value: Any) -> str:
         case tuple():
             return f"{{{', '.join(map(cpp_value, value))}}}"
     return str(value)
-
-
-@cache
-def cpp_type(dtype: DType) -> str:
-    """The type of an element, in Ascend C."""
-    typedefs = (name for name in dtype.spellings if name.endswith("_t"))
-    return _CPP_TYPES.get(dtype) or next(typedefs, f"{dtype}_t")
 
 
 def ge_dtype(dtype: DType) -> str:

@@ -60,7 +60,7 @@ class Analysis:
     """The type of each module constant that has been used, by its value."""
     calls: dict[ast.AST, list[tuple[ast.Call, Symbol]]] = field(default_factory=dict)
     """For each function, its calls of the operator's own functions."""
-    narrowed: set[ast.Name] = field(default_factory=set)
+    never_none: set[ast.Name] = field(default_factory=set)
     """The reads of an `X | None` variable at which it cannot be None."""
     findings: list[Finding] = field(default_factory=list)
 
@@ -190,9 +190,9 @@ class Inference:
     def _name(self, node: ast.Name) -> Type:
         if node.id in self.locals:
             held = self.locals[node.id] or UNKNOWN
-            self.analysis.narrowed.discard(node)  # the body of a loop may be checked twice
+            self.analysis.never_none.discard(node)  # the body of a loop may be checked twice
             if node.id in self.not_none and held.present != held:
-                self.analysis.narrowed.add(node)
+                self.analysis.never_none.add(node)
                 return held.present
             return held
         if target := self.program.lookup(self.module, node.id):

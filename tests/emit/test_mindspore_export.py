@@ -84,7 +84,7 @@ def test_no_field_is_lost_from_an_op_info_file_to_the_export(cli):
     script, info = exported(cli, "mine")
 
     def fields(file):
-        read = find_one(str(file)).read().info
+        read = find_one(str(file)).read().op_info
         calls = [each.arguments for each in (*read.inputs, *read.outputs, *read.attrs)]
         return read.name, read.settings, calls, [row.cells for row in read.rows]
 
@@ -109,7 +109,7 @@ def test_text_stays_text(new, cli):
     with (folder / "op.toml").open("a") as file:
         file.write(f"[mindspore]\nop_name = {json.dumps(text)}\nop_pattern = {json.dumps(text)}\n")
     script, info = exported(cli, "my_op")
-    read = find_one(str(script)).read().info
+    read = find_one(str(script)).read().op_info
     assert read.name == read.settings["op_pattern"] == info["op_name"] == text
 
 

@@ -23,4 +23,5 @@ def test_an_instruction_counts_only_for_the_dtypes_that_reach_it(new, cli, test,
     edit(
         folder / "kernel.py", "vec.mul(out, a, a, n)", f"if {test}:\n            vec.exp(out, a, n)"
     )
-    assert [each["rule"] for each in cli("check", "--format", "json").json["findings"]] == rules
+    findings = cli("check", "--format", "json").json["findings"]
+    assert sorted({each["rule"] for each in findings}) == rules

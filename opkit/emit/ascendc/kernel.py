@@ -15,8 +15,8 @@ from opkit.emit.cpp.functions import Function, translate
 from opkit.emit.cpp.text import Block, Line, Node
 from opkit.emit.cpp.unit import Shared, Unit
 from opkit.emit.cpp.values import BOOL, INT, CType, Element, Known, Precedence, Value
-from opkit.emit.literals import cpp_type
 from opkit.portable.modules import Module, Symbol, nodes_in
+from opkit.spec.cpp_types import cpp_type
 from opkit.spec.dtypes import DType
 from opkit.spec.keys import Axes, Axis, AxisValue
 from opkit.spec.operator import OpSpec, Port, Presence, Signature, Variant

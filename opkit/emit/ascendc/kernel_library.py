@@ -34,8 +34,8 @@ from opkit.emit.cpp.values import (
     made_from,
     truth,
 )
-from opkit.emit.literals import cpp_type
 from opkit.portable.constants import VARIES
+from opkit.spec.cpp_types import cpp_type
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 

@@ -228,7 +228,7 @@ def _least(kind: type[ast.AST], a: Value, b: Value) -> int | None:
         return (a.least or 0) * (b.least or 0)
     if kind is ast.LShift and a.is_count:
         return a.least
-    never_negative = {
+    never_negative: dict[type[ast.AST], bool] = {
         ast.FloorDiv: a.is_count and b.is_count,
         ast.Mod: b.is_count,
         ast.RShift: a.is_count,
@@ -236,7 +236,7 @@ def _least(kind: type[ast.AST], a: Value, b: Value) -> int | None:
         ast.BitOr: a.is_count and b.is_count,
         ast.BitXor: a.is_count and b.is_count,
     }
-    return 0 if never_negative.get(kind) else None  # type: ignore[arg-type]
+    return 0 if never_negative.get(kind) else None
 
 
 def _on_floats(scope: Scope, kind: type[ast.AST], a: Value, b: Value) -> Value:

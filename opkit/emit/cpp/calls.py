@@ -107,8 +107,7 @@ class Calls(Expressions):
 
     def _call_of(self, symbol: Symbol, node: ast.Call) -> Value:
         program, module = self.unit.program, symbol.module
-        name = f"{module.path.stem}.{symbol.name}"
-        if module.trusted and self.library.takes(name):
+        if name := self.unit.library_name(symbol):
             if isinstance(symbol.node, ast.Assign):  # an instruction, as an object
                 assert isinstance(symbol.node.value, ast.Call)
                 cls = program.resolve(module, symbol.node.value.func)

@@ -60,9 +60,8 @@ def _callees_first(unit: Unit, roots: Iterable[Symbol]) -> list[Symbol]:
         if symbol not in seen:
             seen.add(symbol)
             for target in unit.shared.mentions(symbol):
-                is_spelled = unit.library.takes(f"{target.module.path.stem}.{target.name}")
-                is_class = isinstance(target.node, ast.ClassDef)
-                if not (target.module.trusted and (is_spelled or is_class)):
+                is_langs_class = target.module.trusted and isinstance(target.node, ast.ClassDef)
+                if not (is_langs_class or unit.library_name(target)):
                     visit(target)
             order.append(symbol)
 
@@ -85,10 +84,14 @@ class Function(Statements):
     def __init__(self, unit: Unit, module: Module, function: Symbol | None = None) -> None:
         super().__init__(unit, module, function)
         self._template: list[str] = []
+        """The template parameters that a call writes out."""
         self._deduced: list[str] = []
+        """Those that C++ deduces from the tensors and queues that it is given."""
         self._results: list[tuple[list[tuple[Value, bool]], CType]] = []
+        """The type of each `return`, after the compile-time tests that lead to it."""
         self._parameters: dict[str, Variable] = {}
         self._static: dict[str, str] = {}
+        """The C++ names of the ints, bools and words that are tried as template parameters."""
 
     def top_level_of(self, module: Module) -> Function:
         scope = Function(self.unit, module)
@@ -172,17 +175,19 @@ class Function(Statements):
                     f"`{name}`, which calls give several types,", "write a function for each"
                 )
             is_dtype = declared[name].kind == "dtype" and self.on_device
-            parts = zip(*(each.parts() for each in given), strict=True)
             hint = "T" if len(varying) == 1 and not is_dtype else f"T{names.pascal(name)}"
             hint = names.pascal(name) if is_dtype else hint
-            types[name] = given[0].mapped(
-                lambda _, parts=parts, hint=hint, is_dtype=is_dtype: self._part(  # type: ignore[misc]
-                    next(parts), groups, hint, is_dtype
-                )
-            )
+            types[name] = self._covering(given, groups, hint, is_dtype)
             if not types[name].has_dtype and declared[name].kind != "either":
                 types[name] = replace(declared[name], present=types[name].present)
         return {name: types[name] for name in declared}
+
+    def _covering(
+        self, given: Sequence[CType], groups: dict[_Column, str], hint: str, is_named: bool
+    ) -> CType:
+        """One type for those of all calls. `groups` has the typenames so far, and gets new ones."""
+        parts = zip(*(each.parts() for each in given), strict=True)
+        return given[0].mapped(lambda _: self._part(next(parts), groups, hint, is_named))
 
     def _part(
         self, given: Sequence[CType], groups: dict[_Column, str], hint: str, is_named: bool
@@ -220,7 +225,7 @@ class Function(Statements):
             self.declared[name] = declared[name]
             is_static = self.is_compile_time(self.function, name, declared[name])
             if type_.kind == "dtype" and type_.element:
-                self.held[live] = type_
+                self.current[live] = type_
                 self._template.append(f"typename {type_.element.code}")
                 continue
             if is_static and len(live.stores) > 1:
@@ -231,11 +236,11 @@ class Function(Statements):
                 self._template.append(f"bool {flag}")
                 type_ = replace(type_, present=Value(flag, BOOL, is_static=True))
             if self._lacks_dtype(type_):  # a trial's None
-                type_ = type_.mapped(lambda part: self._part([part], {}, "", False))
+                type_ = self._covering([type_], {}, "", is_named=False)
             variable = self.declare(live, type_, self.frames[0])
             variable.parameter = name
             if type_.has_dtype:
-                self.held[live] = type_
+                self.current[live] = type_
             if not is_static or type_.kind == "optional":
                 self._parameters[name] = variable
             elif arguments:

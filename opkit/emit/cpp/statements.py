@@ -57,7 +57,7 @@ class Statements(Variables):
         """Returns whether it has dealt with the rest of its block too."""
         match node:
             case ast.Expr(ast.Constant(value=note)):
-                is_docstring = self.function and node is getattr(self.function.node, "body")[0]  # noqa: B009
+                is_docstring = self.function and node in getattr(self.function.node, "body", [])[:1]
                 self.emit(
                     *comment_lines(note) if isinstance(note, str) and not is_docstring else ()
                 )
@@ -198,6 +198,7 @@ class Statements(Variables):
         self.assign(target, self.binary(kind, before, change))
 
     def _if(self, node: ast.If, body: Body, position: int) -> bool:
+        """Returns whether it has dealt with the rest of its block too."""
         test, inner = self._tests(node)
         if test.is_decided and self.on_device:
             self.statements(taken := node.body if test.constant else node.orelse)
@@ -206,11 +207,11 @@ class Statements(Variables):
         # What follows a `return` must not be compiled for the dtypes that take it.
         goes_on = [not leaves(node.body) or bool(inner), not leaves(node.orelse)]
         takes_rest = is_static and goes_on.count(True) == 1 and position + 1 < len(body)
-        before, ends, frames = self.held, [], []
+        before, ends, frames = self.current, [], []
         for block, outcome, is_open in zip(
             (node.body, node.orelse), (True, False), goes_on, strict=True
         ):
-            self.held = dict(before) if is_static else before
+            self.current = dict(before) if is_static else before
             with self.assuming(test, outcome), self.block(not is_static) as frame:
                 if inner and outcome:
                     self._if(inner, [inner], 0)
@@ -219,14 +220,14 @@ class Statements(Variables):
                 if takes_rest and is_open:
                     self.statements(body, position + 1)
             frames.append(frame)
-            ends += [self.held] * is_open
-        self.held = (
+            ends += [self.current] * is_open
+        self.current = (
             self._merged(test, *ends) if is_static and len(ends) == 2 else (ends or [before])[0]
         )
         head = self.head(test)
         if frames[0].nodes or frames[1].nodes or not test.is_pure:
             self.emit(Block(head, frames[0].nodes), *self._otherwise(node, frames[1]))
-        for live, type_ in list(self.held.items()):
+        for live, type_ in list(self.current.items()):
             is_new = type_.kind == "dtype" and type_ is not before.get(live)
             if is_new and not takes_rest and self.homes[id(live.home)] is self.frames[-1]:
                 self.assign_dtype(live, self.dtype(type_.element), is_single=True)
@@ -284,7 +285,7 @@ class Statements(Variables):
     def _for(self, node: ast.For) -> None:
         match node.iter:
             case ast.Call(ast.Name("range"), bounds) if not self.target(node.iter.func):
-                self._count(node, [convert(self, each, INT) for each in self.values(bounds)])
+                self._range_loop(node, [convert(self, each, INT) for each in self.values(bounds)])
             case _:
                 items = content(self, self.value(node.iter))
                 if items.type.kind != "iterator":
@@ -292,14 +293,14 @@ class Statements(Variables):
                     if self._depends_on(items, node) or _is_part_of_a_result(node.iter, items):
                         containers.share(self, items)
                         items = self.in_variable(items, "items")
-                self._each(node, items)
+                self._items_loop(node, items)
 
     def _depends_on(self, value: Value, loop: ast.For) -> bool:
         """Whether the loop assigns a name that it is over."""
         read = {n.id for n in ast.walk(loop.iter) if isinstance(n, ast.Name)}
         return not read.isdisjoint(stored_names(loop)) and not value.is_static
 
-    def _each(self, node: ast.For, items: Value) -> None:
+    def _items_loop(self, node: ast.For, items: Value) -> None:
         item = Value("", items.type.args[0])
         with self.block(is_loop=True) as frame:
             self.homes[id(node.body)] = frame
@@ -329,7 +330,7 @@ class Statements(Variables):
         self.note_value(live, item)
         return variable
 
-    def _count(self, node: ast.For, bounds: list[Value]) -> None:
+    def _range_loop(self, node: ast.For, bounds: list[Value]) -> None:
         """Python works the bounds out once."""
         zero, one = arithmetic.literal(self, 0), arithmetic.literal(self, 1)
         start, stop, step = [zero, bounds[0], one] if len(bounds) == 1 else [*bounds, one][:3]

@@ -12,9 +12,9 @@ from opkit.emit.cpp.scope import Scope
 from opkit.emit.cpp.text import Line
 from opkit.emit.cpp.unit import Shared
 from opkit.emit.cpp.values import CType, Known, Origin, Value, called, made_from
-from opkit.emit.literals import cpp_type
 from opkit.portable.modules import Symbol
 from opkit.portable.types import fields
+from opkit.spec.cpp_types import cpp_type
 from opkit.spec.dtypes import DType
 from opkit.spec.structs import Field, Struct
 

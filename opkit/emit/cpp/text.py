@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from textwrap import wrap
 
 from opkit.emit.cpp.names import identifiers
@@ -172,7 +173,7 @@ def _broken(code: str, indent: str, hanging: str) -> list[str]:
         if cuts:
             pieces = [code[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
             return _filled(pieces, indent, hanging)
-    pairs = zip(stretches, stretches[1:], strict=False)  # noqa: RUF007
+    pairs = pairwise(stretches)
     groups = [
         (code[end] != "<", after[0] - end, end) for (_, end), after in pairs if code[end] != '"'
     ]

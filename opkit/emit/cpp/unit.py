@@ -65,6 +65,7 @@ class Shared:
         self.packed: dict[Symbol, Struct] = {}
         """The structs that cross from host to kernel, each after those that it holds."""
         self.names: dict[Symbol, str] = {}
+        """The C++ name of each definition."""
         self.comments_in = cache(Comments)
         self.declared = cache(self._declared)
         self.mentions = cache(self._mentions)
@@ -74,9 +75,9 @@ class Shared:
         found = self.program.lookup(lang_module(), name)
         return found if isinstance(found, Symbol) else None
 
-    def is_narrowed(self, module: Module, node: ast.expr) -> bool:
+    def is_never_none(self, module: Module, node: ast.expr) -> bool:
         """Whether the checker finds that this read of an optional variable cannot give None."""
-        return node in self._analysed(module).narrowed
+        return node in self._analysed(module).never_none
 
     def _mentions(self, symbol: Symbol) -> list[Symbol]:
         """The definitions whose names it uses."""
@@ -131,6 +132,7 @@ class Unit:
         self.shared, self.library = shared, library
         self.program, self.learnt = shared.program, shared.learnt
         self.sites: dict[Symbol, list[Arguments]] = {}
+        """The calls of each function so far."""
         self.definitions: dict[Symbol, str] = {}
         """Constants and structs, each after those that it uses."""
         self.functions: dict[Symbol, str] = {}
@@ -139,6 +141,11 @@ class Unit:
         self.features: set[str] = set()
         """Parts of the support code that are used, though no name says so."""
         self.findings: list[Finding] = []
+
+    def library_name(self, symbol: Symbol) -> str | None:
+        """Such as `vec.add`, if the library spells a definition, which is then not translated."""
+        name = f"{symbol.module.path.stem}.{symbol.name}"
+        return name if symbol.module.trusted and self.library.takes(name) else None
 
     def text(self, within: str) -> dict[Symbol, str]:
         """The definitions that some code needs, in an order that compiles."""

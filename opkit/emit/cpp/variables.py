@@ -18,7 +18,6 @@ from opkit.emit.cpp.values import (
     HANDLES,
     NUMBERS,
     CType,
-    Precedence,
     Value,
     Variable,
     called,
@@ -38,11 +37,14 @@ class Variables(Calls):
         self.homes: dict[int, Frame] = {}
         """The C++ block of each list of statements, by its id."""
         self.variables: dict[LiveRange, Variable] = {}
-        self.held: dict[LiveRange, CType] = {}
+        self.current: dict[LiveRange, CType] = {}
         """The dtypes that a variable has here. A branch on a constant may change them."""
         self.declared: dict[str, CType] = {}
+        """Each name's annotation, or else the type of its first value."""
         self._constants: dict[LiveRange, Value] = {}
+        """Variables that get no declaration, since their value is written wherever it is read."""
         self._borrowed: set[Variable] = set()
+        """Those that were given a list or a queue which has another name."""
         self._locals = {live.name for live in self.ranges.values()}
         for symbol in filter(self._is_named, self.shared.mentions(function) if function else ()):
             self.taken.add(self.shared.name(symbol))
@@ -57,7 +59,7 @@ class Variables(Calls):
 
     def _is_named(self, symbol: Symbol) -> bool:
         """Whether it may get a definition, which a variable of its name would hide."""
-        if symbol.module.trusted and self.library.takes(f"{symbol.module.path.stem}.{symbol.name}"):
+        if self.unit.library_name(symbol):
             return False
         if isinstance(symbol.node, ast.FunctionDef):
             return not (self.on_device and self.returns(symbol).kind == "dtype")
@@ -76,31 +78,29 @@ class Variables(Calls):
             return super().named(node)
         if live in self._constants:
             return self._constants[live]
-        if live in self.held and self.held[live].kind == "dtype":
-            return self.dtype(self.held[live].element)
+        if live in self.current and self.current[live].kind == "dtype":
+            return self.dtype(self.current[live].element)
         if (variable := self.variables.get(live)) is None:
             self.refuse(
                 f"reading `{live.name}` above its first assignment", "give it a value first"
             )
         type_ = self.learnt.read(
-            self.place(live), self.narrowed(self.held.get(live, variable.type))
+            self.place(live), self.narrowed(self.current.get(live, variable.type))
         )
         if variable.value:
-            table = variable.value.by_dtype
-            return Value(
-                variable.name, type_, Precedence.ATOM, variable.value.constant, True, by_dtype=table
-            )
+            constant, table = variable.value.constant, variable.value.by_dtype
+            return Value(variable.name, type_, constant=constant, is_static=True, by_dtype=table)
         if live.name == self.divisor and type_.known.least == 0:
             type_ = type_.at_least(1)
         is_given_up = self.is_returning and not (variable.parameter or variable in self._borrowed)
         value = Value(variable.name, type_, variable=variable, is_fresh=is_given_up)
         # A tensor stays optional: each use of it takes its content anyway.
         is_optional = type_.kind == "optional" and type_.args[0].kind not in (*HANDLES, "Tensor")
-        if is_optional and self.shared.is_narrowed(self.module, node):
+        if is_optional and self.shared.is_never_none(self.module, node):
             return containers.content(self, value)
         return (
             self._as_stored(value._replace(type=variable.type), type_)
-            if live in self.held
+            if live in self.current
             else value
         )
 
@@ -166,7 +166,7 @@ class Variables(Calls):
     def note_value(self, live: LiveRange, value: Value) -> None:
         self.learnt.write(self.place(live), value.type)
         if value.type.has_dtype:
-            self.held[live] = value.type
+            self.current[live] = value.type
         if not value.is_fresh and value.type.holds("array"):
             self._borrowed.add(self.variables[live])
             containers.refuse_later_turns(self, self.variables[live])
@@ -177,8 +177,10 @@ class Variables(Calls):
         is_single = len(live.stores) == 1 and home is self.frames[-1]
         if value.type.has_dtype and not is_single:
             value = value._replace(type=self.narrowed(value.type, expand=True))
-            if live in self.held and self.frames[-1].depth > home.depth:
-                if self.held[live].has_dtype and not self._is_alike(self.held[live], value.type):
+            if live in self.current and self.frames[-1].depth > home.depth:
+                if self.current[live].has_dtype and not self._is_alike(
+                    self.current[live], value.type
+                ):
                     self.refuse(
                         f"a dtype of `{live.name}` that depends on the run", "use two names"
                     )
@@ -209,13 +211,13 @@ class Variables(Calls):
 
     def assign_dtype(self, live: LiveRange, value: Value, is_single: bool) -> None:
         assert value.type.element is not None
-        self.held[live] = value.type
+        self.current[live] = value.type
         if is_single and len(value.type.element.choices) > 1:
             name = self.new_name(names.pascal(live.name))
             self.define(name, value)
             if not value.code.isidentifier():
                 self.frames[-1].aliases[self.definitions[name]] = name
-            self.held[live] = replace(value.type, element=value.type.element._replace(code=name))
+            self.current[live] = replace(value.type, element=value.type.element._replace(code=name))
             self.emit(Declaration([Variable(name, value.type, "")], f" = {value}"))
 
     def _store(self, live: LiveRange, value: Value, home: Frame, is_single: bool) -> None:
