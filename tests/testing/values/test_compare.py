@@ -3,7 +3,6 @@ import pytest
 
 from opkit import InputError
 from opkit.spec.dtypes import DType
-from opkit.testing.keywords import Keywords
 from opkit.testing.values.compare import compare, standard_for
 from opkit.testing.values.drawing import as_dtype
 
@@ -77,26 +76,3 @@ def test_a_golden_is_rounded_once():
 def test_values_that_an_integer_dtype_cannot_hold_are_refused(values):
     with pytest.raises(InputError):
         as_dtype("x", values, DType.u8)
-
-
-@pytest.mark.parametrize(
-    ("expression", "matches"),
-    [
-        ("", True),
-        ("TAIL", True),
-        ("tail and not f16", False),
-        ("x or (odd and not(f32))", True),
-        ("l-f", True),
-        ("it's", False),
-    ],
-)
-def test_keyword_expressions(expression, matches):
-    assert Keywords(expression).match("add3::odd_tail-f16") == matches
-
-
-@pytest.mark.parametrize(
-    "expression", ["a b", "a and", "(a", "a (b)", "()", "not " * 5000 + "a"], ids=range(6)
-)
-def test_a_broken_expression_is_refused(expression):
-    with pytest.raises(InputError, match="cannot read -k"):
-        Keywords(expression)

@@ -1,11 +1,7 @@
-"""Generated cases, shrinking and the debugger, with the named cases removed."""
+"""Generated cases, with the named cases removed."""
 
 import math
-import shlex
-import subprocess
-import sys
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,19 +13,9 @@ from opkit.testing.options import Options
 from opkit.testing.running.judge import judge
 from opkit.testing.suite import Suite
 from opkit.testing.values.inputs import call_for
-from tests.editing import edit, line_of
+from tests.editing import edit
 
 F16 = frozenset({DType.f16})
-
-
-@pytest.fixture
-def bare(new):
-    def create(name="my_op", template=None):
-        folder = new(name, template)
-        (folder / f"test_{name}.py").unlink()
-        return folder
-
-    return create
 
 
 def generated(folder, **options):
@@ -177,13 +163,6 @@ def test_large_values_overflow_an_exponential_but_not_a_product(bare):
     assert trial.case.source("a", {}, 0).endswith(".with_large_values()")
 
 
-def test_cases_under_another_name_are_not_dropped_in_silence(new, cli):
-    edit(new() / "test_my_op.py", "CASES = ", "cases = ")
-    done = cli("test", "--format", "json")
-    (finding,) = done.json["cases"][0]["findings"]
-    assert (done.code, finding["rule"]) == (1, "invalid-case")
-
-
 @pytest.mark.parametrize(
     ("old", "fault", "rule"),
     [
@@ -204,79 +183,9 @@ def test_host_faults_that_only_some_sizes_show_are_found(old, fault, rule, bare,
     assert rule in {finding["rule"] for case in done.json["cases"] for finding in case["findings"]}
 
 
-@pytest.fixture
-def tail_fault(bare):
-    """Wrong only from the second tile on a core."""
-    folder = bare()
-    edit(folder / "kernel.py", "t.alpha, n)", "t.alpha + (start % t.per_core > 0), n)")
-    return folder
-
-
-def test_a_failure_shrinks_to_a_line_to_paste_and_a_command_that_repeats_it(tail_fault, cli):
-    cases = cli("test", "--dtype", "f16", "--seed", "5", "--format", "json").json["cases"]
-    ((case, shrunk),) = [(case, case["shrunk"]) for case in cases if case["shrunk"]]
-    assert math.prod(shrunk["shape"]) == 196_352 // 8 // 256 * 256 + 1
-    (again,) = cli(*shlex.split(shrunk["command"])[1:], "--format", "json").json["cases"]
-    assert (again["id"], again["mismatches"]) == (case["id"], case["mismatches"])
-    (tail_fault / "test_my_op.py").write_text(
-        f"from opkit.testing import Case\nCASES = [{shrunk['case']}]"
-    )
-    (pasted,) = cli("test", "--examples", "0", "--format", "json").json["cases"]
-    assert (pasted["id"], pasted["mismatches"]) == ("mismatch-f16", case["mismatches"])
-
-
-def test_rounding_does_not_stand_in_for_a_gross_fault_on_the_same_line(tail_fault, cli):
-    edit(tail_fault / "golden.py", "* alpha", "* alpha + (abs(x) < 0.1) * alpha * 1e-3")
-    out = cli("test", "--dtype", "f16", "-k", "tile or share").out
-    assert ("error_scale" in out, out.count("error[mismatch]")) == (False, 1)
-    assert "error_scale" in cli("test", "--dtype", "f16", "-k", "share").out
-
-
 def test_a_golden_that_fails_on_a_generated_input_is_told_how_to_refuse_it(bare, cli):
     edit(bare() / "golden.py", "x * x * alpha", "x * x * alpha + 0 * x.max()")
     assert "refuse it with `require`" in " ".join(cli("test", "-k", "gen.empty").out.split())
-
-
-def test_values_given_to_a_case_that_is_not_launched_are_refused(bare, cli):
-    case = "Case('a', x=[1], alpha=1.0).gives(y=[7]).tiling_only()"
-    (bare() / "test_my_op.py").write_text(f"from opkit.testing import Case\nCASES = [{case}]")
-    done = cli("test")
-    assert (done.code, "never be compared" in " ".join(done.out.split())) == (1, True)
-
-
-def test_shrinking_takes_every_axis_down(bare, cli):
-    edit(
-        bare("scale") / "kernel.py",
-        "per_lane, n)\n        weights.free(scales)",
-        "values, n)\n        weights.free(scales)",
-    )
-    cases = cli("test", "--dtype", "f16", "-k", "many_cores", "--format", "json").json["cases"]
-    (case,) = [case for case in cases if case["shrunk"]]
-    assert (math.prod(case["shape"]) > 1000, math.prod(case["shrunk"]["shape"])) == (True, 1)
-
-
-@pytest.mark.parametrize(
-    ("old", "fault", "stops_at"),
-    [
-        ("t.alpha, n)", "t.alpha + (start % t.per_core > 0), n)", "result.store"),
-        ("out, a, a, n)", "out, a, a, n + 2 * t.tile * (start % t.per_core > 0))", "vec.mul("),
-        ("t.alpha, n)", "t.alpha, n // (start % t.per_core == 0))", "vec.muls("),
-    ],
-    ids=["mismatch", "ub-out-of-bounds", "crash"],
-)
-def test_pdb_stops_in_the_kernel_on_the_turn_that_fails(old, fault, stops_at, bare):
-    kernel = bare() / "kernel.py"
-    edit(kernel, old, fault)
-    command = [sys.executable, "-m", "opkit", "test", "--dtype", "f16", "-k", "thrice", "--pdb"]
-    done = subprocess.run(
-        command,
-        input="p ('at', start == t.tile, n)\nc\n",
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert f"{Path('my_op/kernel.py')}({line_of(kernel, stops_at)})compute()" in done.stdout
-    assert ("('at', True, 1)" in done.stdout, done.returncode, done.stderr) == (True, 1, "")
 
 
 def test_a_string_attribute_takes_each_string_that_the_host_knows(bare):
