@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable
 from itertools import pairwise
-from string import Template
 
 from opkit.spec.dtypes import DType
 from opkit.spec.scheduled import Line
@@ -41,10 +40,13 @@ def indented(lines: Iterable[Line | str]) -> list[Line]:
 
 
 def renamed(text: str, taken: Collection[str]) -> str:
-    def free(name: str) -> str:
-        return free(f"{name}_") if name in taken else name
+    def free(match: re.Match[str]) -> str:
+        name = match[1]
+        while name in taken:
+            name += "_"
+        return name
 
-    return Template(text).substitute({name: free(name) for name in _NAME.findall(text)})
+    return _NAME.sub(free, text)
 
 
 def finish(

@@ -9,7 +9,8 @@ from opkit.device.core import AiCore, whole
 from opkit.device.launch import Launch
 from opkit.device.memory import Region, View
 from opkit.device.pipes import Pipe
-from opkit.lang.tensors import Global, Local, here
+from opkit.lang.sites import here
+from opkit.lang.tensors import Global, Local
 from opkit.spec.dtypes import DType
 from opkit.spec.socs import Space
 

@@ -15,7 +15,8 @@ from opkit.device.cube import loads, products
 from opkit.device.cube.fractals import ROWS
 from opkit.device.cube.loads import BIAS_UNIT, Load2D, Load2DV2, Load3D, LoadTransposed, Nd2Nz
 from opkit.device.cube.products import Fixpipe, Mmad
-from opkit.lang.tensors import Global, Local, here
+from opkit.lang.sites import here
+from opkit.lang.tensors import Global, Local
 from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from opkit.device import copies
 from opkit.device.core import whole
-from opkit.lang.tensors import Global, Local, here
+from opkit.lang.sites import here
+from opkit.lang.tensors import Global, Local
 
 
 def copy(

@@ -13,7 +13,8 @@ from opkit.device.library import functions, matrices
 from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.vector import comparisons, lanewise, reductions, shuffles
-from opkit.lang.tensors import Local, here
+from opkit.lang.sites import here
+from opkit.lang.tensors import Global, Local
 
 
 class _Row:
@@ -29,7 +30,10 @@ class _Unary(_Row):
 class _Binary(_Row):
     def __call__(self, dst: Local, a: Local, b: Local, n: int | Repeats) -> None:
         if not isinstance(b, Local):
-            raise TypeError(f"{self._row.name} takes two buffers in UB, not {type(b).__name__}")
+            name, given = self._row.name, type(b).__name__
+            has_twin = not isinstance(b, Global) and f"{name}s" in INSTRUCTIONS
+            advice = f"; for a scalar, use vec.{name}s" if has_twin else ""
+            raise TypeError(f"{name} takes two buffers in UB, not {given}{advice}")
         lanewise.elementwise(here(dst._core), self._row, dst, (a, b), n)
 
 

@@ -1,6 +1,9 @@
 """The model's shortcuts, against a byte-by-byte account."""
 
+from unittest.mock import patch
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -51,6 +54,7 @@ def test_a_region_knows_which_bytes_are_defined(stores):
         max_size=40,
     )
 )
+@patch("opkit.device.ordering._SHORT_LOG", 1)  # so that accesses are retired too
 def test_hazards_are_exactly_the_unordered_conflicts(program):
     ordering, region = Ordering(False, list(Pipe), False), Region("a buffer", Role.BUFFER, SITE, 64)
     accesses, complete = [], {pipe: set() for pipe in Pipe}
@@ -72,3 +76,15 @@ def test_hazards_are_exactly_the_unordered_conflicts(program):
         timeline.issued += 1
         assert bool(timeline.access(region, start, footprint, use, SITE)) == expected
         accesses.append((pipe, use, touched(footprint, start)))
+
+
+@pytest.mark.parametrize(("start", "is_hazard"), [(0, True), (8, True), (32, False)])
+def test_an_old_access_is_remembered_through_many_to_other_bytes(start, is_hazard):
+    ordering, region = Ordering(False, list(Pipe), False), Region("a buffer", Role.BUFFER, SITE, 64)
+    vector, copies = ordering.timelines[Pipe.V], ordering.timelines[Pipe.MTE2]
+    for place in [0] + [8, 16] * 500:
+        vector.issued += 1
+        assert vector.access(region, place, rows(1, 8, 8), Use.READ, SITE) is None
+    assert len(vector.trails[region, Use.READ].log) < 100
+    copies.issued += 1
+    assert bool(copies.access(region, start, rows(1, 8, 8), Use.WRITE, SITE)) == is_hazard
