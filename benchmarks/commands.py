@@ -3,13 +3,16 @@
 python benchmarks/commands.py
 
 It needs an idle machine. Multiples of importing NumPy are on the clock, since the CPU time of that
-import counts BLAS's idle threads.
+import counts BLAS's idle threads. A command starts with an empty cache, unless it is run "again",
+as after an edit to a kernel.
 """
 
 from __future__ import annotations
 
+import os
 import resource
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,12 +32,13 @@ from opkit.system.bundled import bundled
 NUMPY = "python -c 'import numpy'"
 ONE_CALL = "x = numpy.ones(231, 'float16'); opkit.load('add3')(x, x, const_bias=1)"
 ADD3 = "add3 --input x1={0} --input x2={0} --attr const_bias=1"
+TEST_ADD3 = "opkit test add3 --dtype f16"
 GOALS = {
     "opkit --help": 2,
     "opkit check ops/add3": 2.5,
     "opkit check ops/softmax": 2.5,
     "opkit check ops/reverse_sequence": 2.5,
-    "opkit test add3 --dtype f16": 7,
+    TEST_ADD3: 7,
 }
 """As multiples of importing NumPy."""
 OTHERS = (
@@ -60,8 +64,8 @@ class Cost(NamedTuple):
     clock: float
 
 
-def cost(command: str, folder: Path, runs: int = 1) -> Cost:
-    """The best of some runs."""
+def cost(command: str, folder: Path, runs: int = 1, again: bool = False) -> Cost:
+    """The best of some runs. `again` leaves the cache as the last command left it."""
 
     def now() -> Cost:
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -69,10 +73,13 @@ def cost(command: str, folder: Path, runs: int = 1) -> Cost:
 
     program, *words = shlex.split(command)
     arguments = [sys.executable, *(["-m", program] if program != "python" else []), *words]
-    costs = []
+    costs, cache = [], folder / ".cache"
+    settings = os.environ | {"OPKIT_CACHE_DIR": str(cache)}
     for _ in range(runs):
+        if not again:
+            shutil.rmtree(cache, ignore_errors=True)
         start = now()
-        subprocess.run(arguments, cwd=folder, check=True, capture_output=True)
+        subprocess.run(arguments, cwd=folder, env=settings, check=True, capture_output=True)
         end = now()
         costs.append(Cost(end.cpu - start.cpu, end.clock - start.clock))
     return Cost(min(each.cpu for each in costs), min(each.clock for each in costs))
@@ -91,6 +98,7 @@ def commands(folder: Path) -> Table:
         create(name, folder / "ops")
     np.save(folder / "x.npy", np.ones((7, 33), np.float16))
     costs = {command: cost(command, folder, 5) for command in (NUMPY, *GOALS)}
+    costs[f"{TEST_ADD3}, again"] = cost(TEST_ADD3, folder, 5, again=True)
     costs |= {command: cost(command, folder) for command in OTHERS}
     if find_spec("onnx"):
         import onnx.parser
@@ -110,11 +118,12 @@ def operators(folder: Path) -> Table:
     paths = {name: source.path for name, source in library().items()}
     for template in sorted(path.parent.name for path in bundled("scaffolds").glob("*/op.toml.*")):
         paths[f"the {template} scaffold"] = create(f"my_{template}", folder, template).folder
-    rows = table("opkit test --dtype f16", "CPU s", "clock s", "goal")
+    rows = table("opkit test --dtype f16", "CPU s", "clock s", "again: CPU s", "clock s", "goal")
     for name, path in {**paths, "the whole library": bundled("ops")}.items():
-        cpu, clock = cost(f"opkit test {shlex.quote(str(path))} --dtype f16", folder, 2)
-        goal = against(clock, SECONDS_FOR_AN_OPERATOR) if name in paths else ""
-        rows.add_row(name, f"{cpu:.2f}", f"{clock:.2f}", goal)
+        command = f"opkit test {shlex.quote(str(path))} --dtype f16"
+        first, again = cost(command, folder, 2), cost(command, folder, 2, again=True)
+        goal = against(again.clock, SECONDS_FOR_AN_OPERATOR) if name in paths else ""
+        rows.add_row(name, *(f"{seconds:.2f}" for seconds in (*first, *again)), goal)
     return rows
 
 

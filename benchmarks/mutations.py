@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import argparse
 import ast
+import os
 import random
 import shutil
 import tempfile
@@ -171,6 +172,7 @@ def _test(folder: Path, options: Options) -> tuple[bool, bool]:
 
 def verdict(mutant: Mutant) -> str:
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["OPKIT_CACHE_DIR"] = scratch  # a mutant's cases are of no use to a later run
         folder = Path(
             shutil.copytree(library()[mutant.op].path, Path(scratch, mutant.op))
         ).resolve()
