@@ -69,6 +69,14 @@ class ConditionFault(NamedTuple):
     subject: str
 
 
+class Gap(NamedTuple):
+    """Code that was understood, but that leaves the rules nothing to compare."""
+
+    location: Location
+    kind: Literal["computed key", "shared key", "unsized struct"]
+    subject: str = ""
+
+
 class KernelSource(NamedTuple):
     """What the file of a C++ kernel's entry, with all that it includes, gives one build."""
 
@@ -161,6 +169,7 @@ class Code(NamedTuple):
     """The names of the instructions that a kernel has, in any of its branches."""
     kernel_source: KernelSource | None = None
     host_source: HostSource = HostSource()
+    gaps: tuple[Gap, ...] = ()
     is_garbled: bool = False
     """Whether a file's brackets do not pair up. The facts are then too doubtful for the rules."""
 

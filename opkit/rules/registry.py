@@ -1,5 +1,7 @@
 """How a rule is declared.
 
+A check's folder says which kind of operator it runs on. `also` gives a rule a check in another.
+
 A rule's text feeds `opkit explain` and the rule page. It ends with an example: a diff that mends
 the fault in the package that `opkit new my_op` writes, or in the tests' own C++ operator. The
 tests undo it and expect the rule.

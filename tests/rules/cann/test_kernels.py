@@ -1,10 +1,7 @@
 """Rules on a C++ kernel's entry and barriers: where each fires, and its near misses."""
 
-import os
-
 import pytest
 
-from opkit.readers.tree import MAX_FILE_BYTES
 from opkit.rules.catalogue import RULES
 from tests.cann_kernels import KERNEL, TILING
 from tests.editing import undo_example, write
@@ -25,6 +22,7 @@ def test_consistent_operators_have_no_findings(op):
         "tiling-data-not-read",
         "tiling-key-condition",
         "tiling-key-invalid",
+        "tiling-unchecked",
     ],
 )
 def test_an_example_gives_its_rule(op, rule):
@@ -80,11 +78,3 @@ def test_a_launch_in_shared_tiling_counts_if_the_operator_calls_it(op):
     assert op.found() == []
     op.edit(TILING, "Other();", "Launch();")
     assert op.found() == [("syncall-without-schedule-mode", "warning", *place)]
-
-
-def test_a_file_past_a_limit_is_unread_and_no_error(op):
-    op.write({"op_host/config/ascend910b/soft_cap_binary.json": "[" * 100_000 + "]" * 100_000})
-    os.truncate(op.folder / "README.md", MAX_FILE_BYTES + 1)
-    large, deep = op.unread()
-    assert "larger than the limit" in large
-    assert "nested too deeply" in deep

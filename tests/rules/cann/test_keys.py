@@ -163,15 +163,15 @@ def test_a_template_key_needs_a_value_for_each_field(templated, given, count):
         "context->SetTilingKey(wide ? 2 : Elsewhere());",
     ],
 )
-def test_a_computed_key_is_unread_if_the_kernel_tests_its_key(op, setting):
-    _, line = op.edit(TILING, "context->SetTilingKey(2);", setting)
-    assert op.unread() == [f"line {line}: cannot tell which keys the host sets here"]
-    assert op.with_body("A(x);").unread() == []
+def test_a_computed_key_is_noted_if_the_kernel_tests_its_key(op, setting):
+    place = op.edit(TILING, "context->SetTilingKey(2);", setting)
+    assert op.found() == [("tiling-unchecked", "note", *place)]
+    assert op.with_body("A(x);").found() == []
 
 
 def test_a_host_that_is_never_seen_to_set_a_key(op):
     op.write({TILING: "void f() {}"})
-    assert op.unread() == ["cannot find its key in the operator's own host code"]
+    assert op.found() == [("tiling-unchecked", "note", *op.at(KERNEL, "TILING_KEY_IS(1)"))]
     op.edit(KERNEL, "TILING_KEY_IS(2)", "TILING_KEY_IS(0)")
     assert op.unread() == []
 

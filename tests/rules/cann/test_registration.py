@@ -1,12 +1,13 @@
 """The rules on what a CANN operator registers: each fires at its line, and near misses do not."""
 
 import json
+import os
 import re
 
 import pytest
 
 from opkit.readers.cann.reader import read_cann
-from opkit.readers.tree import Tree
+from opkit.readers.tree import MAX_FILE_BYTES, Tree
 from opkit.rules.catalogue import RULES
 from opkit.rules.verdict import examine
 from tests.cann_operator import FILES, FOLDER, NAME
@@ -347,3 +348,11 @@ def test_a_dtype_that_a_soc_lacks_is_one_note(operator, cli):
     edit(operator / DEF, "= {ge::DT_FLOAT16, ge::DT_FLOAT}", "= {DT_HIFLOAT8, DT_FLOAT8_E5M2}")
     found = cli("check", "--format", "json").json["findings"]
     assert [f["severity"] for f in found if f["rule"] == "unsupported-dtype"] == ["note"]
+
+
+def test_a_file_past_a_limit_is_unread_and_no_error(op):
+    op.write({"op_host/config/ascend910b/soft_cap_binary.json": "[" * 100_000 + "]" * 100_000})
+    os.truncate(op.folder / "README.md", MAX_FILE_BYTES + 1)
+    large, deep = op.unread()
+    assert "larger than the limit" in large
+    assert "nested too deeply" in deep

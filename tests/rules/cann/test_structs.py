@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cann_kernels import DEFINITION, KERNEL, KEYS, STRUCTS, TILING
+from tests.editing import write
 
 BINDING = "ASCENDC_TPL_TILING_STRUCT_SEL(cap::RowsTiling),"
 
@@ -124,3 +125,25 @@ def test_without_registration_an_entry_with_no_branches_must_fetch(op):
 def test_a_struct_that_nothing_defines_is_unread(templated, file, use):
     templated.edit(file, use, f"{use}Lost")
     assert templated.unread() == [f"cannot find the struct {use[-4:]}LostTiling"]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        (KERNEL, "DEFAULT(cap::FlatTiling", "DEFAULT(Ops::Base::EleBaseTilingData16B"),
+        (STRUCTS, "int64_t rows,", "TCubeTiling cube; int64_t rows,"),
+    ],
+)
+def test_a_struct_of_the_toolkits_is_noted(templated, file, old, new):
+    templated.edit(file, old, new)
+    assert [finding.rule for finding in templated.findings()] == ["tiling-unchecked"]
+
+
+def test_a_struct_is_bound_in_a_header_beside_the_shared_tiling(op):
+    rows = "struct Rows { int64_t rows[9]; }; REGISTER_TILING_DATA_CLASS(SoftCap_2, Rows)"
+    write(op.root / "activation/common/op_host", {"common.h": "", "rows.h": rows})
+    op.edit(TILING, "namespace optiling {", '#include "common.h"\nnamespace optiling {')
+    op.edit(KERNEL, "REGISTER_TILING_DEFAULT(SoftCapTilingData);", "")
+    op.edit(KERNEL, "Cap<true>", "GET_TILING_DATA_WITH_STRUCT(Rows, rows, tiling); Cap<true>")
+    assert op.findings() == []
+    assert op.dispatch()[2] == ("Rows", "Cap")

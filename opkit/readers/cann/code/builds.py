@@ -11,16 +11,16 @@ from opkit.readers.cann.code.host.facts import HostFacts
 from opkit.readers.cann.code.host.files import HostFiles
 from opkit.readers.cann.code.kernel.entry import Kernel, read_kernel
 from opkit.readers.cann.code.plans import Group, share_plans
+from opkit.readers.cann.code.structs import read_structs
 from opkit.readers.cann.code.toolchain import architecture, kernel_platform, tests_architecture
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.macros import ExpansionError
-from opkit.readers.cann.cpp.records import Records
 from opkit.readers.cann.cpp.unit import Unit
 from opkit.readers.cann.registration.model import Registration, Target
-from opkit.readers.model import Build, Code, HostPlan, Reading
+from opkit.readers.model import Build, Reading
 from opkit.readers.tree import Tree
 from opkit.spec.findings import Finding, Unread
-from opkit.spec.operator import OpSpec, Port, Reference
+from opkit.spec.operator import OpSpec, Port
 from opkit.spec.words import listing
 
 
@@ -48,21 +48,28 @@ def _read(
     groups = _groups(units, targets, spec, host) or [Group([], [None], None)]
     _note_stray_keys(groups)
     facts = HostFacts(host, spec)
-    shares, findings, unknown_keys = share_plans(host, groups, spec)
+    shares, gaps, findings = share_plans(host, groups, spec)
     texts = (*borrowed, *(file.text for file in host.files.values()))
     garbled = [text.path for text in texts if not text.is_balanced]
     builds = []
-    for group, plans in zip(groups, shares, strict=True):
+    for group, plans, key_gaps in zip(groups, shares, gaps, strict=True):
         code = facts.code_for(group.archs)._replace(is_garbled=bool(garbled))
         if kernel := group.kernel:
-            code = _with_kernel(code, kernel, plans, host)
+            structs = read_structs(kernel, plans, host)
+            code = code._replace(
+                structs=structs.sized,
+                kernels={function.name: function for function in kernel.source.globals},
+                plans=tuple(plans),
+                kernel_source=kernel.source,
+                gaps=(*key_gaps, *structs.gaps),
+            )
             findings += kernel.findings
-            unread += (*kernel.unread, *_undefined_structs(kernel, host))
+            unread += (*kernel.unread, *structs.unread)
         builds.append(Build(_narrowed(spec, group, targets), code))
     if garbled:
         reason = "its brackets do not pair up, so the operator's code was not checked"
         return builds, [], [Unread(path, reason) for path in garbled]
-    return builds, list(dict.fromkeys(host.findings + findings)), unread + unknown_keys
+    return builds, list(dict.fromkeys(host.findings + findings)), unread
 
 
 def _kernel_file(includes: Includes, target: Target) -> Path:
@@ -170,39 +177,3 @@ def _as_overridden(ports: tuple[Port, ...], overrides: tuple[Port, ...]) -> tupl
         next((port for port in ports if replace(own, location=port.location) == port), own)
         for own in overrides
     )
-
-
-def _with_kernel(code: Code, kernel: Kernel, plans: list[HostPlan], host: HostFiles) -> Code:
-    used = (*_structs_of(kernel), *(plan.struct for plan in plans if plan.struct))
-    structs = {}
-    for name in dict.fromkeys([*(each.name for each in used), *kernel.keys.reserved]):
-        records = _defining(name, kernel, host)
-        if records and (struct := records.struct(name)):
-            structs[name] = struct
-    return code._replace(
-        structs=structs,
-        kernels={function.name: function for function in kernel.source.globals},
-        plans=tuple(plans),
-        kernel_source=kernel.source,
-    )
-
-
-def _structs_of(kernel: Kernel) -> list[Reference]:
-    """Those that it binds or fetches."""
-    bound = (variant.struct for variant in kernel.variants if variant.struct)
-    return [*bound, *(read.struct for read in kernel.source.reads)]
-
-
-def _defining(name: str, kernel: Kernel, host: HostFiles) -> Records | None:
-    """The build generates a kernel's struct from the host's, if the kernel has none."""
-    return kernel.records if kernel.records.defines(name) else host.defining(name)
-
-
-def _undefined_structs(kernel: Kernel, host: HostFiles) -> Iterator[Unread]:
-    """Such a struct is misspelt, or is the toolkit's."""
-    names: dict[Path, set[str]] = defaultdict(set)
-    for name, (file, _) in dict.fromkeys(_structs_of(kernel)):
-        if not _defining(name, kernel, host):
-            names[file].add(name)
-    for file, found in names.items():
-        yield Unread(file, f"cannot find the struct {listing(sorted(found), 'or')}")

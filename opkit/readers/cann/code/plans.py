@@ -8,15 +8,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple, TypeGuard
 
 from opkit.readers.cann.code.host.files import HostFile, HostFiles
 from opkit.readers.cann.code.host.shared_keys import KeyTable, key_tables
 from opkit.readers.cann.code.host.writes import KeySetting, Value, key_settings, struct_writes
 from opkit.readers.cann.code.kernel.entry import Kernel
-from opkit.readers.model import HostPlan
-from opkit.spec.findings import Finding, Related, Severity, Unread
+from opkit.readers.model import Gap, HostPlan
+from opkit.spec.findings import Finding, Related, Severity
 from opkit.spec.keys import PLAIN_AXIS, Axis, AxisValue, number
 from opkit.spec.operator import OpSpec
 from opkit.spec.words import counted
@@ -32,8 +31,8 @@ class Group(NamedTuple):
 
 def share_plans(
     host: HostFiles, groups: Sequence[Group], spec: OpSpec
-) -> tuple[list[list[HostPlan]], list[Finding], list[Unread]]:
-    """The plans of each group, the keys that no group's declaration fits, and those not known."""
+) -> tuple[list[list[HostPlan]], list[list[Gap]], list[Finding]]:
+    """The plans and the gaps of each group, and the keys that no group's declaration fits."""
     faults: list[Finding] = []
     plans: list[list[HostPlan]] = [[] for _ in groups]
     writes = [write for file in host.own for write in struct_writes(file)]
@@ -64,30 +63,23 @@ def share_plans(
         for position in served(table.user):
             looked_up = _looked_up(table, groups[position], spec)
             plans[position] += [plan for plan in looked_up if plan not in plans[position]]
-    unread = [
-        each
-        for group, own in zip(groups, plans, strict=True)
-        for each in _unchecked_keys(host, group, settings, own)
-    ]
-    return plans, faults, unread
+    gaps = [list(_gaps(host, *each, settings)) for each in zip(groups, plans, strict=True)]
+    return plans, gaps, faults
 
 
-def _unchecked_keys(
-    host: HostFiles, group: Group, settings: Sequence[KeySetting], plans: Sequence[HostPlan]
-) -> Iterator[Unread]:
-    """Where a host may set a plain key that the kernel lacks, and no rule would see it."""
+def _gaps(
+    host: HostFiles, group: Group, plans: Sequence[HostPlan], settings: Sequence[KeySetting]
+) -> Iterator[Gap]:
+    """Where the host may set a plain key that the kernel lacks. One place stands for its file."""
     if not _names_plain_keys(kernel := group.kernel):
         return
     serving = [setting for setting in settings if setting.file.serves(group.archs)]
-    lines: dict[Path, int] = {}
-    for setting in serving:
-        if setting.is_computed and not setting.is_template:
-            lines.setdefault(*setting.location)
-    for file, line in lines.items():
-        yield Unread(file, f"line {line}: cannot tell which keys the host sets here")
+    computed = [each.location for each in serving if each.is_computed and not each.is_template]
+    for place in {place.file: place for place in sorted(computed, reverse=True)}.values():
+        yield Gap(place, "computed key")
     takes_default = any(each.key == 0 for each in kernel.keys.selected)
     if not (serving or takes_default or host.findings or any(plan.axes for plan in plans)):
-        yield Unread(kernel.source.path, "cannot find its key in the operator's own host code")
+        yield Gap(kernel.keys.axes[0].location, "shared key")
 
 
 def _names_plain_keys(kernel: Kernel | None) -> TypeGuard[Kernel]:

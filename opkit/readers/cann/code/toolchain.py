@@ -61,6 +61,8 @@ BUILT_IN = {
     },
 }
 """Constants of the toolkit's headers."""
+TOOLKIT_STRUCT = re.compile(r"(EleBase|Broadcast\w*|ReduceOp)TilingData\w*|TCubeTiling")
+"""The toolkit's structs that serve as an operator's whole tiling data."""
 TYPE_CODES = {spelling: dtype.code for dtype in DType for spelling in dtype.spellings}
 """For comparing a template's type parameter with a C++ type."""
 

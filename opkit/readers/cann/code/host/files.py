@@ -48,21 +48,25 @@ class HostFiles:
         """`borrowed` are the files that the operator's kernels include."""
         self.tree, self.folder, self.op_type = includes.tree, includes.folder, op_type
         self.files: dict[Path, HostFile] = {}
-        self.sources: list[Path] = []
         self.units: list[Constants] = []
         self.findings: list[Finding] = []
-        self._includes = includes
-        for path in self._own_sources(name):
+        self._includes, self._borrowed = includes, list(borrowed)
+        self.sources = list(self._own_sources(name))
+        """The files to compile."""
+        for path in self.sources:
             self._add(path)
         if not any(self._implements(file.text, "IMPL_OP_OPTILING") for file in self.files.values()):
-            for path in self._shared_sources([*borrowed, *self.files]):
+            for path in self._shared_sources():
+                self.sources.append(path)
                 self._add(path)
+        for path in self._registering_headers():
+            self._add(path)
 
     def defining(self, struct: str) -> Records | None:
         """The types of the first unit that defines a struct."""
         holders = (file for file in self.files.values() if file.text.mentions(struct))
-        candidates = map(Records, dict.fromkeys(file.constants for file in holders))
-        return next((records for records in candidates if records.defines(struct)), None)
+        units = dict.fromkeys(file.constants for file in holders)
+        return next((records for records in map(Records, units) if records.defines(struct)), None)
 
     def registered(self, arch: int | None) -> dict[int | None, Reference]:
         """The structs of REGISTER_TILING_DATA_CLASS, by key.
@@ -113,7 +117,6 @@ class HostFiles:
     def _add(self, path: Path) -> None:
         unit = Unit(path, self._includes, HOST)
         self.findings += unit.findings
-        self.sources.append(path)
         self.units.append(constants := Constants(unit, BUILT_IN))
         inside = f"{self.folder}{os.sep}"
         for text in unit.texts:
@@ -144,19 +147,31 @@ class HostFiles:
             if not (is_definition and text) or any(map(text.mentions, ("Context", "TILING"))):
                 yield path
 
-    def _shared_sources(self, included: list[Path]) -> Iterator[Path]:
+    def _shared_sources(self) -> Iterator[Path]:
         """Those that register this operator, in the folders that its code includes from."""
+        mention = re.compile(rf"\(\s*{re.escape(self.op_type)}\s*[,)]")
+        for home in self._homes():
+            for path in sources_in(self.tree, home):
+                if (text := _whole(self.tree, path)) and mention.search(text.code):
+                    yield path
+
+    def _registering_headers(self) -> Iterator[Path]:
+        """Shared tiling may bind this operator's keys in headers that only it includes."""
+        binding = re.compile(rf"REGISTER_TILING_DATA_CLASS\s*\(\s*{re.escape(self.op_type)}_\d")
+        for path in (path for home in self._homes() for path in self.tree.walk(home / "op_host")):
+            if path.suffix == ".h" and path not in self.files:
+                if (text := _whole(self.tree, path)) and binding.search(text.code):
+                    yield path
+
+    def _homes(self) -> Iterable[Path]:
+        """The other folders, of operators or of shared code, that its files include from."""
         homes = dict.fromkeys(
             Path(*path.parts[: path.parts.index(part)])
-            for path in included
+            for path in (*self._borrowed, *self.files)
             for part in ("op_kernel", "op_host")
             if part in path.parts
         )
-        mention = re.compile(rf"\(\s*{re.escape(self.op_type)}\s*[,)]")
-        for home in homes:
-            for path in sources_in(self.tree, home) if home != self.folder else ():
-                if (text := _whole(self.tree, path)) and mention.search(text.code):
-                    yield path
+        return [home for home in homes if home != self.folder]
 
 
 def _whole(tree: Tree, path: Path) -> Text | None:
