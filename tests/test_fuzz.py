@@ -7,6 +7,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -253,7 +254,8 @@ def test_a_case_table(fuzz_file):
 def test_saved_data(cli, fuzz_file):
     cli("test", "add3", "--save", "data", "-k", "by_hand", "--dtype", "f16")
     (manifest,) = Path("data").rglob("manifest.json")
-    fuzz_file(manifest, 25, "compare data data", "test add3 --replay data")
+    shutil.copytree("data", "dump")
+    fuzz_file(manifest, 25, "compare data dump", "test add3 --replay data")
 
 
 def test_a_baseline(cli, fuzz_file):

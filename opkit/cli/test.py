@@ -2,8 +2,10 @@
 
 import io
 import os
+import re
 import sys
 import time
+from contextlib import suppress
 from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -40,7 +42,10 @@ class TestFormat(str, Enum):
 
 
 _SUFFIXES = {".json": TestFormat.json, ".xml": TestFormat.junit, ".html": TestFormat.html}
-_INPUTS = (".py", ".toml", ".csv", ".npy", ".bin", ".cpp", ".cc", ".h", ".hpp", ".ini", ".onnx")
+_REPORT = re.compile(
+    rb'\A\{\s*"seed":|<testsuites name="opkit"|<title>opkit test|seed\s+\d+\n\n|s on the CPU model'
+)
+"""What a report in any of the formats has near its start."""
 
 
 @exit_codes()
@@ -142,8 +147,8 @@ def test(
         jobs=1 if pdb else None if jobs is None else min(jobs or os.cpu_count() or 1, 60),
     )
     form = form or _SUFFIXES.get(output.suffix.lower() if output else "", TestFormat.text)
-    if output and output.suffix.lower() in _INPUTS:
-        raise InputError(f"--output {output} would put a report in place of a {output.suffix} file")
+    if output:
+        _require_replaceable(output)
     session, started = Session(find(targets or []), options), time.perf_counter()
     with prints_aside(form is not TestFormat.text and not output):
         finished = _run(session, pdb)
@@ -155,6 +160,17 @@ def test(
     notes += ["checks only, with no golden"] * no_golden + ["interrupted"] * (not finished)
     _report(session, form, output, time.perf_counter() - started, failed, strict, notes)
     raise typer.Exit(INTERRUPTED if not finished else FAILED if failed else 0)
+
+
+def _require_replaceable(output: Path) -> None:
+    from opkit.spec.errors import InputError
+
+    with suppress(OSError):  # writing it will say what is wrong
+        if output.is_file() and not output.is_relative_to("/dev"):
+            with output.open("rb") as file:
+                start = file.read(4096)
+            if start and not _REPORT.search(start):
+                raise InputError(f"{output} is not a test report, so --output will not replace it")
 
 
 def _run(session: "Session", pdb: bool) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 from opkit.readers.discovery import Source, find_one, library
 from opkit.runtime.calls import candidates, choose_soc, make_call, name_arguments
 from opkit.runtime.execution import Run, execute
+from opkit.runtime.guard import require_timeout
 from opkit.runtime.package import Package, checked_shapes
 from opkit.runtime.protocol import Operator, Shape, Slot
 from opkit.spec.errors import InputError, KernelError
@@ -91,8 +92,7 @@ def load(
 def load_source(
     source: Source, soc: str | None, signature: Mapping[str, str], timeout: float | None
 ) -> Function:
-    if timeout is not None and not timeout > 0:
-        raise InputError(f"the timeout must be more than 0 seconds, not {timeout}")
+    require_timeout(timeout)
     operator = load_operator(source, soc, timeout)
     chip = choose_soc(operator.spec, soc)
     return Function(operator, chip, candidates(operator.spec, chip, signature), timeout)

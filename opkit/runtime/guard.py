@@ -31,6 +31,11 @@ def default_limit(elements: int = 0) -> float:
     return BASE_SECONDS + elements * SECONDS_PER_ELEMENT
 
 
+def require_timeout(seconds: float | None) -> None:
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"the timeout must be more than 0 seconds, not {seconds}")
+
+
 @dataclass(slots=True)
 class Guard:
     """Raises KernelError for whatever goes wrong in a block, at the last line under `folder`."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from opkit.runtime.guard import require_timeout
 from opkit.spec.dtypes import DTYPES, DType
 from opkit.spec.errors import InputError
 from opkit.spec.socs import SOCS
@@ -36,10 +37,11 @@ class Options:
     """How many processes. With None, as many as the work is worth."""
 
     def __post_init__(self) -> None:
-        if min(self.seed, self.examples) < 0 or not (self.timeout is None or self.timeout > 0):
-            raise InputError(
-                "the seed and the examples cannot be negative, nor the timeout 0 or less"
-            )
+        if min(self.seed, self.examples) < 0:
+            raise InputError("the seed and the number of examples cannot be negative")
+        require_timeout(self.timeout)
+        if self.asks_for_examples and (self.table or self.replay):
+            raise InputError("--cases and --replay generate nothing, so --examples has no use")
         if self.replay and (self.table or self.save or self.golden):
             raise InputError("--replay brings its own cases and golden data, so it goes alone")
         if self.no_golden and (self.golden or self.save or self.replay):

@@ -62,6 +62,15 @@ def test_output_takes_its_format_from_its_name_and_spares_source_files(new, cli)
     assert "@kernel" in kernel.read_text()
 
 
+@pytest.mark.parametrize("name", ["r.json", "r.xml", "r.html", "r.txt"])
+def test_output_replaces_an_earlier_report_and_nothing_else(name, new, cli):
+    new()
+    command, mine = ("test", "-k", "by_hand", "--output", name), '{"op": "MyOp", "seed": 1}'
+    assert (cli(*command).code, cli(*command).code) == (0, 0)
+    Path(name).write_text(mine)
+    assert (cli(*command).code, Path(name).read_text()) == (2, mine)
+
+
 def test_the_map_shows_where_mismatches_lie():
     expected = np.zeros((12, 96), np.int32)
     actual = expected.copy()

@@ -76,4 +76,5 @@ def test_a_report_goes_into_a_stream_and_never_over_a_source(cli):
     with Path("log").open("w") as log:
         assert cli(*test, f"/dev/fd/{log.fileno()}").code == 0
     assert '"passed"' in Path("log").read_text()
-    assert "in place of a .cpp file" in cli(*test, "add3.cpp").err
+    Path("add3.cpp").write_text("int main() {}")
+    assert "is not a test report" in cli(*test, "add3.cpp").err

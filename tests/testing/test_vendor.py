@@ -122,6 +122,11 @@ def test_rows_for_another_operator_fail_unless_they_are_left_out(cli):
     assert cli(*command, "-k", "reverse_sequence::").code == 0
 
 
+def test_examples_are_not_asked_for_in_vain(cli):
+    table()
+    assert "--examples has no use" in run(cli, "--examples", "5").err
+
+
 def test_a_table_that_tests_nothing_exits_2(cli):
     table()
     assert "every case was skipped" in run(cli, "-k", "off").err
