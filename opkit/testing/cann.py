@@ -17,6 +17,7 @@ from opkit.runtime.protocol import by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
 from opkit.spec.operator import Signature
 from opkit.testing.cases import Case
+from opkit.testing.generation.cache import SearchCache
 from opkit.testing.generation.cann_search import CannSearch
 from opkit.testing.generation.choice import PREFIX, Generated, generate
 from opkit.testing.generation.samples import Sample
@@ -117,8 +118,16 @@ class CannSuite(Suite):
             raise UnsupportedError(f"{self.spec.name} has no cases; give a table with --cases")
         return trials
 
+    @property
+    def _cache(self) -> SearchCache | None:
+        """A golden has a say in the search, and may import anything, so then nothing is kept."""
+        if not isinstance(self.reference, Absent):
+            return None
+        return self._cache_for(self.operator.digest)
+
     def _generate(self, signature: Signature, brief: bool) -> Generated:
-        options, reference = self.options, self.reference
+        options, reference, host = self.options, self.reference, self.operator.host
+        before = host.library, host.timeouts
         search = CannSearch(
             self.operator,
             self.soc,
@@ -135,6 +144,9 @@ class CannSuite(Suite):
         except UnsupportedError as error:
             generated, reason = Generated([], []), str(error)
         if generated.cases:
+            # Another source may have joined the host meanwhile, and a timeout may not happen again.
+            if self._cache and not search.faults and before == (host.library, host.timeouts):
+                self._cache.store(signature, brief, generated)
             return generated
         case = Case(f"{PREFIX}all").changed(location=signature.location, unsupported=reason)
         return Generated([case], [case])

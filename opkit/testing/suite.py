@@ -220,7 +220,7 @@ class Suite:
         return [task for task in dict.fromkeys(tasks) if not self._is_found(task)]
 
     def _is_found(self, task: SearchTask) -> bool:
-        if task not in self.found and not self.is_ascendc:
+        if task not in self.found and self._cache:
             if cached := self._cache.load(self.signatures[task.label], task.brief):
                 self.found[task] = cached
         return task in self.found
@@ -246,16 +246,20 @@ class Suite:
         return list(forms.from_cases(self.spec, [c for c in self.named if not c.unsupported]))
 
     @cached_property
-    def _cache(self) -> SearchCache:
+    def _cache(self) -> SearchCache | None:
+        return self._cache_for(self.package.host_functions)
+
+    def _cache_for(self, host: object) -> SearchCache:
         options, known = self.options, [(each.form, each.sizes) for each in self._forms]
         inputs = known, self._words(), options.seed, options.examples, options.timeout
-        return SearchCache(self.package, self.soc, inputs)
+        return SearchCache(self.operator, self.source.path, self.soc, host, inputs)
 
     def _generate(self, signature: Signature, brief: bool) -> Generated:
         options = self.options
         search = Search(self.operator, self.soc, signature, options.seed, options.timeout)
         generated = generate(search, self._forms, self._words(), options.examples, brief)
-        if not search.faults:  # a timeout or a lack of memory may not happen again
+        # A timeout or a lack of memory may not happen again.
+        if self._cache and not search.faults:
             self._cache.store(signature, brief, generated)
         return generated
 

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 import opkit
+from opkit.readers.discovery import at
 from opkit.spec.errors import UnsupportedError
 from opkit.testing.generation.samples import Axes, Sample
+from opkit.testing.options import Options
+from opkit.testing.suite import open_suite
 from opkit.testing.values.inputs import call_for
 from tests.cpp_operators import SCALE_EACH, SHIFT, Fault, scale_each, shift  # noqa: F401
 from tests.editing import edit, line_of, write
@@ -346,3 +349,24 @@ def test_headers_come_from_the_folders_that_cmake_names_before_any_namesake(scal
         source.write_text(f'#include "step.h"\n{check}\n{source.read_text()}')
     function = opkit.load(project).with_shapes(ys=[(1,)], seen=(1,))
     assert function([np.int32([1])], np.int32([2]))[1].tolist() == [200]
+
+
+def test_with_no_golden_a_search_is_repeated_only_after_the_host_changes(scale_each, tmp_path):
+    folder = write(tmp_path, SHIFT) / "math/shift"
+    host, kernel = folder / "op_host/shift_tiling.cpp", folder / "op_kernel/shift.cpp"
+    edit(host, "*context->GetAttrs()->GetInt(1)", "0")
+    edit(
+        host, "void NeverWritten();", "void NeverWritten() {}\n#define RoundedUp(a, b) (a / b + 1)"
+    )
+
+    def searched(no_golden=True):
+        suite = open_suite(at(folder)[0], Options(no_golden=no_golden, examples=1))
+        return bool(suite.searches_left()), [trial.case.sample for trial in suite.trials()]
+
+    is_new, samples = searched()
+    assert is_new
+    kernel.write_text(f"{kernel.read_text()}// edited\n")
+    assert searched() == (False, samples)
+    assert searched(no_golden=False)[0]
+    edit(host, "shape[1] % 4", "shape[1] % 8")
+    assert searched()[0]

@@ -12,7 +12,7 @@ from os.path import normpath
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from opkit.ascendc.child import Child, UndefinedError
+from opkit.ascendc.child import Child, Crash, UndefinedError
 from opkit.ascendc.compiling.compiler import Object, compile_all, link
 from opkit.ascendc.compiling.sources import Sources
 from opkit.ascendc.host import structs
@@ -83,6 +83,7 @@ class Host:
             if wait(jobs.values(), _LOOK_UP).not_done:
                 meanwhile()
             self._objects = {source: job.result() for source, job in jobs.items()}
+        self.timeouts = 0
         self._start()
         described = self._ask(DESCRIBE, seconds)
         if "tiling" not in described:
@@ -110,14 +111,18 @@ class Host:
         return compile_all(TOOLKIT, [source], self._spec.location, [folder])[0]
 
     def _start(self) -> None:
-        library = link(list(self._objects.values()), self._spec.location)
-        self._child = Child(Bridge(library, self._spec.type, self._soc), "the host")
+        self.library = link(list(self._objects.values()), self._spec.location)
+        """It is named after all that went into it."""
+        self._child = Child(Bridge(self.library, self._spec.type, self._soc), "the host")
 
     def _ask(self, asked: Question, seconds: float) -> Answer:
         """The vendor links a whole repository. Here a further source joins when it is needed."""
         while True:
             try:
                 text, data = self._child.call(asked, seconds, self._spec.location)
+            except Crash as crash:
+                self.timeouts += crash.findings[0].rule == "timeout"
+                raise
             except UndefinedError as error:
                 unused = (f for f in self._sources.defining(error.symbol) if f not in self._objects)
                 if (source := next(unused, None)) is None:

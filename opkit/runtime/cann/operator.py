@@ -62,7 +62,7 @@ class CannOperator:
         self._kernel_folder = self.sources.include_folder(self._kernel_source.path)
         self._kernel_files = list(self.sources.seen)
         self._build, self._is_limited = build, time_limit is not None
-        self._host = Host(
+        self.host = Host(
             build.spec,
             self.soc,
             self.sources,
@@ -71,16 +71,21 @@ class CannOperator:
             self._warm_up,
         )
         inputs = tuple(
-            replace(port, value_dependent=True) if index in self._host.value_inputs else port
+            replace(port, value_dependent=True) if index in self.host.value_inputs else port
             for index, port in enumerate(build.spec.inputs)
         )
         # One with no outputs works on its inputs, so they are its results.
         outputs = build.spec.outputs or inputs
         self.spec = replace(build.spec, inputs=inputs, outputs=outputs, socs=reading.spec.socs)
         self.table = Table(self.spec, {**build.code.structs, **self._own_structs})
-        self._inference = Inference(self.spec, self._host, bool(build.spec.outputs))
-        self._tiler = Tiler(self.spec, self._host, self.table, self._kernel_source)
+        self._inference = Inference(self.spec, self.host, bool(build.spec.outputs))
+        self._tiler = Tiler(self.spec, self.host, self.table, self._kernel_source)
         self.capacity, self.strategies = self._tiler.capacity, self._tiler.strategies
+
+    @property
+    def digest(self) -> list[object]:
+        """Of what decides its shapes and tilings, besides its spec and its table."""
+        return [self.host.library.stem, self.capacity, self._kernel_source.names_keys]
 
     def _warm_up(self) -> None:
         """Compile the likeliest kernel beside the host, unless it needs the host's structs."""
@@ -94,9 +99,9 @@ class CannOperator:
     def _own_structs(self) -> Mapping[str, Struct]:
         """Those of the field macros that the kernel is to have, as it does not define them."""
         text = " ".join(map(self.sources.text, self._kernel_files))
-        named = {*self._host.registered.values(), *re.findall(r"\w+", text)}
+        named = {*self.host.registered.values(), *re.findall(r"\w+", text)}
         named -= set(re.findall(r"\b(?:struct|class)\s+(?:alignas\(\w+\)\s*)?(\w+)\s*[{:]", text))
-        return {name: layout for name, layout in self._host.structs.items() if name in named}
+        return {name: layout for name, layout in self.host.structs.items() if name in named}
 
     def _new_kernel(self, text: str, names: Mapping[int | None, str]) -> Kernel:
         defines = re.findall(r"(?<!\S)-D\s*(\S+)", " ".join(self._target.options))
@@ -104,7 +109,7 @@ class CannOperator:
 
     @cached_property
     def _kernel(self) -> Kernel:
-        return self._new_kernel(structs.as_cpp(self._own_structs.values()), self._host.registered)
+        return self._new_kernel(structs.as_cpp(self._own_structs.values()), self.host.registered)
 
     def infer(self, call: Call) -> Sequence[Slot[Shape]]:
         return self._inference.shapes(call)

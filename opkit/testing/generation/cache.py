@@ -1,4 +1,4 @@
-"""A package's generated cases, kept between runs, since the usual edit is to a kernel.
+"""An operator's generated cases, kept between runs, since the usual edit is to a kernel.
 
 A search runs none of the operator's code but `infer` and the strategies, so its result holds for as
 long as their fingerprint does. A cache that cannot be read or written only makes a run slower.
@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from opkit.runtime.package import Package
+from opkit.runtime.protocol import Operator
 from opkit.spec.errors import InputError
 from opkit.spec.operator import Signature
 from opkit.spec.socs import Soc
@@ -31,16 +31,21 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
 
 
 class SearchCache:
-    """`inputs` is whatever else the package's searches depend on."""
+    """`host` is the operator's `infer` and strategies, or a digest of them if they are C++.
 
-    def __init__(self, package: Package, soc: Soc, inputs: object) -> None:
-        self._package, self._soc = package, soc
-        declared = repr(replace(package.spec, schedule=None)), repr(package.table.structs)
-        self._fingerprint = fingerprint([package.host_functions, declared, inputs])
+    `inputs` is whatever else its searches depend on.
+    """
+
+    def __init__(
+        self, operator: Operator, folder: Path, soc: Soc, host: object, inputs: object
+    ) -> None:
+        self._spec, self._folder, self._soc = operator.spec, folder, soc
+        declared = repr(replace(operator.spec, schedule=None)), repr(operator.table.structs)
+        self._fingerprint = fingerprint([host, declared, inputs])
 
     def _record(self, signature: Signature, brief: bool) -> Path:
         """A new result replaces the old, so edits do not fill the cache."""
-        search = str(self._package.folder), self._soc.name, str(signature), brief
+        search = str(self._folder), self._soc.name, str(signature), brief
         return cache_folder() / "cases" / records.digest(search)
 
     def load(self, signature: Signature, brief: bool) -> Generated | None:
@@ -48,10 +53,10 @@ class SearchCache:
         if not saved or saved["fingerprint"] != self._fingerprint:
             return None
         cases = {}
-        for name, launches, form, sizes, *rest in saved["cases"]:
+        for name, launches, form, sizes, *rest, indexes in saved["cases"]:
             patterns = {argument: _decoded(pattern) for argument, pattern in form.items()}
-            sample = Sample(patterns, tuple(sizes), *rest)
-            cases[name] = sample.case(name, self._package.spec.location, launches)
+            sample = replace(Sample(patterns, tuple(sizes), *rest), indexes=tuple(indexes))
+            cases[name] = sample.case(name, self._spec.location, launches)
         return Generated(list(cases.values()), [cases[name] for name in saved["essential"]])
 
     def store(self, signature: Signature, brief: bool, generated: Generated) -> None:
@@ -62,7 +67,7 @@ class SearchCache:
             sample = case.sample
             assert sample
             form = {argument: _encoded(pattern) for argument, pattern in sample.form.items()}
-            rest = sample.cores, sample.special, sample.large
+            rest = sample.cores, sample.special, sample.large, sample.indexes
             cases.append((case.name, case.launches, form, sample.sizes, *rest))
         essential = [case.name for case in generated.essential]
         value = {"fingerprint": self._fingerprint, "cases": cases, "essential": essential}
