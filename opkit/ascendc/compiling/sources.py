@@ -10,12 +10,11 @@ from os.path import normpath, relpath
 from pathlib import Path
 
 from opkit.ascendc.compiling import cache
-from opkit.ascendc.compiling.cmake_folders import include_folders
+from opkit.readers.cann.cmake import Command, include_folders, read_commands
 from opkit.readers.cann.code.toolchain import serves
 from opkit.readers.cann.cpp.includes import Includes
 from opkit.readers.cann.cpp.source import Source
 from opkit.readers.cann.layout import sources_in
-from opkit.readers.cann.registration.cmake import Command, read_commands
 from opkit.readers.tree import Tree
 from opkit.spec.errors import KernelError
 

@@ -201,3 +201,12 @@ def test_a_key_whose_header_is_not_utf8_is_not_taken_to_be_undefined(op):
     op.with_body("TILING_KEY_IS(ONE); TILING_KEY_IS(2);", '#include "keys.h"')
     (op.folder / "op_kernel/keys.h").write_text("#define ONE 1", encoding="utf-16")
     assert any("save the file as UTF-8" in reason for reason in op.unread())
+
+
+@pytest.mark.parametrize("option", ["-DONE=1", "-D ONE=1", "-D ONE", "-I${CMAKE_SOURCE_DIR}/mine"])
+def test_a_key_may_be_defined_by_the_builds_options(op, option):
+    op.with_body("TILING_KEY_IS(ONE); TILING_KEY_IS(2);", '#include "keys.h"')
+    write(op.root, {"mine/keys.h": "#define ONE 1"})
+    assert len(op.findings("tiling-key-condition")) == 1
+    op.write({"op_kernel/CMakeLists.txt": f"add_ops_compile_options(ALL OPTIONS {option})"})
+    assert op.found() == []

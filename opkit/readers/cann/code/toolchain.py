@@ -39,6 +39,7 @@ _FROM_THE_BUILD = re.compile(
     rf"(?:(?:ORIG_)?DTYPE_|FORMAT_|DT_|ASC_|ASCEND_IS|__DAV|__NPU|__CCE|__CUBE|__FIXED|__SIMT|{PLAIN_AXIS})\w*"
 )
 _REGISTER_BASED_FILE = re.compile(r"arch35|regbase|(?<![a-z])v35|_950|ascend950|910_?95|_apt\b")
+_DEFINES = re.compile(r"(?<!\S)-D\s*([^\s=]+)(=?)(\S*)")
 _OLDER_FILE = re.compile(r"arch(?:2\d|3[12])|membase|910b|310p")
 
 _KERNEL_TYPES = {
@@ -91,10 +92,8 @@ def kernel_platform(arch: int | None, options: tuple[str, ...]) -> Platform:
         core = 310 if arch == 3510 else arch // 10
         definitions += [f"__NPU_ARCH__ {arch}", f"__CCE_AICORE__ {core}"]
         definitions += (f"{name} 1" for name, own in _FAMILIES.items() if own == arch)
-    flags = (flag for option in options for flag in option.split() if flag.startswith("-D"))
-    definitions += (
-        flag[2:].replace("=", " ", 1) if "=" in flag else f"{flag[2:]} 1" for flag in flags
-    )
+    for name, equals, value in _DEFINES.findall(" ".join(options)):
+        definitions.append(f"{name} {value if equals else 1}")
     macros: list[Macro] = [macro for text in definitions if (macro := define(text))]
     return Platform({macro.name: macro for macro in macros}, _FROM_THE_BUILD, _FORMER_NUMBERS)
 

@@ -1,12 +1,15 @@
-"""Finding an included file, without the build's own list of folders."""
+"""Finding an included file, without the build's whole list of folders."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from opkit.readers.cann.cmake import include_folders, read_commands
 from opkit.readers.tree import Tree
+from opkit.spec.errors import KernelError
 
 _PARTS = ("op_kernel", "op_host", "op_host/op_tiling")
 _SHARED = ("common", "common/inc", "common/include", "common/inc/kernel", "common/include/kernel")
@@ -44,6 +47,8 @@ class Includes:
         parts = [part for part in name.split("/") if part not in ("", ".", "..")]
         if not parts:
             return
+        for way in self._named_folders:
+            yield self._under(self.tree.root, [*way, *name.split("/")])
         first, *rest = parts
         climbs = name.startswith(("../", "./../"))
         if climbs and rest:
@@ -87,6 +92,16 @@ class Includes:
     @cached_property
     def _ancestors(self) -> list[Path]:
         return [each for each in self.folder.parents if each.is_relative_to(self.tree.root)]
+
+    @cached_property
+    def _named_folders(self) -> list[tuple[str, ...]]:
+        """Those that the operator's CMake files name, each as its way from the root."""
+        root, found = self.tree.root, list[Path]()
+        for home in (self.folder / part for part in ("", *_PARTS[:2])):
+            with suppress(KernelError):  # reading the registration says what is wrong
+                if self.tree.is_file(file := home / "CMakeLists.txt"):
+                    found += include_folders(home, self.tree.derived(file, read_commands), root)
+        return [each.relative_to(root).parts for each in found if each.is_relative_to(root)]
 
     @cached_property
     def _folders(self) -> dict[str, list[Path]]:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from opkit.readers.cann import layout
+from opkit.readers.cann.cmake import read_commands
 from opkit.readers.cann.registration import settings
 from opkit.readers.cann.registration.binary import (
     read_binary_config,
     read_key_sections,
     unnamed_entries,
 )
-from opkit.readers.cann.registration.cmake import read_commands
 from opkit.readers.cann.registration.host_names import read_host_names
 from opkit.readers.cann.registration.model import Readme, Registration
 from opkit.readers.cann.registration.op_def import read_op_def

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opkit.readers.cann.registration.cmake import Command, read_commands
+from opkit.readers.cann.cmake import Command, read_commands
 from opkit.readers.cann.registration.model import BuildEntry, KeySection, Target
 from opkit.readers.cann.syntax import Lines
 from opkit.readers.located_json import located_items

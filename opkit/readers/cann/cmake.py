@@ -1,8 +1,10 @@
-"""The commands of a CMakeLists.txt, with the variables that it sets filled in."""
+"""The commands of a CMakeLists.txt, with its variables filled in, and its include folders."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
+from os.path import normpath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,9 @@ _TOKEN = re.compile(rf'#\[\[.*?(?:\]\]|\Z)|#[^\n]*|{STRING}|[()]|[^\s()#"]+', re
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _KEYWORD = re.compile(r"[A-Z][A-Z_]+")
 _VALUES = ("TRUE", "FALSE", "ON", "OFF", "NONE")
+_LISTING = ("include_directories", "target_include_directories")
+_OPTION = re.compile(r"(?:^|\s)-I\s*(\S+)")
+_LONGEST = 4096
 
 
 class Command(NamedTuple):
@@ -26,8 +31,8 @@ class Command(NamedTuple):
         """The words between any of these keywords and the next keyword."""
         found, wanted, previous = [], False, ""
         for word in self.words:
-            # An operator's name may be in capitals, as keywords are.
-            is_value = word.name in _VALUES or previous == "OPTYPE"
+            # An operator's or a macro's name may be in capitals, as keywords are.
+            is_value = word.name in _VALUES or previous in ("OPTYPE", "-D")
             previous = word.name
             if _KEYWORD.fullmatch(word.name) and not is_value:
                 wanted = word.name in keywords
@@ -62,3 +67,21 @@ def read_commands(file: Path, text: str) -> list[Command]:
             else:
                 words += [Reference(item, location) for item in word.split(";")]
     return commands
+
+
+def include_folders(home: Path, commands: Sequence[Command], project: Path) -> Iterator[Path]:
+    """From the `-I` options and `include_directories` of the file in `home`, in order."""
+    variables = dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), home)
+    variables |= dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), project)
+    texts = {name: str(folder) for name, folder in variables.items()}
+
+    def expanded(word: str) -> str:
+        return _VARIABLE.sub(lambda used: texts.get(used[1], used[0]), word)[:_LONGEST]
+
+    for name, references in commands:
+        words = [each.name for each in references]
+        if name == "set" and len(words) == 2:
+            texts[words[0]] = expanded(words[1])
+        # What is not a folder, such as a target's name or PRIVATE, will hold no header.
+        named = words if name in _LISTING else _OPTION.findall(" ".join(words)) * (name != "set")
+        yield from (Path(normpath(home / expanded(word))) for word in named)
