@@ -48,13 +48,13 @@ def test_a_region_knows_which_bytes_are_defined(stores):
         assert {at for at in range(64) if not region.load(at, rows(1, 1, 1))[1]} == expected
 
 
+@patch("opkit.device.ordering._SHORT_LOG", 1)  # so that accesses are retired too
 @given(
     st.lists(
         st.tuples(pipes, pipes) | st.tuples(pipes, st.sampled_from(Use), footprints, starts),
         max_size=40,
     )
 )
-@patch("opkit.device.ordering._SHORT_LOG", 1)  # so that accesses are retired too
 def test_hazards_are_exactly_the_unordered_conflicts(program):
     ordering, region = Ordering(False, list(Pipe), False), Region("a buffer", Role.BUFFER, SITE, 64)
     accesses, complete = [], {pipe: set() for pipe in Pipe}
