@@ -7,15 +7,16 @@ from opkit.device import sync
 from opkit.device.pipes import Pipe
 from opkit.spec.errors import UnsupportedError
 
-_PIPES = (*Pipe, None)
+_PIPES = tuple(Pipe)
 """By `pipe_t`. The vendor's headers leave out a call for a pipe that this kind of core lacks."""
+_ALL = len(Pipe)
 
 
 @adapter
 def set_flag(run: Running, source: int, target: int, event: int) -> None:
     core = run.core
     if source in core.pipes and target in core.pipes and source != target:
-        sync.set_flag(core, Pipe(source), Pipe(target), event)
+        sync.set_flag(core, _PIPES[source], _PIPES[target], event)
 
 
 @adapter
@@ -24,13 +25,15 @@ def wait_flag(run: Running, source: int, target: int, event: int) -> None:
     if source == target:
         barrier(run, source)
     elif source in core.pipes and target in core.pipes:
-        sync.wait_flag(core, Pipe(source), Pipe(target), event)
+        sync.wait_flag(core, _PIPES[source], _PIPES[target], event)
 
 
 @adapter
 def barrier(run: Running, number: int) -> None:
-    if (pipe := _PIPES[number]) is None or pipe in run.core.pipes:
-        sync.barrier(run.core, pipe)
+    if number in run.core.pipes:
+        sync.barrier(run.core, _PIPES[number])
+    elif number == _ALL:
+        sync.barrier(run.core, None)
 
 
 @adapter

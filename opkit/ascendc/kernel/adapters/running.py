@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from opkit.ascendc.kernel.arena import Arena
-from opkit.device.arithmetic import UNSIGNED
 from opkit.device.core import AiCore
 from opkit.device.launch import Launch
 from opkit.device.memory import POISON, Region, Role, View
@@ -134,7 +135,7 @@ class Running:
 
 def number(bits: int, dtype: DType) -> Any:
     """The element that has some bits. A NaN keeps them all, which it would not as a double."""
-    return UNSIGNED[dtype.size].type(bits & (1 << 8 * dtype.size) - 1).view(dtype.numpy)
+    return np.frombuffer(bits.to_bytes(8, "little"), dtype.numpy, 1)[0]
 
 
 def bits_of(value: Any) -> int:
