@@ -3,18 +3,18 @@
 from opkit.lang import (
     Core,
     Global,
+    Local,
     Queue,
     align_up,
-    axis_index,
     ceil_div,
     dma,
     f16,
-    floor_div,
     gather_words,
     i32,
     kernel,
+    lane_offsets,
     lane_size,
-    remainder,
+    repeat_offsets,
     tile_at,
     u32,
     vec,
@@ -83,25 +83,24 @@ def reverse_short(
 ) -> None:
     s, word = t.sequences, word_type(width)
     held, lanes = t.lines * t.pitch, t.part * t.pitch
-    source = core.input_queue(word, held)
+    source = core.input_queue(word, held, buffers=2 if t.part == t.lines else 1)
     result = core.output_queue(word, lanes)
     batches = core.input_queue(seq_lengths.dtype, t.tiles.indexes, buffers=1)
     wide = core.buffer(f16, wide_length(word, held, lanes))
     index, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
 
-    # Each lane's number, its step, and where its length lies. Every tile has the same pattern.
-    lane, step, slot = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
-    step_pitch = s.stride if t.lines == 1 else t.pitch
-    vec.arange(lane, 0, lanes)
-    axis_index(step, lane, work, step_pitch, s.steps, lanes)
-    remainder(index, lane, t.pitch, lanes)
-    axis_index(slot, index, work, s.batch_stride, s.batches, lanes)
-    vec.muls(slot, slot, seq_lengths.dtype.size, lanes)
+    # Each lane's step, its word at step 0, and where its length lies. All tiles have one pattern.
+    step, column, slot = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
+    stride, size = s.stride if t.lines == 1 else t.pitch, lane_size(word)
+    lane_offsets(step, work, [stride, s.steps], [0, 1, 0], lanes)
+    lane_offsets(column, work, [stride, s.steps], [size, 0, stride * s.steps * size], lanes)
+    lane_offsets(slot, work, [s.batch_stride, s.batches], [0, seq_lengths.dtype.size, 0], t.pitch)
+    repeat_offsets(slot, t.pitch, t.part, 0)
 
     for item in core.share(t.slabs * t.tiles.count):
-        column, columns = tile_at(t.tiles, item % t.tiles.count)
-        start = core.narrow(item // t.tiles.count * t.lines * t.line + column, address)
-        first = column // s.batch_stride % s.batches
+        left, columns = tile_at(t.tiles, item % t.tiles.count)
+        start = core.narrow(item // t.tiles.count * t.lines * t.line + left, address)
+        first = left // s.batch_stride % s.batches
         count = min(t.tiles.indexes, s.batches - first)
         lengths = batches.load(seq_lengths, first, count)
         tile = source.load(x.view(word), start, columns, t.lines, t.line, t.pitch)
@@ -111,27 +110,25 @@ def reverse_short(
             n = columns if t.lines == 1 else lines * t.pitch
             vec.mins(work, slot, (count - 1) * seq_lengths.dtype.size, n)  # for padding lanes
             vec.gather(index, lengths.view(i32), work.view(u32), n)  # an i64's low word will do
-
-            # A lane takes the word that lies (length - 1 - 2 * step) steps on, if step < length.
-            vec.sub(index, index, step, n)
-            vec.mins(work, index, done + 1, n)
-            vec.maxs(work, work, done, n)
-            if done > 0:
-                vec.adds(work, work, -done, n)
-            vec.sub(index, index, step, n)
-            vec.adds(index, index, -1 - 2 * done, n)
-            vec.mul(index, index, work, n)
-            if done > 0:
-                vec.adds(index, index, done, n)
-            vec.muls(index, index, step_pitch, n)
-            vec.add(index, index, lane, n)
-            vec.muls(index, index, lane_size(word), n)
-
+            mirror(index, step, work, s.steps, n)
+            vec.muls(index, index, stride * size, n)
+            vec.add(index, index, column, n)
             out = result.alloc()
             gather_words(out, tile, n if t.lines == 1 else held, index, wide, n)
             result.store(y.view(word), start + done * t.line, out, columns, lines, t.line, t.pitch)
+            if t.part < t.lines:  # on to the next part's steps, or back to the first's
+                vec.adds(step, step, lines if done + lines < t.lines else -done, lanes)
         batches.free(lengths)
         source.free(tile)
+
+
+def mirror(length: Local, step: Local, work: Local, steps: int, n: int) -> None:
+    """Replace each length by `length - 1 - step`, or by `step` where that is negative."""
+    vec.sub(length, length, step, n)
+    vec.adds(length, length, -1, n)
+    vec.muls(work, length, -steps, n)  # above any step where it is negative, or else at most 0
+    vec.min(work, work, step, n)
+    vec.max(length, length, work, n)
 
 
 @kernel
@@ -145,19 +142,18 @@ def reverse_long(
     width: int,
     address: int,
 ) -> None:
-    s, word, lanes = t.sequences, word_type(width), t.rows * t.pitch
+    s, word, held = t.sequences, word_type(width), t.rows * t.pitch
     src, dst = x.view(word), y.view(word)
-    source = core.input_queue(word, lanes)
-    result = core.output_queue(word, lanes)
-    copies = core.copy_queue(word, lanes)
-    wide = core.buffer(f16, wide_length(word, lanes, lanes))
+    source, result = core.input_queue(word, held, 1), core.output_queue(word, held, 1)
+    copies = core.copy_queue(word, held, 1)
 
-    # Each lane's column minus the start of its row. Adding the last row's start mirrors it.
-    mirror, index = core.buffer(i32, lanes), core.buffer(i32, lanes)
-    vec.arange(index, 0, lanes)
-    floor_div(mirror, index, t.pitch, lanes)
-    vec.muls(mirror, mirror, -2 * t.pitch, lanes)
-    vec.add(mirror, mirror, index, lanes)
+    # Rows that lie apart in GM are padded to blocks in UB, so they can turn as u32.
+    padded = s.stride != s.row
+    row, size = t.pitch * word.size // 4 if padded else t.pitch, 4 if padded else lane_size(word)
+    wide = core.buffer(f16, 0 if padded else wide_length(word, held, held))
+    # Offsets that go up the rows from row 0. Adding the last row's start turns a tile upside down.
+    upward, index = core.buffer(i32, t.rows * row), core.buffer(i32, t.rows * row)
+    lane_offsets(upward, index, [row], [size, -row * size], t.rows * row)
 
     down = ceil_div(s.steps, t.rows)
     for item in core.share(s.count * down):
@@ -169,11 +165,12 @@ def reverse_long(
         if flipped > 0:
             there = core.narrow(start + (length - first - flipped) * s.stride, address)
             tile = source.load(src, there, s.row, flipped, s.stride, t.pitch)
-            out = result.alloc()
-            n = flipped * t.pitch
-            vec.adds(index, mirror, (flipped - 1) * t.pitch, n)
-            vec.muls(index, index, lane_size(word), n)
-            gather_words(out, tile, n, index, wide, n)
+            out, n = result.alloc(), flipped * row
+            vec.adds(index, upward, (n - row) * size, n)
+            if padded:
+                vec.gather(out.view(u32), tile.view(u32), index.view(u32), n)
+            else:
+                gather_words(out, tile, n, index, wide, n)
             result.store(dst, here, out, s.row, flipped, s.stride, t.pitch)
             source.free(tile)
         if flipped < rows:

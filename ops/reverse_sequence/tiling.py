@@ -29,6 +29,8 @@ from opkit.lang import (
     word_size,
 )
 
+LEAST_PART = 64  # steps; with fewer in a gather, one sequence at a time is quicker
+
 
 @struct
 class Sequences:
@@ -134,10 +136,10 @@ def short(
         pitch, part = align_down(room // s.steps, BLOCK // word), s.steps
         if pitch == 0 and s.row <= 4 and s.stride * word >= BLOCK:
             # UB holds one block of every step, and the result leaves it part by part.
-            held = s.steps * BLOCK * (4 if word == 1 else 2)  # two buffers, and bytes widened
+            held = s.steps * BLOCK * (3 if word == 1 else 1)  # bytes are also held widened
             pitch = BLOCK // word
             part = min(tile_length(host, 32, held + BLOCK * BLOCK) // pitch, s.steps)
-        too_long = pitch == 0 or part < min(s.steps, BLOCK)
+        too_long = pitch == 0 or part < min(s.steps, LEAST_PART)
         if s.stride == s.row or too_long or rows_per_copy(host, s, word) < s.steps:
             return Decline(f"sequences of {s.steps} rows do not fit in a tile")
         tiles = tile_along(s.stride, s.batch_stride, s.batches, pitch)
@@ -150,12 +152,13 @@ def short(
 def long(host: Host, x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> Plan:
     """Anything else: a tile is some rows of one sequence, which a gather turns upside down."""
     s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
-    room = tile_length(host, 3 * 2 * word + 12)  # three queues, two tables and widened bytes
+    # Three buffers, and two tables with a lane for each word, or for each 4 bytes of padded rows.
     if s.stride == s.row:
+        room = tile_length(host, 3 * word + 8 + (4 if word == 1 else 0))  # and bytes widened
         pitch, count = s.row, min(room // s.row, s.steps)
     else:
         pitch = align_up(s.row, BLOCK // word)
-        count = min(room // pitch, rows_per_copy(host, s, word))
+        count = min(tile_length(host, 5 * word) // pitch, rows_per_copy(host, s, word))
     cores = cores_for(host, s.count * ceil_div(s.steps, count))
     return Plan(
         LongTiling(s, count, pitch), cores, Key(mode="long", address=64 if is_huge(s) else 32)

@@ -118,7 +118,7 @@ def test_opkit_run_reproduces_them_from_npy_files(onnx_cases, cli):
 def test_a_reverse_sequence_that_only_copies_fails_in_every_mode(new, cli):
     kernel = new("reverse_sequence") / "kernel.py"
     edit(kernel, "seq_lengths.get(start // s.batch_stride % s.batches)", "0")
-    edit(kernel, "vec.mins(work, index, done + 1, n)", "vec.mins(work, index, done, n)")
+    edit(kernel, "vec.max(length, length, work, n)", "vec.adds(length, step, 0, n)")
     for seed in range(3):
         done = cli("test", "--dtype", "f16", "--seed", seed, "--examples", 0, "--format", "json")
         assert done.code == 1
