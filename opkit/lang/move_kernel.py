@@ -6,7 +6,7 @@ from opkit.lang.dtypes import f16, i32, u16
 from opkit.lang.machine_words import gather_words, lane_size, wide_length
 from opkit.lang.move_tiling import Move, Side
 from opkit.lang.offsets import lane_offsets, repeat_offsets
-from opkit.lang.sizes import ceil_div
+from opkit.lang.sizes import BLOCK, ceil_div, product
 from opkit.lang.tensors import Global, Local
 
 
@@ -48,7 +48,7 @@ def _has_share(core: Core, move: Move) -> bool:
 
 
 def _shuffle_tiles(core: Core, dst: Global, src: Global, move: Move) -> None:
-    held, lanes = move.src.words, move.dst.words
+    held, lanes = move.src.words + BLOCK // src.dtype.size, move.dst.words  # and a block of zeros
     source, result = core.input_queue(src.dtype, held), core.output_queue(src.dtype, lanes)
     wide = core.buffer(f16, wide_length(src.dtype, held, lanes))
     offsets = core.buffer(i32, lanes)
@@ -59,6 +59,8 @@ def _shuffle_tiles(core: Core, dst: Global, src: Global, move: Move) -> None:
         _copy(src[here:], tile, move, move.src, sizes, True)
         source.enqueue(tile)
         tile, out = source.dequeue(), result.alloc()
+        if move.dst.spare > 0:
+            vec.fill(tile[move.src.words :].view(u16), 0, BLOCK // 2)
         gather_words(out, tile, held, offsets, wide, lanes)
         source.free(tile)
         result.enqueue(out)
@@ -70,16 +72,19 @@ def _shuffle_tiles(core: Core, dst: Global, src: Global, move: Move) -> None:
 def _find_offsets(offsets: Local, work: Local, move: Move, size: int) -> None:
     """Where each lane of the result lies in the source's buffer. All tiles have one pattern."""
     side = move.dst
-    row = side.pitches[side.order[side.row_axes]] if side.row_axes < move.rank else side.words
+    dense = 1 if side.spare > 0 else side.row_axes  # the axes of the first row of lanes
+    row = side.pitches[side.order[dense]] if dense < move.rank else side.words
     extents, strides = [move.unit] * 9, [1] * 9  # the words of an element are the first axis
-    for place in range(side.row_axes):
+    for place in range(dense):
         axis = side.order[place]
         extents[place + 1], strides[place + 1] = move.tile[axis], move.src.pitches[axis]
-    lane_offsets(offsets, work, extents[: side.row_axes], strides[: side.row_axes + 1], row)
-    for place in range(side.row_axes, move.rank):
+    vec.fill(offsets, move.src.words, row)  # padding lanes take the word after the tile
+    filled = product(extents[: dense + 1])
+    lane_offsets(offsets, work, extents[:dense], strides[: dense + 1], filled)
+    for place in range(dense, move.rank):
         axis = side.order[place]
         repeat_offsets(offsets, side.pitches[axis], move.tile[axis], move.src.pitches[axis])
-    vec.mins(offsets, offsets, move.src.words - 1, side.words)  # padding lanes stay in range
+    vec.mins(offsets, offsets, move.src.words, side.words)
     vec.muls(offsets, offsets, size, side.words)
 
 
@@ -99,7 +104,8 @@ def _tile(move: Move, item: int) -> tuple[list[int], int, int]:
 def _span(side: Side, sizes: list[int], first: int, stop: int) -> int:
     count = 1
     for place in range(first, stop):
-        count *= sizes[side.order[place]]
+        axis = side.order[place]
+        count *= sizes[axis] + (side.spare if axis == 0 else 0)
     return count
 
 

@@ -9,10 +9,11 @@ from typing import Annotated
 from opkit.lang.host import Host
 from opkit.lang.machine_words import WIDE_ROW, word_size
 from opkit.lang.markers import struct
-from opkit.lang.sizes import BLOCK, MAX_ROWS, align_down, align_up, ceil_div
+from opkit.lang.sizes import BLOCK, MAX_ROWS, align_down, align_up, ceil_div, product
 from opkit.spec.dtypes import DType
 
-WORTH_A_COPY = 8192  # bytes
+_SLACK = 5 * BLOCK  # bytes, for the block of zeros in each buffer that holds the source
+_WORTH_A_COPY = 8192  # bytes; a copy that moves fewer is mostly start-up
 
 
 @struct
@@ -24,6 +25,7 @@ class Side:
     order: Annotated[list[int], 8]  # the axes, from the innermost in UB
     row_axes: int  # so many of them make up a row
     copy_axes: int  # and so many the rows of one copy
+    spare: int  # elements of padding after axis 0, which copies take along
     words: int  # in the buffer
 
 
@@ -53,17 +55,32 @@ class _Axes:
     extents: Annotated[list[int], 8]
     src: Annotated[list[int], 8]
     dst: Annotated[list[int], 8]
+    src_spare: int
+    dst_spare: int
 
 
 def plan_move(
-    host: Host, room: int, dtype: DType, extents: list[int], src: list[int], dst: list[int]
+    host: Host,
+    room: int,
+    dtype: DType,
+    extents: list[int],
+    src: list[int],
+    dst: list[int],
+    src_spare: int = 0,
+    dst_spare: int = 0,
 ) -> Move:
-    """Plan for `room` bytes of UB. `src` and `dst` are the strides of the axes, in elements."""
-    axes = _simplified(dtype, extents, src, dst)
+    """Plan for `room` bytes of UB. `src` and `dst` are the strides of the axes, in elements.
+
+    On one side, a short first axis of stride 1 may have `spare` elements of padding after it. They
+    are read and dropped, or written as zeros, so that copies take whole blocks.
+    """
+    axes = _simplified(dtype, extents, src, dst, src_spare, dst_spare)
+    if _is_padded(axes):
+        return _planned(host, axes, _box_tile(axes, room), True)
     row = _kept_row(axes) * dtype.size
     across = _longest_across(host, axes)
     rows = axes.extents[across] if across >= 0 else 1
-    copies_well = (row >= WIDE_ROW or row % BLOCK == 0) and row * rows >= WORTH_A_COPY
+    copies_well = (row >= WIDE_ROW or row % BLOCK == 0) and row * rows >= _WORTH_A_COPY
     if copies_well or axes.rank <= _kept_axes(axes):
         return _planned(host, axes, _row_tile(axes, across, room // 2), False)
     return _planned(host, axes, _box_tile(axes, room), True)
@@ -71,7 +88,7 @@ def plan_move(
 
 def plan_clear(host: Host, room: int, dtype: DType, extents: list[int], dst: list[int]) -> Move:
     """Plan, for `run_clear`, to write zeros along some axes with the strides `dst`."""
-    axes = _simplified(dtype, extents, dst, dst)
+    axes = _simplified(dtype, extents, dst, dst, 0, 0)
     return _planned(host, axes, _row_tile(axes, _longest_across(host, axes), room), False)
 
 
@@ -86,24 +103,44 @@ def _by_stride(strides: list[int], rank: int) -> list[int]:
     return order
 
 
-def _simplified(dtype: DType, extents: list[int], src: list[int], dst: list[int]) -> _Axes:
-    unit = dtype.size // word_size(dtype)
+def _simplified(
+    dtype: DType, extents: list[int], src: list[int], dst: list[int], src_spare: int, dst_spare: int
+) -> _Axes:
+    word = word_size(dtype)
+    unit = dtype.size // word
+    if product(extents) == 0:
+        return _Axes(1, word, unit, [0] * 8, [unit] * 8, [unit] * 8, 0, 0)
     sizes, here, there = [1] * 8, [0] * 8, [0] * 8
-    order, rank = _by_stride(src, len(extents)), 0
+    apart = 1 if src_spare + dst_spare > 0 else 0  # a padded axis stays first, and joins no other
+    if apart == 1:
+        sizes[0], here[0], there[0] = extents[0], unit, unit
+        if extents[0] > 1:
+            here[0], there[0] = src[0] * unit, dst[0] * unit
+    order, rank = _by_stride(src, len(extents)), apart
     for place in range(len(extents)):
         axis = order[place]
-        if extents[axis] == 0:
-            return _Axes(1, word_size(dtype), unit, [0] * 8, [unit] * 8, [unit] * 8)
-        if extents[axis] == 1:
+        if extents[axis] == 1 or axis < apart:
             continue
         last = max(rank - 1, 0)
         follows = src[axis] * unit == here[last] * sizes[last]
-        if rank > 0 and follows and dst[axis] * unit == there[last] * sizes[last]:
+        if rank > apart and follows and dst[axis] * unit == there[last] * sizes[last]:
             sizes[last] *= extents[axis]
         else:
             sizes[rank], here[rank], there[rank] = extents[axis], src[axis] * unit, dst[axis] * unit
             rank += 1
-    return _Axes(rank, word_size(dtype), unit, sizes, here, there)
+    return _Axes(rank, word, unit, sizes, here, there, src_spare, dst_spare)
+
+
+def _is_padded(axes: _Axes) -> bool:
+    return axes.src_spare + axes.dst_spare > 0
+
+
+def _with_spare(tile: list[int], spare: int) -> list[int]:
+    """A tile's extents on a side with that padding."""
+    extents = [1] * 8
+    for axis in range(8):
+        extents[axis] = tile[axis] + (spare if axis == 0 else 0)
+    return extents
 
 
 def _kept_axes(axes: _Axes) -> int:
@@ -137,7 +174,8 @@ def _row_tile(axes: _Axes, across: int, room: int) -> list[int]:
 
 def _box_tile(axes: _Axes, room: int) -> list[int]:
     """Double the side whose rows are shorter, for as long as the buffers fit."""
-    tile, elements = [1] * 8, 1
+    tile = [1] * 8
+    tile[0] = axes.extents[0] if _is_padded(axes) else 1
     src_order, dst_order = _by_stride(axes.src, axes.rank), _by_stride(axes.dst, axes.rank)
     queued = 2 * axes.word + (2 if axes.word == 1 else 0)  # two buffers, and bytes widened
     while True:
@@ -148,10 +186,9 @@ def _box_tile(axes: _Axes, room: int) -> list[int]:
         axis = src_axis if src_reach <= dst_reach else dst_axis
         before = tile[axis]
         tile[axis] = min(2 * before, axes.extents[axis])
-        elements = elements // before * tile[axis]
-        src_words = _words(axes, axes.src, src_order, tile, elements)
-        dst_words = _words(axes, axes.dst, dst_order, tile, elements)
-        if queued * (src_words + dst_words) + 8 * dst_words + BLOCK > room:  # and two tables
+        src_words = _words(axes, axes.src, src_order, _with_spare(tile, axes.src_spare))
+        dst_words = _words(axes, axes.dst, dst_order, _with_spare(tile, axes.dst_spare))
+        if queued * (src_words + dst_words) + 8 * dst_words + _SLACK > room:  # and two tables
             tile[axis] = before
             return tile
 
@@ -178,15 +215,17 @@ def _chain(
     return stop, count
 
 
-def _words(axes: _Axes, strides: list[int], order: list[int], tile: list[int], total: int) -> int:
-    """The words that a tile of `total` elements takes in UB, where rows start on blocks."""
+def _words(axes: _Axes, strides: list[int], order: list[int], tile: list[int]) -> int:
+    """The words that a tile takes in UB, where rows start on blocks."""
     _, row = _chain(strides, order, tile, 0, axes.rank, axes.unit)
-    return align_up(row * axes.unit, BLOCK // axes.word) * (total // row)
+    return align_up(row * axes.unit, BLOCK // axes.word) * (product(tile) // row)
 
 
-def _side(host: Host, axes: _Axes, strides: list[int], tile: list[int], most: int) -> Side:
+def _side(
+    host: Host, axes: _Axes, strides: list[int], spare: int, box: list[int], most: int
+) -> Side:
     """A row has `most` axes at most. One copy takes the longest chain of the others."""
-    by_stride = _by_stride(strides, axes.rank)
+    by_stride, tile = _by_stride(strides, axes.rank), _with_spare(box, spare)
     row_axes, _ = _chain(strides, by_stride, tile, 0, most, axes.unit)
     first, stop, rows = row_axes, row_axes, 1
     for start in range(row_axes, axes.rank):
@@ -205,7 +244,8 @@ def _side(host: Host, axes: _Axes, strides: list[int], tile: list[int], most: in
             words = align_up(words, BLOCK // axes.word)
         order[place], pitches[axis] = axis, words
         words *= tile[axis]
-    return Side(strides, pitches, order, row_axes, copy_axes, align_up(words, BLOCK // axes.word))
+    words = align_up(words, BLOCK // axes.word)
+    return Side(strides, pitches, order, row_axes, copy_axes, spare, words)
 
 
 def _planned(host: Host, axes: _Axes, tile: list[int], shuffles: bool) -> Move:
@@ -213,5 +253,6 @@ def _planned(host: Host, axes: _Axes, tile: list[int], shuffles: bool) -> Move:
     for axis in range(axes.rank):
         tiles *= ceil_div(axes.extents[axis], tile[axis])
     most = axes.rank if shuffles else _kept_axes(axes)  # with no shuffle, the sides must agree
-    src, dst = _side(host, axes, axes.src, tile, most), _side(host, axes, axes.dst, tile, most)
+    src = _side(host, axes, axes.src, axes.src_spare, tile, most)
+    dst = _side(host, axes, axes.dst, axes.dst_spare, tile, most)
     return Move(tiles, shuffles, axes.rank, axes.unit, axes.extents, tile, src, dst)

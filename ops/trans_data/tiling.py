@@ -1,6 +1,6 @@
 """Every layout holds a batch of matrices: an image's rows are pixels, and its columns channels.
 
-Columns are cut into blocks of C0, so the axes of a move are batch, block, row and column.
+Columns are cut into blocks of C0, so the axes of a move are column, row, block and batch.
 """
 
 from opkit.lang import (
@@ -28,18 +28,16 @@ from opkit.lang import (
     struct,
 )
 
-ZEROS = 16_384  # bytes of UB for each kind of padding
+ZEROS = 16_384  # bytes of UB for the rows that pad a fractal
 
 
 @struct
 class Tiling:
     blocks: Move  # the whole blocks of columns
-    rest: Move  # the last block, if it is not whole
-    pad_columns: Move
+    rest: Move  # the last block, if it is not whole, with its padding
     pad_rows: Move
     rest_in_x: int  # where these start, in elements
     rest_in_y: int
-    first_pad_column: int
     first_pad_row: int
 
 
@@ -75,10 +73,10 @@ def stored_rows(layout: Layout, rows: int) -> int:
 def find_strides(layout: Layout, rows: int, columns: int, c0: int) -> list[int]:
     if is_blocked(layout):
         block = stored_rows(layout, rows) * c0
-        return [ceil_div(columns, c0) * block, block, c0, 1]
+        return [1, c0, block, ceil_div(columns, c0) * block]
     if layout == NCHW:
-        return [rows * columns, c0 * rows, 1, rows]
-    return [rows * columns, c0, columns, 1]
+        return [rows, 1, c0 * rows, rows * columns]
+    return [1, columns, c0, rows * columns]
 
 
 @strategy
@@ -91,14 +89,13 @@ def moves(host: Host, x: Tensor, *, y: Output) -> Plan:
         c0 = default_c0(y.dtype)
     src, dst = find_strides(x.layout, rows, columns, c0), find_strides(y.layout, rows, columns, c0)
     whole, left = divmod(columns, c0)
-    spare_columns = c0 - left if is_blocked(y.layout) and left > 0 else 0
+    x_spare = c0 - left if is_blocked(x.layout) else 0
+    y_spare = c0 - left if is_blocked(y.layout) else 0
     spare_rows = stored_rows(y.layout, rows) - rows
 
-    room = (host.ub_size - 2 * ZEROS) // (2 if whole > 0 and left > 0 else 1)
-    blocks = plan_move(host, room, x.dtype, [batch, whole, rows, c0], src, dst)
-    rest = plan_move(host, room, x.dtype, [batch, 1, rows, left], src, dst)
-    pad_columns = plan_clear(host, ZEROS, x.dtype, [batch, 1, rows, spare_columns], dst)
-    pad_rows = plan_clear(host, ZEROS, x.dtype, [batch, ceil_div(columns, c0), spare_rows, c0], dst)
-    in_x, in_y = whole * src[1], whole * dst[1]
-    tiling = Tiling(blocks, rest, pad_columns, pad_rows, in_x, in_y, in_y + left, rows * c0)
+    room = (host.ub_size - (ZEROS if spare_rows > 0 else 0)) // (2 if whole > 0 and left > 0 else 1)
+    blocks = plan_move(host, room, x.dtype, [c0, rows, whole, batch], src, dst)
+    rest = plan_move(host, room, x.dtype, [left, rows, 1, batch], src, dst, x_spare, y_spare)
+    pad_rows = plan_clear(host, ZEROS, x.dtype, [c0, spare_rows, ceil_div(columns, c0), batch], dst)
+    tiling = Tiling(blocks, rest, pad_rows, whole * src[2], whole * dst[2], rows * c0)
     return Plan(tiling, cores_for(host, max(blocks.tiles, rest.tiles)))
