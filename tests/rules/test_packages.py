@@ -194,9 +194,9 @@ CASES = [
     case(
         "broken-code",
         "kernel.py",
-        "vec.maxs(work, work, done, n)",
-        "vec.max(work, work, done, n)",
-        "vec.max(work, work, step, n)",
+        "vec.min(work, work, step, n)",
+        "vec.min(work, work, steps, n)",
+        "vec.mins(work, work, steps, n)",
     ),
     case("non-portable", "tiling.py", "1 << 31", "2**31", "2147483648"),
     case(
@@ -287,7 +287,8 @@ def test_an_input_that_only_one_kernel_reads_is_used(new, cli):
 
 def test_a_dtype_is_followed_through_constant_branches(new, cli):
     kernel = new(template="reduce") / "kernel.py"
-    line = edit(kernel, "if x.dtype == f32:", "if x.dtype.size >= 2:")
+    branch = f"if x.dtype.size >= 2:\n{' ' * 20}vec.muls(wide, a, 1.0, n)"
+    line = edit(kernel, "widen(wide, a, n)", branch)
     (finding,) = [
         f for f in cli("check", "--format", "json").json["findings"] if "bf16" in f["message"]
     ]
