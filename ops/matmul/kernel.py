@@ -33,7 +33,8 @@ def multiply_tiles(
     t: TilesTiling,
 ) -> None:
     p, wide = t.product, i32 if x1.dtype == i8 else f32
-    l1 = core.l1_queue(x1.dtype, max(t.tile.m, t.tile.n) * t.depth, buffers=4)
+    l1a = core.l1_queue(x1.dtype, t.tile.m * t.depth)
+    l1b = core.l1_queue(x1.dtype, t.depth * t.tile.n)
     l0a = core.l0a_queue(x1.dtype, t.tile.m * t.tile.k, buffers=1)
     l0b = core.l0b_queue(x1.dtype, t.tile.k * t.tile.n, buffers=1)
     l0c = core.l0c_queue(wide, t.tile.m * t.tile.n, buffers=1)
@@ -48,7 +49,7 @@ def multiply_tiles(
 
         if t.nz and (m % 16 != 0 or n % 16 != 0):  # the result then covers all but the padding
             c = l0c.alloc()
-            start(core, c, l1, l0a, l0b, m, n, None)
+            start(core, c, l1a, l1b, l0a, l0b, m, n, None)
             c = passed(l0c, c)
             cube.fixpipe(strips, c, align_up(m, 16), align_up(n, 16), height * 16, nz=True)
             l0c.free(c)
@@ -56,24 +57,24 @@ def multiply_tiles(
         c = l0c.alloc()
         if bias is None:
             if p.k == 0:
-                start(core, c, l1, l0a, l0b, m, n, None)
+                start(core, c, l1a, l1b, l0a, l0b, m, n, None)
         elif bias.dtype == bf16:  # which the bias table of ascend910b does not take
-            tile = l1.alloc()
+            tile = l1b.alloc()
             cube.copy_nz(tile, bias[column:], 1, n, n)
-            tile = passed(l1, tile)
+            tile = passed(l1b, tile)
             b = to_right(l0b, tile, False, 1, n, 0, 1)
-            l1.free(tile)
-            constant_times(core, c, l1, l0a, 1, b, m, 1, n, False, None)
+            l1b.free(tile)
+            constant_times(core, c, l1a, l0a, 1, b, m, 1, n, False, None)
             l0b.free(b)
         else:
-            first_row = to_table(table, l1, bias[column:], n)
-            start(core, c, l1, l0a, l0b, m, n, first_row)
+            first_row = to_table(table, l1b, bias[column:], n)
+            start(core, c, l1a, l1b, l0a, l0b, m, n, first_row)
             table.free(first_row)
 
         for done in range(0, p.k, t.depth):
             depth = min(t.depth, p.k - done)
-            rows = fetch(l1, left, p.x1, t.nz, row, done, m, depth)
-            columns = fetch(l1, right, p.x2, t.nz, done, column, depth, n)
+            rows = fetch(l1a, left, p.x1, t.nz, row, done, m, depth)
+            columns = fetch(l1b, right, p.x2, t.nz, done, column, depth, n)
             for first in range(0, depth, t.tile.k):
                 k = min(t.tile.k, depth - first)
                 a = to_left(l0a, rows, p.x1.transposed, m, k, first, depth)
@@ -84,11 +85,11 @@ def multiply_tiles(
                 rest = -t.offset_x  # x1 - offset_x does not fit i8, so each part is a product
                 while rest != 0:
                     part = max(-128, min(rest, 127))
-                    constant_times(core, c, l1, l0a, part, b, m, k, n, True, None)
+                    constant_times(core, c, l1a, l0a, part, b, m, k, n, True, None)
                     rest -= part
                 l0b.free(b)
-            l1.free(rows)
-            l1.free(columns)
+            l1a.free(rows)
+            l1b.free(columns)
 
         c = passed(l0c, c)
         if t.nz:
@@ -102,20 +103,28 @@ def multiply_tiles(
 
 
 def start(
-    core: Core, c: Local, l1: Queue, l0a: Queue, l0b: Queue, m: int, n: int, bias: Local | None
+    core: Core,
+    c: Local,
+    l1a: Queue,
+    l1b: Queue,
+    l0a: Queue,
+    l0b: Queue,
+    m: int,
+    n: int,
+    bias: Local | None,
 ) -> None:
     """Set every row of `c` to the bias, or to zero."""
-    zeros = constant(l1, 0, n, 1)
+    zeros = constant(l1b, 0, n, 1)
     b = to_right(l0b, zeros, True, 1, n, 0, 1)
-    l1.free(zeros)
-    constant_times(core, c, l1, l0a, 0, b, m, 1, n, False, bias)
+    l1b.free(zeros)
+    constant_times(core, c, l1a, l0a, 0, b, m, 1, n, False, bias)
     l0b.free(b)
 
 
 def constant_times(
     core: Core,
     c: Local,
-    l1: Queue,
+    l1a: Queue,
     l0a: Queue,
     value: int,
     b: Local,
@@ -126,9 +135,9 @@ def constant_times(
     bias: Local | None,
 ) -> None:
     """Multiply an m × k matrix that has one value throughout by `b`, into `c`."""
-    tile = constant(l1, value, m, k)
+    tile = constant(l1a, value, m, k)
     a = to_left(l0a, tile, False, m, k, 0, k)
-    l1.free(tile)
+    l1a.free(tile)
     cube.mmad(c, a, b, m, k, n, accumulate, bias)
     core.barrier(Pipe.M)
     l0a.free(a)

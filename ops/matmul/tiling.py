@@ -108,7 +108,7 @@ def tiles(
     tile_n = fitted(p.n, min(widest, results // fitted(p.m, 128, unit)), unit)
     tile_m = fitted(p.m, min(side, results // tile_n), unit)
     tile = Tile(1, tile_m, fitted(p.k, operands // max(tile_m, tile_n), unit), tile_n)
-    depth = fitted(p.k, host.l1_size // (4 * max(tile_m, tile_n) * x1.dtype.size), tile.k)
+    depth = fitted(p.k, host.l1_size // (2 * (tile_m + tile_n) * x1.dtype.size), tile.k)
     tiling = TilesTiling(p, tile, depth, offset_x, x1.layout == FRACTAL_NZ)
     cores = max(1, min(host.cube_cores, tile_count(p, tile)))
     return Plan(tiling, cores, Key(mode="tiles"))
