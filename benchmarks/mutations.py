@@ -85,7 +85,7 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST, str]]:
                 kind = "dropped sync" if name.endswith("queue") else "other call"
                 yield kind, node.func, ast.unparse(node.func).removesuffix(name) + _CALLS[name]
             a, b = (1, 2) if name == "sub" else (0, 1)
-            if name in ("sub", "gather", "floor_div", "remainder", "copy_pad") and arguments[b:]:
+            if name in ("sub", "gather", "lane_offsets", "copy_pad") and arguments[b:]:
                 swapped = copy(node)
                 swapped.args = [*arguments[:a], arguments[b], arguments[a], *arguments[b + 1 :]]
                 yield "swapped operands", node, ast.unparse(swapped)

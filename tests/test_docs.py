@@ -117,7 +117,7 @@ def test_the_api_page(snapshot):
         "dma": "Copies",
         "vec": "The vector unit",
         "cube": "The cube core",
-        "axes": "Indexes along an axis",
+        "axes": "Tiles along an axis",
         "offsets": "Tables of offsets",
         "layouts": "Layouts",
         "machine_words": "Words",

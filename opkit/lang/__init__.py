@@ -6,7 +6,7 @@
 from opkit.device.operands import Repeats
 from opkit.device.pipes import Pipe
 from opkit.lang import cube, dma, lines, sums, vec
-from opkit.lang.axes import AxisTiles, axis_index, floor_div, remainder, tile_along, tile_at
+from opkit.lang.axes import AxisTiles, tile_along, tile_at
 from opkit.lang.core import Core, Queue
 from opkit.lang.dtypes import bf16, f16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
 from opkit.lang.floats import narrow, widen
@@ -71,7 +71,6 @@ __all__ = [
     "Tensor",
     "align_down",
     "align_up",
-    "axis_index",
     "bf16",
     "ceil_div",
     "cores_for",
@@ -81,7 +80,6 @@ __all__ = [
     "f16",
     "f32",
     "f64",
-    "floor_div",
     "gather_words",
     "i8",
     "i16",
@@ -96,7 +94,6 @@ __all__ = [
     "plan_clear",
     "plan_move",
     "product",
-    "remainder",
     "repeat_offsets",
     "require",
     "run_clear",

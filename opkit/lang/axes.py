@@ -1,16 +1,11 @@
-"""Telling, on the vector unit, where each lane of a flat tile lies along one axis of its tensor.
+"""Cutting a tensor into flat tiles that all meet one of its axes in the same way.
 
 This serves operators that need a value for each channel or batch when that axis is too short to
-loop over. It is in the portable subset.
+loop over: one table of `lane_offsets` then does for every tile.
 """
 
-from opkit.lang import vec
-from opkit.lang.dtypes import f32
 from opkit.lang.markers import struct
 from opkit.lang.sizes import align_down, ceil_div
-from opkit.lang.tensors import Local
-
-EXACT_BELOW = 1 << 21
 
 
 @struct
@@ -49,25 +44,3 @@ def tile_at(tiles: AxisTiles, index: int) -> tuple[int, int]:
     span, within = divmod(index, ceil_div(tiles.span, tiles.length))
     start = within * tiles.length
     return span * tiles.span + start, min(tiles.length, tiles.span - start)
-
-
-def floor_div(dst: Local, src: Local, divisor: int, n: int) -> None:
-    """`dst = src // divisor`, for i32 lanes from 0 to 2**21. ascend910b cannot divide integers."""
-    real = dst.view(f32)
-    vec.cast(real, src, "rint", n)
-    vec.adds(real, real, 0.5, n)  # clear of whole quotients, where rounding could go either way
-    vec.muls(real, real, 1.0 / divisor, n)
-    vec.cast(dst, real, "floor", n)
-
-
-def remainder(dst: Local, src: Local, divisor: int, n: int) -> None:
-    """`dst = src % divisor`, for i32 lanes from 0 to 2**21, in two different buffers."""
-    floor_div(dst, src, divisor, n)
-    vec.muls(dst, dst, min(divisor, EXACT_BELOW), n)
-    vec.sub(dst, src, dst, n)
-
-
-def axis_index(dst: Local, flat: Local, work: Local, stride: int, extent: int, n: int) -> None:
-    """`dst = flat // stride % extent`: the index along an axis of each flat position."""
-    floor_div(work, flat, stride, n)
-    remainder(dst, work, extent, n)

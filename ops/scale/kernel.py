@@ -4,12 +4,11 @@ from opkit.lang import (
     Global,
     Local,
     Queue,
-    axis_index,
     ceil_div,
     dma,
     i32,
     kernel,
-    remainder,
+    lane_offsets,
     tile_at,
     u32,
     vec,
@@ -59,14 +58,9 @@ def scale_lanes(
     result = core.output_queue(y.dtype, lanes)
 
     # Where each lane finds its weight. Every tile has the same pattern.
-    offsets, lane, work = core.buffer(i32, lanes), core.buffer(i32, lanes), core.buffer(i32, lanes)
-    vec.arange(lane, 0, lanes)
-    axis_index(offsets, lane, work, t.plane, t.blocks, lanes)
-    if t.c0 > 1:
-        remainder(work, lane, t.c0, lanes)
-        vec.muls(offsets, offsets, t.c0, lanes)
-        vec.add(offsets, offsets, work, lanes)
-    vec.muls(offsets, offsets, x.dtype.size, lanes)
+    offsets, work, size = core.buffer(i32, lanes), core.buffer(i32, lanes), x.dtype.size
+    extents = [t.c0, max(t.plane // t.c0, 1), t.blocks]
+    lane_offsets(offsets, work, extents, [size, 0, t.c0 * size, 0], lanes)
     per_lane = work.view(x.dtype)
 
     for item in core.share(t.tiles.count):

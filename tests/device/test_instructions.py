@@ -6,13 +6,11 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from opkit.device.arithmetic import convert
 from opkit.device.pipes import Pipe
 from opkit.device.table import CASTS, CPP_ONLY, INSTRUCTIONS
-from opkit.lang import DType, Repeats, dma, f32, floor_div, remainder, u8, vec
+from opkit.lang import DType, Repeats, dma, f32, u8, vec
 from tests.kernels import computed, launch
 
 A = np.array([4.0, 0.25, 9.0, 1.0], np.float32)
@@ -276,17 +274,6 @@ def test_atomics_combine_the_cores_after_a_barrier(mode, expected):
 
     ran = launch(kernel, y=np.empty(8, np.float32), cores=5)
     assert (ran.findings, ran.y.tolist()) == ([], [expected] * 8)
-
-
-@given(st.integers(1, 2**40) | st.integers(1, 5000))
-def test_division_on_the_vector_unit_is_exact_over_its_whole_range(divisor):
-    near = np.linspace(0, 2**21 // divisor, 300).astype(np.int64)[:, None] * divisor + [-1, 0, 1]
-    x = np.append(near, 2**21 - 1).clip(0, 2**21 - 1).astype(np.int32)
-    for function, expected in zip(
-        (floor_div, remainder), divmod(x.astype(np.int64), divisor), strict=True
-    ):
-        result = computed(lambda y, a, f=function: f(y, a, divisor, x.size), x, y=x)
-        np.testing.assert_array_equal(result, expected)
 
 
 def test_narrower_results_can_be_made_in_place():
