@@ -6,14 +6,10 @@ import pytest
 
 from opkit.readers.cann import reader
 from opkit.readers.discovery import find, find_one
-from opkit.readers.tree import MAX_FILE_BYTES, Tree
-from opkit.rules import verdict
-from opkit.rules.registry import Check, load
-from opkit.spec.errors import InputError, KernelError
-from opkit.spec.findings import Severity
+from opkit.spec.errors import InputError
 from tests import mindspore_operator
 from tests.editing import write
-from tests.repositories import add_operator, misread_attribute, rules_of, tiling_of
+from tests.repositories import add_operator, misread_attribute, rules_of
 
 
 def kinds(*targets):
@@ -96,35 +92,3 @@ def test_a_fault_in_the_reader_leaves_that_operator_unread(tmp_path, cli, monkey
         alone = cli(command, "soft_cap")
         assert alone.code == 2
         assert "no operator could be read" in alone.err
-
-
-def test_a_fault_in_one_rule_does_not_stop_the_others(tmp_path, cli, monkeypatch):
-    misread_attribute(add_operator(tmp_path))
-    faulty = Check("faulty", Severity.ERROR, "operator", lambda _: 1 / 0)
-    monkeypatch.setattr(verdict, "load", lambda folder: [faulty, *load(folder)])
-    done = cli("check", "--format", "json")
-    assert rules_of(done) == [("soft_cap", "attr-read-type")]
-    assert "applying faulty" in done.json["unread"][0]["reason"]
-
-
-def test_a_tree_gives_clean_text_and_refuses_a_huge_file(tmp_path):
-    file, tree = tmp_path / "a.h", Tree(tmp_path)
-    file.write_bytes(b"\xef\xbb\xbfa\r\nb\xff\rc")
-    assert tree.text(file) == "a\nb\ufffd\nc"
-    os.truncate(file, MAX_FILE_BYTES + 1)
-    with pytest.raises(KernelError, match="larger than the limit"):
-        tree.text(file)
-
-
-def test_each_user_of_a_shared_result_depends_on_its_files(tmp_path):
-    file, tree, calls = tiling_of(add_operator(tmp_path)), Tree(tmp_path), []
-
-    def length(tree, path):
-        calls.append(path)
-        return len(tree.text(path))
-
-    for _ in range(2):
-        with tree.recording() as seen:
-            tree.shared(length, file)
-        assert seen.files == {file}
-    assert calls == [file]

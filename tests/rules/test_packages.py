@@ -337,3 +337,12 @@ def test_a_formula_that_lacks_a_parameter_is_shown_where_that_is_registered(new,
 def test_a_tensor_that_the_signatures_lack_gets_an_example(new, cli):
     edit(new() / "op.toml", '{ name = "x" }', '{ name = "x" }, { name = "gamma" }')
     assert 'gamma = "same as x"' in cli("check").out
+
+
+@pytest.mark.parametrize(("size", "found"), [(2, ["wrong-core"]), (8, [])])
+def test_another_cores_instruction_counts_only_in_a_branch_that_is_taken(size, found, new, cli):
+    kernel, square = new() / "kernel.py", "        vec.mul(out, a, a, n)\n"
+    branch = f"        if x.dtype.size == {size}:\n            cube.mmad(out, a, a, 16, 16, 16)\n"
+    edit(kernel, square, square + branch)
+    edit(kernel, "from .tiling", "from opkit.lang import cube\nfrom .tiling")
+    assert rules(cli("check", "--select", "wrong-core", "--format", "json")) == found
