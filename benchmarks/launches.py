@@ -1,8 +1,8 @@
 """Warm launches through `opkit.load`, with every check on, in CPU seconds.
 
-python -m benchmarks.launches [awkward] [growth] [small] [findings] [exports]
+python -m benchmarks.launches [awkward] [random] [growth] [small] [findings] [exports]
 
-It runs all five parts unless some are named. `exports` needs a C++ compiler.
+It runs all six parts unless some are named. `exports` needs a C++ compiler.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 import opkit
-from benchmarks import workloads
+from benchmarks import draws, workloads
 from benchmarks.workloads import Workload
 
 TIMES_NUMPY, SECONDS_PER_MILLION = 30, 0.25
@@ -87,18 +87,26 @@ def goal(is_met: bool) -> Row:
     return {"goal": "met" if is_met else "missed"}
 
 
+def beside_numpy(work: Workload) -> Row:
+    plain = partial(work.plain, *work.inputs)
+    ours, theirs = best_of(2, warmed(work), plain)
+    rate = ours / max(array.size for array in (*work.inputs, plain())) * 1e6
+    return {
+        "workload": str(work),
+        "opkit s": f"{ours:.3f}",
+        "× NumPy": f"{ours / theirs:.0f}",
+        "s/M": f"{rate:.3f}",
+    } | goal(ours <= TIMES_NUMPY * theirs or rate <= SECONDS_PER_MILLION)
+
+
 def awkward() -> Iterator[Row]:
     """Every operator beside plain NumPy. s/M is for each million elements of its largest tensor."""
-    for work in workloads.awkward():
-        plain = partial(work.plain, *work.inputs)
-        ours, theirs = best_of(2, warmed(work), plain)
-        rate = ours / max(array.size for array in (*work.inputs, plain())) * 1e6
-        yield {
-            "workload": str(work),
-            "opkit s": f"{ours:.3f}",
-            "× NumPy": f"{ours / theirs:.0f}",
-            "s/M": f"{rate:.3f}",
-        } | goal(ours <= TIMES_NUMPY * theirs or rate <= SECONDS_PER_MILLION)
+    return map(beside_numpy, workloads.awkward())
+
+
+def random() -> Iterator[Row]:
+    """The same, on ten random inputs for each operator."""
+    return map(beside_numpy, draws.at_random(seed=2027, rounds=10))
 
 
 def growth() -> Iterator[Row]:
@@ -166,14 +174,16 @@ def command(*arguments: str) -> None:
 
 
 def main(names: list[str]) -> None:
-    parts = {part.__name__: part for part in (awkward, growth, small, findings, exports)}
+    parts = {part.__name__: part for part in (awkward, random, growth, small, findings, exports)}
     if not parts.keys() >= set(names):
         sys.exit(__doc__)
     for name in names or parts:
         rows = list(parts[name]())
         label, *figures = rows[0]
         columns = (Column(figure, justify="right", no_wrap=True) for figure in figures)
-        table = Table(label, *columns, box=None)
+        met = [row["goal"] == "met" for row in rows if "goal" in row]
+        caption = f"{sum(met)} of {len(met)} meet the goal" if met else None
+        table = Table(label, *columns, caption=caption, box=None)
         for row in rows:
             table.add_row(*row.values())
         Console(markup=False, highlight=False).print(parts[name].__doc__, table, "")

@@ -108,18 +108,35 @@ def transpose(dtype: str, *shape: int, perm: tuple[int, ...]) -> Workload:
 
 def trans_data(dtype: str, *shape: int, source: str, target: str) -> Workload:
     """Arrays are logical, so the launch also converts to or from the stored layout."""
-    return Workload("trans_data", (drawn(dtype, *shape),), np.copy, {}, {"x": source, "y": target})
+    channels = (-1, 1) if source == "NHWC" else (1, -1) if target == "NHWC" else (0, 0)
+    return Workload(
+        "trans_data",
+        (drawn(dtype, *shape),),
+        lambda x: np.moveaxis(x, *channels).copy(),
+        signature={"x": source, "y": target},
+    )
 
 
-def matmul(dtype: str, left: tuple[int, ...], right: tuple[int, ...], layout: str = "") -> Workload:
+def matmul(
+    dtype: str,
+    left: tuple[int, ...],
+    right: tuple[int, ...],
+    layout: str = "",
+    transposed: tuple[bool, bool] = (False, False),
+) -> Workload:
     """Plain NumPy uses BLAS wherever that is exact enough: for all but i32."""
     wide = {"i8": np.float64, "i32": np.int32}.get(dtype, np.float32)
     result = (DType[dtype] if DType[dtype].is_float else DType.i32).numpy
+
+    def turned(*operands: Array) -> Iterator[Array]:
+        return (x.swapaxes(-1, -2) if t else x for x, t in zip(operands, transposed, strict=True))
+
     return Workload(
         "matmul",
-        (drawn(dtype, *left), drawn(dtype, *right)),
-        lambda a, b: (a.astype(wide) @ b.astype(wide)).astype(result),
-        signature={"x1": layout} if layout else {},
+        tuple(x.copy() for x in turned(drawn(dtype, *left), drawn(dtype, *right))),
+        lambda a, b: np.matmul(*turned(a.astype(wide), b.astype(wide))).astype(result),
+        {f"transpose_x{place + 1}": True for place in (0, 1) if transposed[place]},
+        {"x1": layout} if layout else {},
     )
 
 
