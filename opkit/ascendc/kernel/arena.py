@@ -26,7 +26,7 @@ _CHIP_BITS = 32
 """UB starts at a multiple of 2**32, so an address that is cut to 32 bits is the device's."""
 _SPACE_BITS = 28
 _SPACES: list[Space] = [space for space in Space if space is not Space.GM]
-_FIXED, _NO_RESERVE = 0x10, 0x4000
+_FIXED, _NO_RESERVE = 0x10, 0x4000  # flags that Python's mmap module lacks
 _OPEN = mmap.PROT_READ | mmap.PROT_WRITE
 
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -46,51 +46,51 @@ class Arena:
         self.start = _map(None, self.size, 0, mmap.MAP_PRIVATE)
         self._chips = align_up(self.start, 1 << _CHIP_BITS) + (1 << _CHIP_BITS)
         self._gm = self._chips + ((chips - 1) << _CHIP_BITS)
-        self._ends = [self._gm + (2 * slot + 1 << _SLOT_BITS - 1) for slot in range(slots)]
+        middle = self._gm + (1 << _SLOT_BITS) // 2
+        self._ends = [middle + (slot << _SLOT_BITS) for slot in range(slots)]
         shared = [(end - self.room, self.room) for end in self._ends]
         weakref.finalize(self, _release, os.getpid(), self.start, self.size, shared)
         for window in shared:
             _map(*window, _OPEN, mmap.MAP_SHARED | _FIXED | _NO_RESERVE)
             _libc.madvise(*window, mmap.MADV_DONTDUMP)
+        self._windows = [_bytes(*window) for window in shared]
         self.tensors: list[tuple[Region, int]] = []
         """With the address of each."""
-        self._most = [0] * slots
+        self._largest = [0] * slots
         self._spaces: dict[int, Bytes] = {}
-        self._stale: dict[int, Bytes] = {}
+        """The on-chip memories that are mapped, by address."""
+        self._used: set[int] = set()
+        """Those that the present launch has used."""
 
     @property
     def resident(self) -> int:
         """The bytes of GM that launches have touched so far."""
-        return sum(self._most)
+        return sum(self._largest)
 
     def clear(self) -> None:
-        self.tensors = []
-        self._spaces, self._stale = {}, self._stale | self._spaces
+        self.tensors, self._used = [], set()
 
     def place(self, region: Region) -> int:
         """Give a tensor an address. Its last block ends where the guard pages begin."""
         slot, size = len(self.tensors), len(region.data)
-        self._most[slot] = max(self._most[slot], size)
-        self.tensors.append((region, self._address(slot, size)))
-        return self.tensors[slot][1]
+        self._largest[slot] = max(self._largest[slot], size)
+        self.tensors.append((region, address := self._ends[slot] - align_up(size, BLOCK)))
+        return address
 
     def memory_at(self, slot: int, size: int) -> Bytes:
-        """The bytes of the tensor in a slot."""
-        return _bytes(self._address(slot, size), size)
-
-    def _address(self, slot: int, size: int) -> int:
-        return self._ends[slot] - align_up(size, BLOCK)
+        """The shared bytes of the tensor in a slot."""
+        return self._windows[slot][self.room - align_up(size, BLOCK) :][:size]
 
     def guard(self) -> None:
         """In the child: close each page that holds no tensor, and poison the unwritten bytes."""
-        for slot, end in enumerate(self._ends):
-            region, start = self.tensors[slot] if slot < len(self.tensors) else (None, end)
+        for end in self._ends[len(self.tensors) :]:
+            _libc.mprotect(end - self.room, self.room, 0)
+        for (region, start), end in zip(self.tensors, self._ends, strict=False):
             first = start - start % mmap.PAGESIZE
-            _libc.mprotect(end - self.room, first - end + self.room, 0)
-            if region:
-                _libc.mprotect(first, end - first, _OPEN)
-                ctypes.memset(first, POISON, start - first)
-                ctypes.memset(start + region.defined, POISON, end - start - region.defined)
+            _libc.mprotect(end - self.room, self.room - (end - first), 0)
+            _libc.mprotect(first, end - first, _OPEN)
+            ctypes.memset(first, POISON, start - first)
+            ctypes.memset(start + region.defined, POISON, end - start - region.defined)
 
     def tensor_at(self, address: int) -> tuple[Region, int] | None:
         """The tensor whose slot holds an address, and the offset from its start."""
@@ -105,11 +105,11 @@ class Arena:
 
     def memory_of(self, chip: int, space: Space) -> Bytes:
         if (address := self.address_of(chip, space)) not in self._spaces:
-            if (memory := self._stale.get(address)) is None:
-                _map(address, size := self.soc.capacity(space), _OPEN, mmap.MAP_PRIVATE | _FIXED)
-                memory = _bytes(address, size)
-            memory.fill(POISON)
-            self._spaces[address] = memory
+            _map(address, size := self.soc.capacity(space), _OPEN, mmap.MAP_PRIVATE | _FIXED)
+            self._spaces[address] = _bytes(address, size)
+        if address not in self._used:
+            self._used.add(address)
+            self._spaces[address].fill(POISON)
         return self._spaces[address]
 
     def space_at(self, address: int) -> tuple[Space, int] | None:

@@ -91,9 +91,8 @@ class Worker:
         """Run a kernel on the tensors that have been placed. Returns whether it ran to its end."""
         arena, regions = self.arena, [region for region, _ in self.arena.tensors]
         for slot, region in enumerate(regions):
-            arena.memory_at(slot, len(region.data))[: region.defined] = region.data[
-                : region.defined
-            ]
+            defined = region.data[: region.defined]
+            arena.memory_at(slot, len(region.data))[: len(defined)] = defined
         order = _Order(
             library,
             arguments,
@@ -126,7 +125,8 @@ def _serve(arena: Arena, found: IO[bytes], core: memoryview, order: _Order) -> _
     for slot, (name, role, size, defined, is_optional) in enumerate(order.tensors):
         arena.place(region := device.tensor(name, role, arena.memory_at(slot, size)))
         region.defined = defined
-        device.optional |= {region} if is_optional else set()
+        if is_optional:
+            device.optional.add(region)
     arena.guard()
     recorder = _Recorder(arena)
     device.journal = _Relay(recorder if order.is_observed else None, found)
@@ -174,6 +174,7 @@ class _Recorder(Observer):
 
 
 def _take_over(outcome: _Outcome, device: Launch, regions: Sequence[Region]) -> None:
+    """Leave the parent's device as the child's was."""
     journal = device.journal
     for slot, accesses in outcome.accesses.items():
         device.traffic[regions[slot]].accesses = list(map(Access._make, accesses))
