@@ -44,6 +44,19 @@ def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool) 
         core.write(held(view), footprint, footprint.take(region.data, start), None)
 
 
+def require_inside(core: AiCore, element: View) -> None:
+    """For a reference to an element of a buffer, which may then be loaded or stored."""
+    region, byte_range = element.region, (element.offset, element.offset + element.dtype.size)
+    if byte_range[0] < 0 or byte_range[1] > len(region.data):
+        core.report(
+            "ub-out-of-bounds",
+            f"an index stands for {span(byte_range)} of {region.name} ({len(region.data):,} B)",
+            help="make the buffer larger, or the index smaller",
+            related=[(region.site, "the buffer is declared here")],
+            byte_range=byte_range,
+        )
+
+
 def _begin(core: AiCore, view: View, by_thread: bool) -> None:
     if by_thread:
         core.resume(_THREAD)

@@ -19,6 +19,11 @@ FAULTS = {
         "a raw pointer reads bytes -4 to 251 of x",
         "for (int i = 0; i < 64; ++i) Raw(y)[i] = Raw(x)[i - option]; // here",
     ),
+    "an element of the next buffer": (
+        "ub-out-of-bounds",
+        "bytes 32 to 35 of a TBuf (32 B)",
+        "auto a = In(x, 8), b = In(x, 8); a.SetSize(4);\na(7 + option) = 1; // here" + COPY,
+    ),
     "a sum that does not start from zero": (
         "uninitialised-read",
         "reads bytes 0 to 3 of a TBuf",

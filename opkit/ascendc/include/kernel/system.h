@@ -79,7 +79,7 @@ template <template <typename> class Tensor, typename T>
                                             uint32_t elements) {
     AscendC::printf("DumpTensor %u, core %ld:", label, GetBlockIdx());
     for (uint32_t i = 0; i < elements; ++i) {
-        const T value = tensor(i);
+        const T value = *(const T*)tensor.GetPhyAddr(i);
         AscendC::printf(" %.10g", double(value));
     }
     AscendC::printf("\n");

@@ -97,7 +97,14 @@ public:
     void SetValue(uint32_t element, U value) const {
         opkit::Call("set_value", (*this)[element], opkit::BitsOf(static_cast<T>(value)));
     }
-    T& operator()(uint32_t element) const { return *reinterpret_cast<T*>(GetPhyAddr(element)); }
+    // The address alone would not show that the element lies in another buffer.
+    T& operator()(uint32_t element) const {
+        const LocalTensor rest = (*this)[element];
+        if (rest.place_.offset < 0 || rest.place_.size < int64_t{sizeof(T)}) {
+            opkit::Call("reach", rest);
+        }
+        return *reinterpret_cast<T*>(rest.GetPhyAddr());
+    }
 
     uint64_t GetPhyAddr() const { return place_.start + place_.offset; }
     uint64_t GetPhyAddr(uint32_t element) const { return (*this)[element].GetPhyAddr(); }

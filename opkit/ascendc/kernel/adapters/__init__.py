@@ -5,7 +5,16 @@ in a module that is imported here. It takes the `Running` core and then the call
 tensors as Views, and numbers and enums as numbers. It returns None, an int or a tuple of ints.
 """
 
-from opkit.ascendc.kernel.adapters import buffers, control, cube, library, moves, registers, vectors
+from opkit.ascendc.kernel.adapters import (
+    buffers,
+    control,
+    cube,
+    library,
+    moves,
+    pointers,
+    registers,
+    vectors,
+)
 from opkit.ascendc.kernel.adapters.running import ADAPTERS, Running
 
 __all__ = [
@@ -16,6 +25,7 @@ __all__ = [
     "cube",
     "library",
     "moves",
+    "pointers",
     "registers",
     "vectors",
 ]
