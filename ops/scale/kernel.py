@@ -38,44 +38,43 @@ def scale_planes(
         source.free(values)
 
 
-def load_weights(queue: Queue, weights: Global, first: int, t: LanesTiling) -> Local:
-    """Those of a tile's blocks. Zeros fill the last block, which keeps the padding of y zero."""
-    n = min(t.tiles.indexes * t.c0, t.channels - first)
-    zeros = min(-n % t.c0, BLOCK // weights.dtype.size)  # the copy adds the rest, up to 32 bytes
+def spread(
+    dst: Local, queue: Queue, weights: Global, first: int, offsets: Local, t: LanesTiling
+) -> None:
+    """Give each lane its weight. Zeros fill the last block, which keeps the padding of y zero."""
+    count = min(t.tiles.indexes * t.c0, t.channels - first)
+    zeros = min(-count % t.c0, BLOCK // weights.dtype.size)  # the copy adds the rest of a block
     buffer = queue.alloc()
-    dma.copy_pad(buffer, weights[first:], n, right=zeros, value=0.0)
+    dma.copy_pad(buffer, weights[first:], count, right=zeros, value=0.0)
     queue.enqueue(buffer)
-    return queue.dequeue()
+    buffer = queue.dequeue()
+    vec.gather(dst, buffer, offsets.view(u32), t.tiles.length)
+    queue.free(buffer)
 
 
 @kernel
 def scale_lanes(
     core: Core, x: Global, scale: Global, bias: Global | None, y: Global, t: LanesTiling
 ) -> None:
-    lanes = t.tiles.length
-    source = core.input_queue(x.dtype, lanes)
-    weights = core.input_queue(x.dtype, t.tiles.indexes * t.c0)
-    result = core.output_queue(y.dtype, lanes)
-
-    # Where each lane finds its weight. Every tile has the same pattern.
-    offsets, work, size = core.buffer(i32, lanes), core.buffer(i32, lanes), x.dtype.size
+    lanes, size = t.tiles.length, x.dtype.size
+    source, result = core.input_queue(x.dtype, lanes), core.output_queue(y.dtype, lanes)
+    weights = core.input_queue(x.dtype, t.tiles.indexes * t.c0, buffers=1)
+    offsets, work = core.buffer(i32, lanes), core.buffer(i32, lanes)
     extents = [t.c0, max(t.plane // t.c0, 1), t.blocks]
     lane_offsets(offsets, work, extents, [size, 0, t.c0 * size, 0], lanes)
-    per_lane = work.view(x.dtype)
 
+    scales, biases, known = work.view(x.dtype), core.buffer(x.dtype, lanes), -1
     for item in core.share(t.tiles.count):
         start, n = tile_at(t.tiles, item)
         first = start // t.plane % t.blocks * t.c0
-        values = source.load(x, start, n)
-        out = result.alloc()
-        scales = load_weights(weights, scale, first, t)
-        vec.gather(per_lane, scales, offsets.view(u32), n)
-        vec.mul(out, values, per_lane, n)
-        weights.free(scales)
+        if first != known:  # tiles that start at one channel have the same weights
+            spread(scales, weights, scale, first, offsets, t)
+            if bias is not None:
+                spread(biases, weights, bias, first, offsets, t)
+            known = first
+        values, out = source.load(x, start, n), result.alloc()
+        vec.mul(out, values, scales, n)
         if bias is not None:
-            biases = load_weights(weights, bias, first, t)
-            vec.gather(per_lane, biases, offsets.view(u32), n)
-            vec.add(out, out, per_lane, n)
-            weights.free(biases)
+            vec.add(out, out, biases, n)
         result.store(y, start, out, n)
         source.free(values)

@@ -74,7 +74,7 @@ def lanes(host: Host, x: Tensor, scale: Tensor, bias: Tensor | None) -> Plan:
     """Each tile spans many planes, and every lane gathers its own scale and bias."""
     stored = x.stored_shape
     plane, c0 = product(stored[2:]), stored[4] if x.layout == NC1HWC0 else 1
-    limit = tile_length(host, 3 * 2 * x.dtype.size + 2 * 4)  # three queues and two tables
+    limit = tile_length(host, 6 * x.dtype.size + 2 * 4)  # six buffers and two tables
     tiles = tile_along(product(stored), plane, stored[1], limit, c0)
     tiling = LanesTiling(tiles, max(plane, 1), max(stored[1], 1), c0, x.shape[1])
     return Plan(tiling, cores_for(host, tiles.count), Key(mode="lanes"))
