@@ -1,5 +1,6 @@
-"""Broadcasting: a result is cut into runs of elements, and each operand's part of one is a run too.
+"""Broadcasting, for the source that `opkit.compute` writes and for matmul's batch axes.
 
+A result is cut into tiles that are contiguous in GM, and so is each operand's part of a tile.
 Extents here go from the last axis outward, with neighbouring axes merged where every operand
 allows it. An operand has the extent 1 on an axis that it is broadcast along.
 """

@@ -17,8 +17,8 @@ from opkit.lang.tensors import Global, Local
 
 ORDER_BYTES: int = 8
 """8 bytes: what each lane of a gathered tile takes in the table `order`."""
-_WIDE_BLOCK = 8  # elements of f32 in a block
-_NARROW_BLOCK = 16  # elements that are whole blocks in any float type
+_F32_BLOCK = 8  # elements in a block
+_F16_BLOCK = 16  # the same for f16; so many are whole blocks in any float type
 _LONG_LINES = 64  # the most lines in a tile that cannot hold them whole
 _BROADCAST_WORK = 128  # elements of f32
 _SLACK = 4096  # bytes for that, and for rounding buffers up
@@ -68,7 +68,7 @@ class Tile:
 def capacity(host: Host, steps: int, lane_bytes: int, line_bytes: int) -> int:
     """The most lanes in a tile, if a kernel takes so many bytes for each lane and for each line.
 
-    What `buffers` takes is counted here, but for the `ORDER_BYTES` of a gathered tile.
+    It adds what `buffers` takes, except for the `ORDER_BYTES` of a gathered tile.
     """
     shortest = max(1, min(steps, _LONG_LINES))
     each = (lane_bytes + 2 * f32.size) * shortest + line_bytes
@@ -86,27 +86,31 @@ def fit(host: Host, outer: int, steps: int, inner: int, lane_bytes: int, line_by
 def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
     """Cut a tensor into tiles of at most `most` lanes."""
     if outer * steps * inner == 0:
-        return Lines(outer, steps, inner, 0, 1, 1, 1, _WIDE_BLOCK, _WIDE_BLOCK, True, False)
-    padded = align_up(steps, _WIDE_BLOCK)
-    as_rows = most // padded // inner  # outer indexes that fit
-    as_columns = align_down(most // steps, _WIDE_BLOCK) // inner
-    few = 2 * inner < 3 * _NARROW_BLOCK and inner != _NARROW_BLOCK  # padding would take a third
+        return Lines(outer, steps, inner, 0, 1, 1, 1, _F32_BLOCK, _F32_BLOCK, True, False)
+    padded = align_up(steps, _F32_BLOCK)
+    as_rows = most // padded // inner  # outer indexes that fit, with a line in each row
+    as_columns = align_down(most // steps, _F32_BLOCK) // inner  # or in each column
+    few = 2 * inner < 3 * _F16_BLOCK and inner != _F16_BLOCK  # padding would take a third
     by_rows, gathered, tile_steps = True, True, steps
     if inner == 1 and (steps == padded or as_rows < 2 or outer == 1):
+        # GM already has the lines as rows that start on blocks, or a tile has only one.
         gathered = False
-        lines, tile_steps = max(1, min(outer, as_rows)), _even(steps, most, _WIDE_BLOCK)
+        lines, tile_steps = max(1, min(outer, as_rows)), _even(steps, most, _F32_BLOCK)
     elif max(as_rows, as_columns) >= (1 if few else 2) and (outer > 1 or few):
+        # All the lines of some outer indexes, whichever way round fits more.
         by_rows = as_rows >= min(outer, as_columns)
         lines = min(outer, max(as_rows, as_columns)) * inner
     elif few:
-        lines, tile_steps = inner, _even(steps, most // inner, _WIDE_BLOCK)
+        # Some steps of all the lines of one outer index.
+        lines, tile_steps = inner, _even(steps, most // inner, _F32_BLOCK)
     else:
+        # Many lines lie side by side, and a strided copy takes some of them as columns.
         by_rows, gathered = False, False
         whole = most // steps
-        lines = _even(inner, whole if whole >= _NARROW_BLOCK else _LONG_LINES, _NARROW_BLOCK)
-        lines = align_up(lines, _NARROW_BLOCK)
+        lines = _even(inner, whole if whole >= _F16_BLOCK else _LONG_LINES, _F16_BLOCK)
+        lines = align_up(lines, _F16_BLOCK)
         tile_steps = _even(steps, most // lines, 1)
-    pitch = align_up(tile_steps if by_rows else lines, _WIDE_BLOCK)
+    pitch = align_up(tile_steps if by_rows else lines, _F32_BLOCK)
     lanes = pitch * (lines if by_rows else tile_steps)
     groups = (
         ceil_div(outer * inner, lines) if by_rows or gathered else outer * ceil_div(inner, lines)
@@ -118,7 +122,7 @@ def cut(outer: int, steps: int, inner: int, most: int) -> Lines:
 
 
 def _even(total: int, limit: int, unit: int) -> int:
-    """The length of the fewest like pieces that cover a total: all of it, or whole units."""
+    """Cut a total into the fewest pieces within a limit, evenly and in units. Gives a length."""
     pieces = ceil_div(total, align_down(limit, unit))
     return min(total, align_up(ceil_div(total, pieces), unit))
 
@@ -135,7 +139,7 @@ def tile_at(t: Lines, group: int, part: int) -> Tile:
     step = part * t.tile_steps
     steps = min(t.tile_steps, t.steps - step)
     rows = lines if t.by_rows else steps
-    pitch = align_up(steps, _WIDE_BLOCK) if t.by_rows and not t.gathered else t.pitch
+    pitch = align_up(steps, _F32_BLOCK) if t.by_rows and not t.gathered else t.pitch
     start, first = (outer * t.steps + step) * t.inner + within, outer * t.inner + within
     return Tile(t, part, start, first, lines, steps, rows, pitch, rows * pitch)
 
@@ -144,7 +148,7 @@ def buffers(core: Core, lanes: int, gathered: bool) -> tuple[Local, Local, Local
     """A buffer for a tile's values, and the `work` and `order` that the other functions take."""
     values = core.buffer(f32, lanes)
     work = core.buffer(f32, lanes + _BROADCAST_WORK)
-    order = core.buffer(i32, 2 * lanes if gathered else _WIDE_BLOCK)
+    order = core.buffer(i32, 2 * lanes if gathered else _F32_BLOCK)
     return values, work, order
 
 
@@ -206,7 +210,7 @@ def sum_each(dst: Local, values: Local, work: Local, tile: Tile) -> None:
     """The sum of each line of a tile."""
     if not tile.whole.by_rows:
         vec.column_sum(dst, values, work, tile.rows, tile.pitch)
-    elif tile.pitch - tile.steps < _WIDE_BLOCK:
+    elif tile.pitch - tile.steps < _F32_BLOCK:
         vec.row_sum(dst, values, work, tile.rows, tile.steps)
     else:  # the short last part of a few long lines
         for line in range(tile.lines):
@@ -217,7 +221,7 @@ def max_each(dst: Local, values: Local, work: Local, tile: Tile) -> None:
     """The greatest value in each line of a tile."""
     if not tile.whole.by_rows:
         vec.column_max(dst, values, work, tile.rows, tile.pitch)
-    elif tile.pitch - tile.steps < _WIDE_BLOCK:
+    elif tile.pitch - tile.steps < _F32_BLOCK:
         vec.row_max(dst, values, work, tile.rows, tile.steps)
     else:
         for line in range(tile.lines):

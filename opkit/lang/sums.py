@@ -1,7 +1,7 @@
 """Sums over any set of axes, in f32. This is in the portable subset.
 
 Each round sums the longest axis that is left, tile by tile, and leaves the sums in the workspace
-for the next. So every core has work even where there is one result, and errors grow as a tree's.
+for the next. So every core has work even where there is one result, and rounding errors stay low.
 """
 
 from typing import Annotated
@@ -73,8 +73,9 @@ def plan_rounds(host: Host, shape: Shape, axes: list[int]) -> Rounds:
                 rank += 1
             extents[rank - 1] *= shape[axis]
     if terms <= 1 or results == 0:
+        # Nothing to add: one round copies the results, along a summed axis of extent 1.
         extents, summed = [results, 1, 1, 1, 1, 1, 1, 1], 0b10
-    # Three buffers in, and three out.
+    # For each lane, three input buffers. For each line, two output buffers and its total.
     lanes = lines.capacity(host, 1, 3 * f32.size + lines.ORDER_BYTES, 3 * f32.size)
     t = _next_round(extents, _longest(extents, summed), lanes)
     count = t.outer * t.parts * t.inner
@@ -101,10 +102,8 @@ def _next_round(extents: list[int], axis: int, lanes: int) -> lines.Lines:
 
 def sum_axes(core: Core, x: Global, y: Global, plan: Rounds, divisor: float) -> None:
     """Write the planned sums of `x`, over a divisor, to `y`. It takes all of UB."""
-    source, result = (
-        core.input_queue(x.dtype, plan.lanes),
-        core.output_queue(y.dtype, plan.lanes, 1),
-    )
+    source = core.input_queue(x.dtype, plan.lanes)
+    result = core.output_queue(y.dtype, plan.lanes, 1)
     inbox, outbox = core.input_queue(f32, plan.lanes, 1), core.output_queue(f32, plan.lanes, 1)
     values, work, order = lines.buffers(core, plan.lanes, True)
     totals = core.buffer(f32, plan.lanes)

@@ -1,4 +1,4 @@
-"""The cube kernel. What has to be added to a product is itself a product, of constant tiles."""
+"""The cube kernel. A cube core can only multiply, so a bias or an offset is one more product."""
 
 from opkit.lang import (
     Core,
@@ -16,9 +16,9 @@ from opkit.lang import (
     kernel,
 )
 
-from .lanes import multiply_lanes  # noqa: F401
+from .lanes import multiply_lanes  # noqa: F401  op.toml names it
 from .product import matrix_start, tile_count, tile_place
-from .staging import constant, fetch, passed, to_left, to_right, to_table
+from .staging import constant, fetch, padded, passed, to_left, to_right, to_table
 from .tiling import TilesTiling
 
 
@@ -47,7 +47,7 @@ def multiply_tiles(
         height = align_up(p.m, 16)
         strips = y[(batch * align_up(p.n, 16) + column) * height + row * 16 :]
 
-        if t.nz and (m % 16 != 0 or n % 16 != 0):  # the result then covers all but the padding
+        if t.nz and (m % 16 != 0 or n % 16 != 0):  # zeros first, which stay in the padding
             c = l0c.alloc()
             start(core, c, l1a, l1b, l0a, l0b, m, n, None)
             c = passed(l0c, c)
@@ -97,8 +97,8 @@ def multiply_tiles(
             cube.fixpipe(strips, c, m, whole, height * 16, nz=True)
             cube.fixpipe(strips[whole * height :], c[whole * align_up(m, 16) :], m, n - whole, 16)
         else:
-            padded = align_up(m, 32 if x1.dtype == i8 else 16)
-            cube.fixpipe(y[(batch * p.m + row) * p.n + column :], c, m, n, p.n, padded)
+            corner = y[(batch * p.m + row) * p.n + column :]
+            cube.fixpipe(corner, c, m, n, p.n, padded(x1.dtype, m))
         l0c.free(c)
 
 

@@ -119,7 +119,7 @@ def load(
 def spread(
     dst: Local, queue: Queue, raw: Local, values: Local, held: int, offsets: Local, n: int
 ) -> None:
-    """Give `n` lanes their elements of `raw`, widened to 4 bytes, and free it."""
+    """Give `n` lanes their elements of `raw`, and free it. Narrow ones widen into `values`."""
     if raw.dtype == dst.dtype:
         vec.gather(dst, raw, offsets.view(u32), n)
     else:

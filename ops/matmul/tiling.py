@@ -130,7 +130,10 @@ def lanes_fit(host: Host, tile: Tile) -> bool:
 
 
 def smaller(tile: Tile, unit: int) -> Tile:
-    """A quarter fewer matrices, or if there is one, a quarter off its longest side."""
+    """A quarter fewer matrices, or if there is one, a quarter off its longest side.
+
+    A side that is cut stays whole blocks, as the rows of a strided copy must be in UB.
+    """
     if tile.batches > 1:
         return Tile(tile.batches * 3 // 4, tile.m, tile.k, tile.n)
     side = align_down(max(tile.m, tile.k, tile.n) * 3 // 4, unit)

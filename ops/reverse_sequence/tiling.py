@@ -126,7 +126,7 @@ def short(
 ) -> Plan | Decline:
     """A tile holds many whole sequences, and one gather reverses them all."""
     s, word = find_sequences(x, seq_dim, batch_dim), word_size(x.dtype)
-    room = tile_length(host, 48)  # two queues, the lengths and five tables
+    room = tile_length(host, 48)  # at most, for two queues, the lengths and five tables
     total, slab = s.count * s.steps * s.row, s.steps * s.stride
     if slab <= room:
         tiles = tile_along(total, s.batch_stride, s.batches, room, slab)

@@ -9,8 +9,8 @@ import opkit
 from opkit.lang import Pipe
 from opkit.spec.dtypes import DType
 from tests.editing import edit
+from tests.ops.drawing import SOCS
 
-SOCS = ("ascend910b", "ascend950")
 SIGNATURES = opkit.load("matmul").signatures
 extents = st.sampled_from([0, 1, 1, 2, 7, 8, 9, 16, 17, 31, 33, 64, 130])
 batches = st.sampled_from([(), (), (), (1,), (3,), (2, 1), (2, 3), (1, 1, 1, 3)])

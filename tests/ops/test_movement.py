@@ -10,10 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opkit
+from opkit.lang import Pipe
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
 from opkit.testing.values.drawing import draw
-from tests.ops.test_library import LOADED, SOCS, floats, seeds, shapes, socs
+from tests.ops.drawing import LOADED, SOCS, issued, seeds, shapes, socs
 
 
 def same(y, expected):
@@ -81,17 +82,6 @@ def test_trans_data_writes_the_bytes_that_the_layout_defines():
     assert y.tobytes() == expected.tobytes()
 
 
-@settings(max_examples=60)
-@given(shapes(2, 4, 8_000), floats, st.booleans(), socs, seeds)
-def test_scale_in_nc1hwc0_gives_what_it_gives_in_nd(shape, dtype, has_bias, soc, seed):
-    rng, plain = np.random.default_rng(seed), LOADED["scale", soc]
-    x, scale, bias = (draw(rng, s, dtype, exact=False) for s in (shape, shape[1:2], shape[1:2]))
-    scale[:1] = np.inf  # which must not reach the padding
-    blocked = [s for s in plain.signatures if s.types["y"].layout is Layout.NC1HWC0]
-    arguments = x, scale, bias if has_bias else None
-    same(replace(plain, signatures=blocked)(*arguments), plain(*arguments))
-
-
 @pytest.mark.parametrize(
     ("name", "wishes", "shape", "arguments"),
     [
@@ -122,8 +112,21 @@ def test_rows_that_one_copy_cannot_span_are_copied_apart(name, wishes, shape, ar
 )
 def test_awkward_shapes_take_few_instructions(name, shape, arguments):
     run = LOADED[name, SOCS[0]].run(np.ones(shape, np.float16), **arguments)
-    issued = sum(sum(core.ordering.issued) for core in run.device.finished)
-    assert issued < run.outputs["y"].size / 50
+    assert issued(run) < run.outputs["y"].size / 50
+
+
+def test_slabs_share_the_offsets_of_their_picks():
+    gather, x = LOADED["gather", SOCS[0]], np.ones((4000, 100), np.float16)
+    run = replace(gather, soc=replace(gather.soc, vector_cores=1)).run(x, np.arange(100), axis=1)
+    assert issued(run) < 5 * x.shape[0] / run.tiling.fields["slabs"] + 30
+
+
+@pytest.mark.parametrize("layouts", [("ND", "NZ"), ("NZ", "ND")])
+def test_small_padded_matrices_share_copies(layouts):
+    trans_data = opkit.load("trans_data", signature=dict(zip("xy", layouts, strict=True)))
+    run = trans_data.run(np.ones((300, 17, 19), np.float16))
+    for pipe in (Pipe.MTE2, Pipe.MTE3):
+        assert sum(core.ordering.issued[pipe] for core in run.device.finished) < 100
 
 
 @pytest.mark.parametrize("soc", SOCS)

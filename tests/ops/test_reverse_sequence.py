@@ -1,4 +1,4 @@
-"""The library's operators over random shapes, against references written another way."""
+"""reverse_sequence over random shapes, against a reference written another way, and ONNX."""
 
 import importlib
 import warnings
@@ -8,34 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import opkit
-from opkit.readers.discovery import library
 from opkit.runtime.calls import make_call
-from opkit.spec.dtypes import DType
 from opkit.testing.values.drawing import draw
 from tests.editing import edit
-
-SOCS = ("ascend910b", "ascend950")
-LOADED = {(name, soc): opkit.load(name, soc=soc) for name in library() for soc in SOCS}
-socs, seeds = st.sampled_from(SOCS), st.integers(0, 99)
-floats = st.sampled_from([DType.f16, DType.f32])
-
-
-@st.composite
-def shapes(draw, least_rank, most_rank, most=120_000):
-    """Mostly short axes, with one or two long enough for tails, tiles and several cores."""
-    shape = draw(
-        st.lists(
-            st.sampled_from([1, 1, 2, 2, 3, 3, 4, 5, 7]), min_size=least_rank, max_size=most_rank
-        )
-    )
-    for _ in range(draw(st.integers(0, 2)) if shape else 0):
-        axis = draw(st.integers(0, len(shape) - 1))
-        room = max(most // max(int(np.prod(shape)) // max(shape[axis], 1), 1), 1)
-        shape[axis] = min(
-            room, draw(st.sampled_from([0, 15, 17, 33, 129, 257, 2049, 3841, 9001, most]))
-        )
-    return tuple(shape)
+from tests.ops.drawing import LOADED, SOCS, issued, seeds, shapes, socs
 
 
 @settings(max_examples=250)
@@ -55,26 +31,6 @@ def test_reverse_sequence(data, shape, soc, seed):
         x, lengths, seq_dim=seq - rank * (seed % 2), batch_dim=batch - rank * (seed % 3 == 0)
     )
     assert (y.dtype, y.shape, y.tobytes()) == (x.dtype, x.shape, expected.tobytes())
-
-
-@given(shapes(0, 8), floats, st.floats(-8, 8, width=16), socs, seeds)
-def test_add3(shape, dtype, bias, soc, seed):
-    x1, x2 = (draw(np.random.default_rng([seed, n]), shape, dtype, exact=False) for n in (1, 2))
-    y = LOADED["add3", soc](x1, x2, const_bias=bias)
-    expected = (x1.astype(np.float32) + x2 + np.float32(bias)).astype(dtype.numpy)
-    np.testing.assert_array_equal(y, expected, strict=True)
-
-
-@given(shapes(2, 4), floats, st.booleans(), socs, seeds)
-def test_scale(shape, dtype, has_bias, soc, seed):
-    rng = np.random.default_rng(seed)
-    x, scale, bias = (
-        draw(rng, each, dtype, exact=False) for each in (shape, shape[1:2], shape[1:2])
-    )
-    last = np.moveaxis(x, 1, -1) * scale
-    expected = np.moveaxis(last + bias if has_bias else last, -1, 1)
-    y = LOADED["scale", soc](x, scale, bias if has_bias else None)
-    np.testing.assert_array_equal(y, expected, strict=True)
 
 
 @pytest.fixture(scope="module")
@@ -155,7 +111,8 @@ def test_huge_tensors_get_64_bit_addresses(shape, mode):
 
 @pytest.mark.parametrize("soc", SOCS)
 @pytest.mark.parametrize(
-    ("shape", "seq_dim", "most"), [((51, 50, 520), 1, 1000), ((1001, 65), 0, 700)]
+    ("shape", "seq_dim", "most"),
+    [((51, 50, 520), 1, 1000), ((1001, 65), 0, 700), ((4001, 33), 0, 1400), ((9001, 7), 0, 600)],
 )
 def test_wide_rows_and_long_columns_reverse_in_few_instructions(soc, shape, seq_dim, most):
     """The wide rows have every length, and so every way to end within a block."""
@@ -166,4 +123,4 @@ def test_wide_rows_and_long_columns_reverse_in_few_instructions(soc, shape, seq_
     given, y = (np.moveaxis(array, seq_dim, 1) for array in (x, run.outputs["y"]))
     for before, after, n in zip(given, y, lengths, strict=True):
         assert np.array_equal(after, np.concatenate([before[:n][::-1], before[n:]]))
-    assert sum(sum(core.ordering.issued) for core in run.device.finished) < most
+    assert issued(run) < most

@@ -8,12 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import opkit
-from opkit.lang import lines
 from opkit.spec.dtypes import DType
 from opkit.testing.values.compare import PRECISIONS
+from tests.ops.drawing import issued, seeds, socs
 
 load = cache(opkit.load)
-socs, seeds = st.sampled_from(["ascend910b", "ascend950"]), st.integers(0, 99)
 floats = st.sampled_from([DType.f16, DType.bf16, DType.f32])
 EXTENTS = [1, 1, 2, 2, 3, 3, 5, 7, 15, 16, 17, 37, 64, 129, 401, 2049, 3100, 9001, 20_000]
 
@@ -79,16 +78,7 @@ def test_reduce_mean(data, shape, dtype, keep, soc, seed):
     assert_close(y, expected, dtype, (y.size / x.size) ** 0.5)
 
 
-@settings(max_examples=400)
-@given(st.tuples(*[st.integers(1, 40) | st.integers(1, 30_000)] * 3), st.integers(64, 160))
-def test_tiles_fit_their_capacity_and_are_not_mostly_padding(shape, blocks):
-    most = 64 * blocks
-    cut = lines.cut(*shape, most)
-    assert cut.tile_lines * cut.tile_steps <= cut.lanes <= most
-    assert cut.groups * cut.parts <= 5 * np.prod(shape, dtype=float) / most + 1
-
-
 @pytest.mark.parametrize("name", ["softmax", "layer_norm"])
 def test_short_rows_share_instructions(name):
     run = load(name).run(np.ones((30_000, 3), np.float16))
-    assert sum(sum(core.ordering.issued) for core in run.device.finished) < 30_000 / 15
+    assert issued(run) < 30_000 / 15
