@@ -88,13 +88,12 @@ def find_offsets(offsets: Local, work: Local, of: Operand, tile: Tile, is_left: 
     """The byte at which each lane finds its factor, in a tile of 4-byte elements."""
     side, plane = tile.m if is_left else tile.n, plane_length(tile)
     k_is_last = is_left != of.transposed
-    along, deeper = tile.k if k_is_last else 1, 1 if k_is_last else side
-    matrix = side * tile.k if of.steps[0] > 0 else 0
+    along, deeper = 4 * tile.k if k_is_last else 4, 4 if k_is_last else 4 * side
+    matrix = 4 * side * tile.k if of.steps[0] > 0 else 0
     strides = [0, along, matrix] if is_left else [along, 0, matrix]
     lane_offsets(offsets, work, [tile.n, tile.m], strides, plane)
     repeat_offsets(offsets, plane, tile.k, deeper)
-    vec.mins(offsets, offsets, operand_length(tile) - 1, tile.k * plane)  # for padding lanes
-    vec.muls(offsets, offsets, 4, tile.k * plane)
+    vec.mins(offsets, offsets, 4 * (operand_length(tile) - 1), tile.k * plane)  # for padding lanes
 
 
 def load(

@@ -130,12 +130,12 @@ def lanes_fit(host: Host, tile: Tile) -> bool:
 
 
 def smaller(tile: Tile, unit: int) -> Tile:
-    """A quarter fewer matrices, or if there is one, a quarter off its longest side.
+    """An eighth fewer matrices, or if there is one, a quarter off its longest side.
 
     A side that is cut stays whole blocks, as the rows of a strided copy must be in UB.
     """
     if tile.batches > 1:
-        return Tile(tile.batches * 3 // 4, tile.m, tile.k, tile.n)
+        return Tile(tile.batches * 7 // 8, tile.m, tile.k, tile.n)
     side = align_down(max(tile.m, tile.k, tile.n) * 3 // 4, unit)
     if tile.k >= max(tile.m, tile.n):
         return Tile(1, tile.m, side, tile.n)
@@ -155,9 +155,9 @@ def lanes(
 ) -> Plan:
     """On vector cores, with a lane for each product of two elements in a step."""
     p = describe(x1, x2, transpose_x1, transpose_x2)
-    most = align_down(host.ub_size // 16, BLOCK)  # more than any side that fits
+    most = align_down(host.ub_size // 16, BLOCK)  # more than the lanes of any tile that fits
     m, k, n = fitted(p.m, most, 1), fitted(p.k, most, 1), fitted(p.n, most, 1)
-    tile = Tile(fitted(p.extents[0], most, 1), m, k, n)
+    tile = Tile(fitted(p.extents[0], max(most // (m * k * n), 1), 1), m, k, n)
     while not lanes_fit(host, tile):
         tile = smaller(tile, BLOCK // x1.dtype.size)
     cores = cores_for(host, tile_count(p, tile))

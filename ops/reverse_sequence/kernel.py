@@ -126,7 +126,7 @@ def mirror(length: Local, step: Local, work: Local, steps: int, n: int) -> None:
     """Replace each length by `length - 1 - step`, or by `step` where that is negative."""
     vec.sub(length, length, step, n)
     vec.adds(length, length, -1, n)
-    vec.muls(work, length, -steps, n)  # above any step where it is negative, or else at most 0
+    vec.muls(work, length, -steps, n)  # above every step where that is negative, else at most 0
     vec.min(work, work, step, n)
     vec.max(length, length, work, n)
 
