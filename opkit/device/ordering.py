@@ -215,15 +215,14 @@ class Ordering:
         """Make a new trail and those that it can conflict with each other's rivals."""
         others = self._trails.setdefault(region, [])
         others.append(trail)
+        pipe, use = trail.pipe, trail.use
         for other in others:
-            if self._can_overtake(trail, other):
+            if (other.use is use and use is not _WRITE) or (
+                other.pipe is pipe and pipe in self._in_order
+            ):
+                continue
+            # A scalar read has its value before any later instruction is issued.
+            if not (other.pipe is _S and other.use is _READ):
                 trail.rivals.append(other)
-            if other is not trail and self._can_overtake(other, trail):
+            if not (pipe is _S and use is _READ) and other is not trail:
                 other.rivals.append(trail)
-
-    def _can_overtake(self, later: _Trail, earlier: _Trail) -> bool:
-        if later.use is earlier.use and later.use is not _WRITE:
-            return False
-        if earlier.pipe is _S and earlier.use is _READ:
-            return False  # it has its value before any later instruction is issued
-        return later.pipe is not earlier.pipe or later.pipe not in self._in_order

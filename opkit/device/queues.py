@@ -16,6 +16,7 @@ from opkit.spec.socs import BLOCK, Space
 from opkit.spec.structs import align_up
 
 _FREE, _HELD, _QUEUED = "freed", "held", "enqueued"
+_REUSED = "freed, and allocated again"
 
 
 @lru_cache(maxsize=256)
@@ -114,7 +115,17 @@ class BufferQueue:
         region = slot.region
         slot.state = _HELD
         region.lease = slot.lease
-        self.core.handed_over[region] = slot.allocated, "freed, and allocated again"
+        self.core.handed_over[region] = slot.allocated, _REUSED
+        return region
+
+    def pass_on(self, view: View) -> Region:
+        """Enqueue and then dequeue. As a rule the same buffer comes out, and only flags pass."""
+        region = view.region
+        if self._queued or view.lease != region.lease or region not in self._slots:
+            self.enqueue(view)
+            return self.dequeue()
+        self._consumer.wait(self._producer.signal())
+        self.core.handed_over[region] = self._slots[region].allocated, _REUSED
         return region
 
     def free(self, view: View) -> bool:

@@ -54,7 +54,8 @@ class Queue:
         here(self._core)
         buffer = self._handle(self._queue.alloc())
         self._copy(buffer, src._at(start), n, rows, pitch, stride)
-        return self._passed(buffer)
+        oldest = self._queue.pass_on(buffer)
+        return buffer if oldest is buffer.region else self._handle(oldest)
 
     def store(
         self,
@@ -68,7 +69,7 @@ class Queue:
     ) -> None:
         """Enqueue, dequeue, copy out and free."""
         here(self._core)
-        buffer = self._passed(buffer)
+        buffer = self._handle(self._queue.pass_on(buffer))
         self._copy(dst._at(start), buffer, n, rows, stride, pitch)
         self._queue.free(buffer)
 
@@ -82,11 +83,6 @@ class Queue:
 
     def _handle(self, region: Region) -> Local:
         return Local(self._core, region, 0, self.dtype, region.lease)
-
-    def _passed(self, buffer: Local) -> Local:
-        self._queue.enqueue(buffer)
-        oldest = self._queue.dequeue()
-        return buffer if oldest is buffer.region else self._handle(oldest)
 
     def _copy(
         self, dst: View, src: View, n: int, rows: int, dst_pitch: int, src_pitch: int

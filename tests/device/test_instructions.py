@@ -340,3 +340,13 @@ def test_the_scalar_of_a_widening_axpy_has_the_dtype_of_its_source():
         vec.axpy(out, ones, 0.1, 4)
 
     assert computed(step, np.ones(4, np.float16), y=A).tolist() == [float(np.float16(0.1))] * 4
+
+
+def test_a_queue_gives_back_the_whole_buffer_whatever_part_it_was_given():
+    def kernel(core, y):
+        queue = core.output_queue(f32, 16)
+        out = queue.alloc()
+        vec.arange(out, 0, 16)
+        queue.store(y, 0, out[8:], 4)
+
+    assert launch(kernel, y=A).y.tolist() == [0, 1, 2, 3]
