@@ -52,7 +52,7 @@ def _shuffle_tiles(core: Core, dst: Global, src: Global, move: Move) -> None:
     source, result = core.input_queue(src.dtype, held), core.output_queue(src.dtype, lanes)
     wide = core.buffer(f16, wide_length(src.dtype, held, lanes))
     offsets = core.buffer(i32, lanes)
-    _find_offsets(offsets, core.buffer(i32, lanes), move, lane_size(src.dtype))
+    _find_offsets(core, offsets, move, lane_size(src.dtype))
     for item in core.share(move.tiles):
         sizes, here, there = _tile(move, item)
         tile = source.alloc()
@@ -69,7 +69,7 @@ def _shuffle_tiles(core: Core, dst: Global, src: Global, move: Move) -> None:
         result.free(out)
 
 
-def _find_offsets(offsets: Local, work: Local, move: Move, size: int) -> None:
+def _find_offsets(core: Core, offsets: Local, move: Move, size: int) -> None:
     """Where each lane of the result lies in the source's buffer. All tiles have one pattern."""
     side = move.dst
     dense = 1 if side.spare > 0 else side.row_axes  # the axes of the first row of lanes
@@ -80,6 +80,7 @@ def _find_offsets(offsets: Local, work: Local, move: Move, size: int) -> None:
         extents[place + 1], strides[place + 1] = move.tile[axis], move.src.pitches[axis]
     vec.fill(offsets, move.src.words, row)  # padding lanes take the word after the tile
     filled = product(extents[: dense + 1])
+    work = core.buffer(i32, filled)
     lane_offsets(offsets, work, extents[:dense], strides[: dense + 1], filled)
     for place in range(dense, move.rank):
         axis = side.order[place]

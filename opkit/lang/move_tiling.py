@@ -173,24 +173,26 @@ def _row_tile(axes: _Axes, across: int, room: int) -> list[int]:
 
 
 def _box_tile(axes: _Axes, room: int) -> list[int]:
-    """Double the side whose rows are shorter, for as long as the buffers fit."""
-    tile = [1] * 8
+    """Double the side whose rows are shorter while the buffers fit, then grow it by less."""
+    tile, share = [1] * 8, 1
     tile[0] = axes.extents[0] if _is_padded(axes) else 1
     src_order, dst_order = _by_stride(axes.src, axes.rank), _by_stride(axes.dst, axes.rank)
     queued = 2 * axes.word + (2 if axes.word == 1 else 0)  # two buffers, and bytes widened
-    while True:
+    while share <= 4:
         src_axis, src_reach = _first_cut(axes, src_order, tile)
         dst_axis, dst_reach = _first_cut(axes, dst_order, tile)
         if src_axis < 0:
-            return tile
+            break
         axis = src_axis if src_reach <= dst_reach else dst_axis
         before = tile[axis]
-        tile[axis] = min(2 * before, axes.extents[axis])
+        tile[axis] = min(before + ceil_div(before, share), axes.extents[axis])
         src_words = _words(axes, axes.src, src_order, _with_spare(tile, axes.src_spare))
         dst_words = _words(axes, axes.dst, dst_order, _with_spare(tile, axes.dst_spare))
-        if queued * (src_words + dst_words) + 8 * dst_words + _SLACK > room:  # and two tables
-            tile[axis] = before
-            return tile
+        # The table of offsets, and scratch space for its first row.
+        first_row = (tile[0] + axes.dst_spare) * axes.unit if axes.dst_spare > 0 else dst_words
+        if queued * (src_words + dst_words) + 4 * (dst_words + first_row) + _SLACK > room:
+            tile[axis], share = before, 2 * share
+    return tile
 
 
 def _first_cut(axes: _Axes, order: list[int], tile: list[int]) -> tuple[int, int]:
