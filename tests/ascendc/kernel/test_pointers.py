@@ -24,6 +24,17 @@ FAULTS = {
         "bytes 32 to 35 of a TBuf (32 B)",
         "auto a = In(x, 8), b = In(x, 8); a.SetSize(4);\na(7 + option) = 1; // here" + COPY,
     ),
+    "a loop that runs on into the next buffer": (
+        "ub-out-of-bounds",
+        "writes bytes 0 to 35 of a TBuf (32 B)",
+        "float* a = Raw(Ub(8)); Ub(8);\nfor (int i = 0; i < 8 + option; ++i) a[i] = 0; // here"
+        + COPY,
+    ),
+    "a memset that runs on into the next buffer": (
+        "ub-out-of-bounds",
+        "writes bytes 0 to 35 of a TBuf (32 B)",
+        "float *a = Raw(Ub(8)), *b = Raw(Ub(8));\nmemset(a, 0, 32 + 4 * option); // here" + COPY,
+    ),
     "a sum that does not start from zero": (
         "uninitialised-read",
         "reads bytes 0 to 3 of a TBuf",
@@ -95,6 +106,18 @@ BODIES = {name: body for name, (_, _, body) in FAULTS.items()} | {
         memset(counts, 0, 64 * sizeof *counts);
         for (int i = 0; i < 640; ++i) ++counts[i * 7 % 64];
     """,
+    "neighbours": """
+        LocalTensor<float> halves[] = {Ub(32), Ub(32)};
+        for (auto& half : halves) memset(Raw(half), 0, 128);
+        for (auto& half : halves) for (int i = 0; i < 32; ++i) half(i) += i;
+        for (int i = 0; i < 2; ++i) Out(y + 128 * i, halves[i], 32);
+    """,
+    "no buffer": """
+        float* spare = Raw(Ub(8)) + 256;
+        *spare = 3;
+        Gm(y).SetValue(0, 0);
+        Raw(y)[0] = *spare;
+    """,
     "dump": "DumpTensor(Ub<bfloat16_t>(16), 7, 2);",
 }
 
@@ -117,6 +140,14 @@ def test_a_planted_fault_is_found_at_its_line_and_its_near_miss_is_quiet(kernels
 
 def test_an_element_that_is_loaded_and_stored_in_one_expression_counts_as_both(kernels):
     assert kernels.computed("counts", y=X.astype(np.int32)).tolist() == [10] * 64
+
+
+def test_one_line_may_go_through_buffers_that_lie_side_by_side(kernels):
+    assert np.array_equal(kernels.computed("neighbours", y=X), X % 32)
+
+
+def test_a_store_to_ub_that_no_buffer_holds_is_kept(kernels):
+    assert kernels.computed("no buffer", y=X[:1]).item() == 3
 
 
 def test_to_print_a_tensor_is_no_access(kernels, capsys):

@@ -24,6 +24,9 @@ void Begin(const char* adapter);
 void PutWords(char tag, const char* text, const void* words = nullptr, int count = 0);
 const uint64_t* Send();
 
+// Notes that the kernel has a raw pointer into the buffer that starts here, and gives that back.
+uint64_t Exposed(uint64_t start);
+
 // The name of a row of the instruction table. It arrives as an Instruction.
 struct Row {
     const char* name;

@@ -22,6 +22,15 @@ Origin origins[kMostOrigins];
 Access accesses[kMostAccesses];
 int origin_count, access_count;
 
+// For each 32-byte block on chip, whether a buffer that the kernel has a pointer into starts there.
+constexpr uint32_t kBlock = 32, kMostUb = 1 << 19;
+bool exposed[kMostUb / kBlock];
+
+// A loop that goes on into such a buffer may mean to. One that enters any other has overrun.
+bool StartsExposedBuffer(uint32_t address) {
+    return address < kMostUb && address % kBlock == 0 && exposed[address / kBlock];
+}
+
 // The model takes a batch's loads before its stores, so a load cannot join a batch that may hold
 // a store to its bytes. Gives whether it needs checking, which it does not if they were just
 // stored.
@@ -52,7 +61,8 @@ void Log(uint64_t start, uint64_t size, bool is_store, const Frame* hook) {
         if (stop > origin->high) origin->high = stop;
         Access& last = accesses[origin->last];
         const uint64_t end = last.address + last.size;
-        if (start >= last.address && start <= end) {  // neighbours and repeats are joined
+        const bool is_next = start == end && !StartsExposedBuffer(start);
+        if (is_next || (start >= last.address && start < end)) {  // such accesses are joined
             if (stop > end) last.size = stop - last.address;
             return;
         }
@@ -66,6 +76,11 @@ Function* FromLibc(Function*, const char* name) {
     return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
 }
 }  // namespace
+
+uint64_t Exposed(uint64_t start) {
+    if (const uint32_t address = start; address < kMostUb) exposed[address / kBlock] = true;
+    return start;
+}
 
 void FlushAccesses() {
     if (!access_count) return;

@@ -106,7 +106,7 @@ public:
         return *reinterpret_cast<T*>(rest.GetPhyAddr());
     }
 
-    uint64_t GetPhyAddr() const { return place_.start + place_.offset; }
+    uint64_t GetPhyAddr() const { return opkit::Exposed(place_.start) + place_.offset; }
     uint64_t GetPhyAddr(uint32_t element) const { return (*this)[element].GetPhyAddr(); }
     int32_t GetPosition() const { return static_cast<int32_t>(position_); }
     uint32_t GetSize() const { return opkit::ElementsIn<T>(place_.size); }

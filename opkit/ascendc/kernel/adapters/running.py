@@ -10,7 +10,7 @@ import numpy as np
 from opkit.ascendc.kernel.arena import Arena
 from opkit.device.core import AiCore
 from opkit.device.launch import Launch
-from opkit.device.memory import POISON, Region, Role, View
+from opkit.device.memory import Region, Role, View
 from opkit.device.queues import BufferQueue
 from opkit.device.regbase.vector_functions import VectorFunction
 from opkit.device.registers import Masked
@@ -74,12 +74,13 @@ class Running:
         return handle, offset, buffer.lease, start, whole if size is None else size
 
     def whole(self, space: Space) -> Region:
-        """All of a memory, for tensors that are given an address and no buffer."""
+        """All of a memory, for tensors and pointers that have an address and no buffer.
+
+        Its bytes stay as they are, since the stores of raw pointers are told of afterwards.
+        """
         if space not in self._spaces:
-            memory = self.arena.memory_of(self.chip, space)
-            memory[self.core.tops.get(space, 0) :] = POISON
             region = self._spaces[space] = Region(str(space), Role.BUFFER, self.core.site, 0, space)
-            region.data = memory
+            region.data = self.arena.memory_of(self.chip, space)
         return self._spaces[space]
 
     def view(self, address: int, dtype: DType) -> View:
