@@ -10,9 +10,7 @@ import ast
 from opkit.spec.dtypes import DType
 
 _LEAST, _GREATEST = DType.i64.limits
-_WRAPPING = ast.Add | ast.Sub | ast.Mult
-"""If `a * b + c` fits, then wrapping on the way there does no harm, so only the end is checked."""
-_GROWING = _WRAPPING | ast.LShift
+_GROWING = ast.Add | ast.Sub | ast.Mult | ast.LShift
 _CHECK, _INDEX = "__int64__", "__int64_index__"
 
 
@@ -53,15 +51,9 @@ class _Checks(ast.NodeTransformer):
 
     visit_Constant = visit_Name  # most nodes are one or the other, and have nothing to visit
 
-    def visit_BinOp(self, node: ast.BinOp, is_end: bool = True) -> ast.expr:
-        node.left, node.right = (
-            self.visit_BinOp(side, is_end=False)
-            if isinstance(node.op, _WRAPPING) and isinstance(side, ast.BinOp)
-            else self.visit(side)
-            for side in (node.left, node.right)
-        )
-        needs_check = isinstance(node.op, _GROWING if is_end else ast.LShift)
-        return _checked(node) if needs_check and not _is_literal(node) else node
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        node.left, node.right = self.visit(node.left), self.visit(node.right)
+        return _checked(node) if isinstance(node.op, _GROWING) and not _is_literal(node) else node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

@@ -22,6 +22,8 @@ def run(code, n):
     ("code", "fits", "result"),
     [
         ("result = n * n % 1000", 3037000499, 1),
+        ("result = n * n * 0.5 > 0", 3037000499, True),
+        ("result = n * 4 - n * 3", 2**61 - 1, 2**61 - 1),
         ("result = (n + 1) // 2", 2**63 - 2, 2**62 - 1),
         ("result = -2 - n < 0", 2**63 - 2, True),
         ("result = (1 << n) - 1", 62, 2**62 - 1),
@@ -36,8 +38,7 @@ def test_the_first_value_past_int64_fails(code, fits, result):
         run(code, fits + 1)
 
 
-def test_what_cpp_would_get_right_or_refuse_is_left_alone():
-    assert run("result = n * 4 - n * 3", 2**62) == 2**62
+def test_literals_floats_and_lists_are_left_alone():
     assert run("result = (1 << 64) - 1", 0) == 2**64 - 1
     assert run("result = other = [n] * 2\nother += [1.5 * n]\nother[:1] += []", 2) == [2, 2, 3.0]
 
