@@ -36,6 +36,8 @@ _STEPS = {"-1": -1, "": 0, "+1": 1}
 FULL = ".thrice+1"
 """Ends the name of a landmark that fills three tiles and starts a fourth."""
 _HUGE = (2**31, 2**34)
+_MOST_ELEMENTS = 2**40
+"""No device holds more, so tiling may overflow there. A size that two axes share can give more."""
 
 
 class Probe(NamedTuple):
@@ -108,6 +110,7 @@ class Search:
 
     def _infer(self, sample: Sample) -> tuple[Call, int]:
         spec, soc = self.operator.spec, self.soc
+        _require_possible([sample.shape])
         call, _ = hollow_call(
             spec, soc, self.signature, sample.arguments, self.timeout, sample.cores
         )
@@ -115,6 +118,7 @@ class Search:
             raise InputError("every output is empty")
         shapes = {label: array.shape for label, array in by_label(call.inputs).items()}
         shapes |= by_label(outputs)
+        _require_possible(shapes.values())
         stored = [math.prod(call.stored_shape(label, shape)) for label, shape in shapes.items()]
         costs = [*map(cost_of, {sample.shape, *shapes.values()}), *stored]
         if self._uses_cube:
@@ -265,6 +269,11 @@ class Search:
                 return None
             low, high = (middle, high) if trait(middle) == trait(low) else (low, middle)
         return low, high
+
+
+def _require_possible(shapes: Iterable[Sequence[int]]) -> None:
+    if max(map(math.prod, shapes), default=0) > _MOST_ELEMENTS:
+        raise InputError("no device holds such a tensor")
 
 
 def _limits_met(

@@ -153,6 +153,13 @@ def test_a_case_is_kept_small_by_its_outputs_too(bare):
     assert 500 < max(math.prod(case.arguments["x"]) for case in launched) < 3000
 
 
+def test_tiling_is_not_blamed_for_an_output_that_no_device_holds(bare):
+    tiling = bare() / "tiling.py"
+    edit(tiling, "    return x.shape", "    return (x.size, x.size)")
+    edit(tiling, "split(host, x.size)", "split(host, x.size * x.size)")
+    assert [t.id for t in generated(tiling.parent)[1] if "host" in t.id] == []
+
+
 def test_large_values_overflow_an_exponential_but_not_a_product(bare):
     suite, trials = generated(bare())
     (trial,) = (trial for trial in trials if trial.id.endswith(".large-f16"))
