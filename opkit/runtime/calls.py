@@ -106,8 +106,6 @@ def make_call(
                 message = f"{name} is {dtype}, but{context} {spec.name} takes {accepted} there"
                 if type(arguments[name]) in (int, float):
                     message += f"; NumPy reads a Python number as {dtype}, so give it a dtype"
-                elif dtype in (DType.f64, DType.i64):
-                    message += f"; {dtype} is NumPy's default, so convert the array with astype"
                 raise InputError(message)
             signatures, seen[name] = kept, dtype
     # If no signature's layouts hold these ranks, inferring the shapes says so of the first.

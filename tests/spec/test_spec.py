@@ -109,7 +109,7 @@ SLOW_IMPORTS = (
     *("opkit.ascendc", "opkit.emit", "opkit.graph", "opkit.scaffold", "opkit.readers.cann.reader"),
     *("opkit.readers.mindspore.model", "opkit.readers.mindspore.chains"),
 )
-CHECKING = "typer rich opkit.spec opkit.rules opkit.readers.mindspore.model"
+CHECKING = "typer rich opkit.spec opkit.rules"
 LAUNCHING = "numpy opkit.spec opkit.lang"
 TESTING = f"{LAUNCHING} typer rich numpy.random opkit.testing.suite"
 ONE_CALL = "x = numpy.ones(9, 'float16'); opkit.load('add3')(x, x, const_bias=1)"
@@ -121,7 +121,7 @@ ONE_CALL = "x = numpy.ones(9, 'float16'); opkit.load('add3')(x, x, const_bias=1)
         ("--help", "typer"),
         ("check softmax", f"{CHECKING} opkit.portable.checker"),
         ("check add3", f"{CHECKING} opkit.portable.checker opkit.compute"),
-        ("test add3 --dtype f16 -k scalar", f"{TESTING} opkit.compute"),
+        ("test add3 --dtype f16 -k scalar", f"{TESTING} opkit.compute platformdirs"),
         ("tile softmax --input x=f16:3,5", TESTING),
         (None, f"{LAUNCHING} opkit.compute"),
     ],

@@ -40,12 +40,10 @@ def test_rounding_does_not_stand_in_for_a_gross_fault_on_the_same_line(tail_faul
 
 
 def test_shrinking_takes_every_axis_down(bare, cli):
-    edit(
-        bare("scale") / "kernel.py",
-        "per_lane, n)\n        weights.free(scales)",
-        "values, n)\n        weights.free(scales)",
-    )
-    cases = cli("test", "--dtype", "f16", "-k", "many_cores", "--format", "json").json["cases"]
+    edit(bare("scale") / "kernel.py", "values, scales, n)", "values, values, n)")
+    cases = cli("test", "--dtype", "f16", "-k", "lanes.many_cores", "--format", "json").json[
+        "cases"
+    ]
     (case,) = [case for case in cases if case["shrunk"]]
     assert (math.prod(case["shape"]) > 1000, math.prod(case["shrunk"]["shape"])) == (True, 1)
 
