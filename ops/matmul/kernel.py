@@ -1,4 +1,7 @@
-"""The cube kernel. A cube core can only multiply, so a bias or an offset is one more product."""
+"""The cube kernel. A cube core can only multiply, so a bias or an offset is one more product.
+
+The vector kernels are imported so that op.toml can name them.
+"""
 
 from opkit.lang import (
     Core,
@@ -16,7 +19,8 @@ from opkit.lang import (
     kernel,
 )
 
-from .lanes import multiply_lanes  # noqa: F401  op.toml names it
+from .lanes import multiply_lanes  # noqa: F401
+from .outer import multiply_outer  # noqa: F401
 from .product import matrix_start, tile_count, tile_place
 from .staging import constant, fetch, padded, passed, to_left, to_right, to_table
 from .tiling import TilesTiling

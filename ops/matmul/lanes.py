@@ -1,6 +1,7 @@
-"""The vector kernel. Lane (k, batch, m, n) of a step multiplies x1[batch, m, k] by x2[batch, k, n].
+"""The vector kernel for small or thin matrices.
 
-The lanes of one k are a plane, and the sum of the planes is a tile of the result.
+Lane (k, batch, m, n) of a step multiplies x1[batch, m, k] by x2[batch, k, n]. The lanes of one k
+are a plane, and the sum of the planes is a tile of the result.
 """
 
 from opkit.lang import (
@@ -21,7 +22,7 @@ from opkit.lang import (
 )
 
 from .product import Operand, Tile, matrix_start, tile_count, tile_place
-from .tiling import LanesTiling, operand_length, plane_length
+from .tiling import VectorTiling, operand_length, plane_length
 
 
 @kernel
@@ -32,7 +33,7 @@ def multiply_lanes(
     bias: Global | None,
     offset_w: Global | None,
     y: Global,
-    t: LanesTiling,
+    t: VectorTiling,
 ) -> None:
     p, tile, wide = t.product, t.tile, f32 if x1.dtype.is_float else i32
     plane, held = plane_length(tile), operand_length(tile)

@@ -22,6 +22,10 @@ CASES = [
         "deep_transposed", x1=(700, 140), x2=(250, 700), transpose_x1=True, transpose_x2=True
     ).only("f16", "f32", "i8"),
     Case("many_steps", x1=(59, 70), x2=(70, 61), bias=(61,)).only("i32").on_cores(2),
+    Case("wide_i32", x1=(2, 110, 19), x2=(19, 123), bias=(123,)).only("i32").on_cores(2),
+    Case(
+        "wide_transposed", x1=(2, 19, 110), x2=(2, 123, 19), transpose_x1=True, transpose_x2=True
+    ).only("i32"),
     Case("small_matrices", x1=(2, 301, 3, 5), x2=(301, 5, 7), bias=(7,)).only(y="ND"),
     Case("small_transposed", x1=(5, 3), x2=(40, 2, 5), transpose_x1=True, transpose_x2=True),
     Case("long_dot_products", x1=(3, 1, 2001), x2=(3, 2001, 2)).on_cores(2),

@@ -23,6 +23,7 @@ from .product import Product, Tile, batch_shape, describe, sides, tile_count
 
 CUBE_STEP = 16 * 16 * 16
 """The products of two elements that the cube takes at once, however small the matrices are."""
+BROADCAST_WORK = 128  # elements
 
 
 @struct
@@ -35,7 +36,7 @@ class TilesTiling:
 
 
 @struct
-class LanesTiling:
+class VectorTiling:
     product: Product
     tile: Tile
     offset_x: int
@@ -114,6 +115,29 @@ def tiles(
     return Plan(tiling, cores, Key(mode="tiles"))
 
 
+@strategy
+def outer(
+    host: Host,
+    x1: Tensor,
+    x2: Tensor,
+    bias: Tensor | None,
+    offset_w: Tensor | None,
+    transpose_x1: bool,
+    transpose_x2: bool,
+    offset_x: int,
+) -> Plan | Decline:
+    """On vector cores, with a lane for each element of a tile of the result."""
+    p = describe(x1, x2, transpose_x1, transpose_x2)
+    # Three buffers hold a plane of the result, and six an operand's 256 × 8 at most.
+    plane = (host.ub_size // 4 - 6 * 256 * 8 - BROADCAST_WORK) // 3
+    tile_n = fitted(p.n, min(plane // fitted(p.m, 104, 8), 256), 8)
+    tile = Tile(1, fitted(p.m, min(plane // tile_n, 256), 8), 8, tile_n)
+    if x1.dtype != i32 or min(p.m, tile.m) * min(p.n, tile.n) < plane // 2:
+        return Decline("a tile of the result would leave most lanes empty")
+    cores = cores_for(host, tile_count(p, tile))
+    return Plan(VectorTiling(p, tile, offset_x), cores, Key(mode="outer"))
+
+
 def plane_length(tile: Tile) -> int:
     """The lanes for one k. They start on a block."""
     return align_up(tile.batches * tile.m * tile.n, 8)
@@ -161,4 +185,4 @@ def lanes(
     while not lanes_fit(host, tile):
         tile = smaller(tile, BLOCK // x1.dtype.size)
     cores = cores_for(host, tile_count(p, tile))
-    return Plan(LanesTiling(p, tile, offset_x), cores, Key(mode="lanes"))
+    return Plan(VectorTiling(p, tile, offset_x), cores, Key(mode="lanes"))
