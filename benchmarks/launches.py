@@ -106,7 +106,7 @@ def awkward() -> Iterator[Row]:
 
 def random() -> Iterator[Row]:
     """The same, on ten random inputs for each operator."""
-    return map(beside_numpy, draws.at_random(seed=2027, rounds=10))
+    return map(beside_numpy, draws.at_random(seed=2028, rounds=10))
 
 
 def growth() -> Iterator[Row]:
