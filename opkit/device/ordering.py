@@ -71,7 +71,8 @@ class _Trail:
         """Bounds on those of the first `bounded` accesses that may still be running."""
 
     def retire(self) -> None:
-        newest = {(entry[1], entry[2]): entry for entry in self.log}
+        """An instruction need not wait for itself, so the last one retires none before it."""
+        newest = {(entry[1], entry[2], entry[0] == self.last): entry for entry in self.log}
         self.log = sorted(newest.values(), key=itemgetter(0))
         self.room, self.bounded = 2 * len(newest) + _SHORT_LOG, 0
 

@@ -168,3 +168,15 @@ def test_an_overfull_memory_is_reported_where_it_fills_and_not_again():
 def test_a_scalar_given_for_a_buffer_names_the_instruction_that_takes_one():
     with pytest.raises(TypeError, match=r"use vec\.muls"):
         launch(lambda core, y: vec.mul(filled(core), filled(core), 2.0, 64))
+
+
+def test_a_write_in_place_waits_for_an_earlier_read_however_many_came_before():
+    def kernel(core, y, reads):
+        a, b = filled(core), core.buffer(f32, 64)
+        for _ in range(reads):
+            core.barrier(Pipe.V)
+            vec.abs(b, a, 64)
+        vec.adds(a, a, 1.0, 64)
+
+    for reads in range(1, 70):
+        assert launch(kernel, auto_sync=False, reads=reads).rules == ["missing-sync"], reads
