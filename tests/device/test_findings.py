@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from opkit.lang import Repeats, dma, f32, u8, vec
+from opkit.lang import Pipe, Repeats, dma, f32, u8, vec
 from opkit.spec.findings import Severity
 from tests.device.planted import bounds, cores, fields, ordering, queues, reported, undefined  # noqa: F401
 from tests.device.planted.declaring import PLANTED, X, filled
