@@ -200,3 +200,13 @@ def test_the_table_of_ascend_c(snapshot):
     before, rest = page.split("`make docs`. -->\n")
     after = rest[rest.index("<!-- End") :]
     snapshot("docs/ascend-c-api.md", f"{before}`make docs`. -->\n\n{made}\n{after}")
+
+
+def test_the_architecture_page_names_every_package_and_its_folders():
+    lines = (ROOT / "docs/architecture.md").read_text("utf-8").splitlines()
+    rows = {re.search(r"`(\w+)`", line)[1]: line for line in lines if line.startswith("| `")}
+    packages = {file.parent for file in ROOT.glob("opkit/*/__init__.py")}
+    assert rows.keys() == {package.name for package in packages}
+    for package in packages:
+        named = set(re.findall(r"`(\w+)`", rows[package.name].split(" | ")[-1]))
+        assert named - {"include"} == {file.parent.name for file in package.glob("*/__init__.py")}

@@ -9,13 +9,13 @@ import ast
 
 from opkit.spec.dtypes import DType
 
-_LEAST, _GREATEST = DType.i64.limits
+_LEAST = DType.i64.limits[0]
 _GROWING = ast.Add | ast.Sub | ast.Mult | ast.LShift
 _CHECK, _INDEX = "__int64__", "__int64_index__"
 
 
 def _int64(value: object) -> object:
-    if type(value) is int and not _LEAST <= value <= _GREATEST:
+    if type(value) is int and value.bit_length() > 63 and value != _LEAST:
         bits = value.bit_length() + 1
         raise OverflowError(f"this int needs {bits} bits, but tiling and kernels compute in int64")
     return value

@@ -31,20 +31,18 @@ def gather_rows(
     src, dst = x.view(word), y.view(word)
     queue = core.copy_queue(word, t.slabs * t.picks * t.columns)
     down, across = ceil_div(s.picks, t.picks), ceil_div(s.row, t.columns)
-    stride = s.row if t.slabs == 1 else s.picks * s.row
+    slab_length, stride = s.extent * s.row, s.row if t.slabs == 1 else s.picks * s.row
     for item in core.share(count_tiles(t)):
         slab, first = item // (down * across) * t.slabs, item // across % down * t.picks
         slabs, picks = min(t.slabs, s.slabs - slab), min(t.picks, s.picks - first)
         column = item % across * t.columns
         n = min(t.columns, s.row - column)
 
-        tile = queue.alloc()
+        tile, table = queue.alloc(), src[slab * slab_length + column :]
         for pick in range(picks):
             index: int = indices.get(first + pick)
-            start = (slab * s.extent + (index + s.extent if index < 0 else index)) * s.row + column
-            dma.copy_pad(
-                tile[pick * t.columns :], src[start:], n, slabs, t.columns, s.extent * s.row
-            )
+            row = table[(index + s.extent if index < 0 else index) * s.row :]
+            dma.copy_pad(tile[pick * t.columns :], row, n, slabs, t.columns, slab_length)
         start = (slab * s.picks + first) * s.row + column
         queue.store(dst, start, tile, n, slabs * picks, stride, t.columns)
 
