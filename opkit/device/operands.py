@@ -14,7 +14,6 @@ from opkit.device.core import AiCore, whole
 from opkit.device.footprints import Footprint, Lanes, first_shared, rows, run
 from opkit.device.memory import Origin, Undefined, View
 from opkit.device.registers import Masked
-from opkit.device.table import Instruction
 from opkit.spec.dtypes import DType
 from opkit.spec.findings import Severity
 from opkit.spec.socs import BLOCK, REPEAT
@@ -274,8 +273,9 @@ def require_local(core: AiCore, view: View, alignment: int = BLOCK) -> None:
         core.require_aligned(view, alignment)
 
 
-def require_same_dtype(row: Instruction, *views: View) -> None:
+def require_same_dtype(core: AiCore, *views: View) -> None:
     for view in views:
         if view.dtype is not views[0].dtype:
             dtypes = listing(each.dtype for each in views)
-            raise TypeError(f"{row.name} needs operands of one dtype, but got {dtypes}")
+            message = f"{core.instruction.name} takes operands of one dtype, not {dtypes}"
+            core.halt("unsupported-dtype", message, help="cast them to one dtype first")

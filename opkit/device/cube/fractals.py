@@ -54,15 +54,6 @@ def require_multiple(core: AiCore, field: str, value: int, unit: int) -> None:
         core.halt("misaligned-address", message, help="round it up, and pad the buffers to match")
 
 
-def require_same_dtype(core: AiCore, first: View, second: View) -> None:
-    if first.dtype is not second.dtype:
-        core.halt(
-            "unsupported-dtype",
-            f"{core.instruction.name} takes operands of one dtype, "
-            f"not {first.dtype} and {second.dtype}",
-        )
-
-
 def disjoint_rows(core: AiCore, count: int, length: int, pitch: int) -> Footprint:
     """Rows to write. The hardware gives no order to those that overlap."""
     if count > 1 and pitch < length:

@@ -23,13 +23,12 @@ from opkit.device.cube.fractals import (
     flat,
     require_in,
     require_multiple,
-    require_same_dtype,
     swapped,
     transposed,
 )
 from opkit.device.footprints import Bytes
 from opkit.device.memory import POISON, Origin, Undefined, View
-from opkit.device.operands import by_lane, scalar, to_bits
+from opkit.device.operands import by_lane, require_same_dtype, scalar, to_bits
 from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.socs import BLOCK, Space

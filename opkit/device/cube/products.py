@@ -20,13 +20,12 @@ from opkit.device.cube.fractals import (
     flat,
     require_in,
     require_multiple,
-    require_same_dtype,
     swapped,
 )
 from opkit.device.footprints import Bytes
 from opkit.device.halves import converted
 from opkit.device.memory import Origin, Undefined, View
-from opkit.device.operands import by_lane, to_bits
+from opkit.device.operands import by_lane, require_same_dtype, to_bits
 from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
 from opkit.spec.dtypes import DType

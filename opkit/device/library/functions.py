@@ -28,9 +28,9 @@ def apply(
 ) -> None:
     """The result is that of the exact function, to f32's precision. Hardware approximates it."""
     views = [source for source in sources if isinstance(source, View)]
-    operands.require_same_dtype(row, dst, *views)
     dtype, function = dst.dtype, formula(row.meaning)
     core.issue(row, dtype)
+    operands.require_same_dtype(core, dst, *views)
     if not operands.has_work(core, count):
         return
     lanes = run(count * dtype.size)

@@ -37,8 +37,8 @@ def reduce(
 
     With `spends_source`, the source serves as the work buffer.
     """
-    require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     if not has_elements(core, rows, columns):
         return
     width, by_rows = src.dtype.size, row.name.startswith("row")
@@ -122,8 +122,8 @@ def broadcast(
     if axis not in (0, 1):
         raise ValueError(f"broadcast takes axis 0 or 1, not {axis!r}")
     row, width = INSTRUCTIONS["broadcast"], src.dtype.size
-    require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     if not has_elements(core, rows, columns):
         return
     in_blocks = core.soc.arch == 2201

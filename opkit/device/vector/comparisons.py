@@ -145,8 +145,8 @@ def select(
     register's. With `prepared`, the kernel has loaded that register itself.
     """
     row, width = INSTRUCTIONS["select"], dst.dtype.size
-    require_same_dtype(row, dst, a)
     core.issue(row, dst.dtype)
+    require_same_dtype(core, dst, a)
     if core.soc.select_scratch and not (rereads or prepared):
         _borrow(core, 32 * (4 if isinstance(b, View) else width))
     lanes, total = operands.extent(core, count, width, 2)
@@ -218,6 +218,6 @@ def _tensor_or_scalar(
 ) -> tuple[Array, Undefined | None, Footprint]:
     if not isinstance(b, View):
         return operands.scalar(core, b, a.dtype), None, _REGISTER
-    require_same_dtype(core.instruction, a, b)
+    require_same_dtype(core, a, b)
     footprint = footprint_of(b, count, 2)
     return *load(core, b, footprint), footprint

@@ -74,13 +74,13 @@ def elementwise(
     """Any row whose meaning is a formula. `value` is its scalar operand, if it has one."""
     dtype = dst.dtype
     if row.gives:
-        require_same_dtype(row, *sources)
         core.issue(row, sources[0].dtype, dtype)
+        require_same_dtype(core, *sources)
     else:
+        core.issue(row, dtype)
         for src in sources:
             if src.dtype is not dtype:
-                require_same_dtype(row, dst, *sources)
-        core.issue(row, dtype)
+                require_same_dtype(core, dst, *sources)
     function, reads_destination = _on_lanes(row.meaning, dtype)
     if value is not None:
         if dtype.is_integer and row.name.startswith("shift"):

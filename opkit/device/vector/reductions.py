@@ -50,9 +50,9 @@ def reduce_all(
     indexed: bool = False,
 ) -> None:
     """Reduce the elements into `dst[0]`. With `indexed`, `dst[1]` has the bits of its index."""
-    require_same_dtype(row, dst, src, work)
     dtype, soc = src.dtype, core.soc
     core.issue(row, dtype)
+    require_same_dtype(core, dst, src, work)
     if not has_work(core, count.total if isinstance(count, Masked) else count):
         return
     source = footprint_of(src, count, 1)
@@ -107,8 +107,8 @@ def reduce_repeats(
     dst_stride: int,
 ) -> None:
     """Reduce each repeat to one element. `src_stride` counts blocks, and `dst_stride` elements."""
-    require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     core.require_range("the number of repeats", times, 0, 255)
     core.require_range("the number of lanes", lanes, 0, REPEAT // src.dtype.size)
     count = Masked((1 << lanes) - 1, times, dst_stride, src_stride, 0, 1, 1, 1, lanes * times)
@@ -119,8 +119,8 @@ def reduce_parts(
     core: AiCore, row: Instruction, dst: View, src: View, count: Masked, order: Order
 ) -> None:
     """Reduce each repeat, block or pair. `dst_stride` counts the results of a whole repeat."""
-    require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     operands.checked(core, count, src.dtype.size, 1)
     part = {"repeat": REPEAT, "block": BLOCK, "pair": 2 * src.dtype.size}[row.name.split("_")[0]]
     _reduce_parts(core, dst, src, count, part, order)

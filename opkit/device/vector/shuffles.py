@@ -33,10 +33,10 @@ def gather(
 ) -> None:
     """`dst[i]` is the element that starts `base + offsets[i]` bytes into `src`."""
     row, width = INSTRUCTIONS["gather"], src.dtype.size
-    require_same_dtype(row, dst, src)
     if offsets.dtype is not DType.u32:
         raise TypeError(f"gather takes u32 byte offsets, not {offsets.dtype}; use view(u32)")
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     lanes, total = operands.extent(core, count, width, 1)
     if not has_work(core, total):
         return
@@ -74,8 +74,8 @@ def gather(
 def spread(core: AiCore, dst: View, src: View, times: int, stride: int = 8, block: int = 1) -> None:
     """Brcb: each of `8 * times` elements fills one block."""
     row, width = INSTRUCTIONS["spread"], src.dtype.size
-    require_same_dtype(row, dst, src)
     core.issue(row, src.dtype)
+    require_same_dtype(core, dst, src)
     core.require_range("the number of repeats", times, 0, 255)
     if has_work(core, count := times * (REPEAT // BLOCK)):
         index = np.arange(count).repeat(BLOCK // width)

@@ -111,3 +111,8 @@ def a_cast_lacks_a_rounding(core, x, y, fault):
 @planted("unsupported-dtype")
 def integers_compare_only_for_equality_on_910b(core, x, y, fault):
     vec.compare(core.buffer(u8, 8), filled(core, dtype=i32), 0, "<" if fault else "==", 64)  # here
+
+
+@planted("unsupported-dtype")
+def operands_of_two_dtypes(core, x, y, fault):
+    vec.add(filled(core), filled(core), filled(core, dtype=i32 if fault else f32), 64)  # here
