@@ -161,16 +161,6 @@ class Timeline:
         return None
 
 
-class _ScalarTimeline(Timeline):
-    """It issues every instruction, so when it stalls, all later work waits."""
-
-    __slots__ = ()
-
-    def wait(self, clock: Clock) -> None:
-        for timeline in self._ordering.timelines.values():
-            Timeline.wait(timeline, clock)
-
-
 class Ordering:
     """The timelines of one core."""
 
@@ -179,10 +169,7 @@ class Ordering:
         self._in_order = (_S, _V) if auto_sync or orders_vector else (_S,)
         """The pipes on which each instruction is complete before the next one starts."""
         places = tuple(sorted(map(int, pipes)))
-        self.timelines = {
-            pipe: (_ScalarTimeline if pipe is _S else Timeline)(self, pipe, places)
-            for pipe in pipes
-        }
+        self.timelines = {pipe: Timeline(self, pipe, places) for pipe in pipes}
         self._trails: dict[Region, list[_Trail]] = {}
 
     @property
@@ -195,10 +182,15 @@ class Ordering:
         for pipe, timeline in self.timelines.items():
             timeline.issued = counts[pipe]
 
+    def wait(self, pipe: Pipe, clock: Clock) -> None:
+        """The scalar pipe issues every instruction, so when it stalls, all later work waits."""
+        for timeline in self.timelines.values() if pipe is _S else (self.timelines[pipe],):
+            timeline.wait(clock)
+
     def sync(self, source: Pipe, target: Pipe) -> None:
         """Make later work on `target` follow the work so far on `source`, if the core has it."""
         if source in self.timelines:
-            self.timelines[target].wait(self.timelines[source].signal())
+            self.wait(target, self.timelines[source].signal())
 
     def barrier(self, pipe: Pipe | None) -> None:
         """Finish the work of one pipe, or of all."""

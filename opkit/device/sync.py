@@ -29,7 +29,7 @@ def wait_flag(core: AiCore, source: Pipe, target: Pipe, event: int) -> None:
             f"{target} waits for {_flag_name(flag)}, which is not set",
             help="set the flag on every path that leads here",
         )
-    core.ordering.timelines[target].wait(core.flags[flag].pop(0)[0])
+    core.ordering.wait(target, core.flags[flag].pop(0)[0])
     if not core.flags[flag]:
         del core.flags[flag]
 

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from opkit.device import scalars
 from opkit.device.core import AiCore, whole
@@ -71,3 +71,9 @@ class Local(_Memory):
     """A buffer in one core's UB, or in a cube core's L1, L0 or bias table."""
 
     __slots__ = ()
+
+
+if not TYPE_CHECKING:
+    # One class at run time, since Python reads attributes faster where a type never varies.
+    # It is the region that decides what an instruction may do with a tensor.
+    Global = Local = _Memory

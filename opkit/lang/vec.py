@@ -14,7 +14,7 @@ from opkit.device.operands import Repeats
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.vector import comparisons, lanewise, reductions, shuffles
 from opkit.lang.sites import here
-from opkit.lang.tensors import Global, Local
+from opkit.lang.tensors import Local
 
 
 class _Row:
@@ -31,8 +31,7 @@ class _Binary(_Row):
     def __call__(self, dst: Local, a: Local, b: Local, n: int | Repeats) -> None:
         if not isinstance(b, Local):
             name, given = self._row.name, type(b).__name__
-            has_twin = not isinstance(b, Global) and f"{name}s" in INSTRUCTIONS
-            advice = f"; for a scalar, use vec.{name}s" if has_twin else ""
+            advice = f"; for a scalar, use vec.{name}s" if f"{name}s" in INSTRUCTIONS else ""
             raise TypeError(f"{name} takes two buffers in UB, not {given}{advice}")
         lanewise.elementwise(here(dst._core), self._row, dst, (a, b), n)
 
