@@ -177,6 +177,7 @@ def main(names: list[str]) -> None:
     parts = {part.__name__: part for part in (awkward, random, growth, small, findings, exports)}
     if not parts.keys() >= set(names):
         sys.exit(__doc__)
+    np.seterr(all="ignore")  # random inputs overflow, and divide by zero
     for name in names or parts:
         rows = list(parts[name]())
         label, *figures = rows[0]

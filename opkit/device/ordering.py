@@ -115,6 +115,11 @@ class Timeline:
             if clock[place] > known[place]:
                 known[place] = clock[place]
 
+    def follow(self, other: Timeline) -> None:
+        """Wait for what another pipe would signal now."""
+        self.wait(other.known)
+        self.known[other.place] = other.issued
+
     def access(
         self, region: Region, start: int, footprint: Footprint, use: Use, site: Site
     ) -> Hazard | None:

@@ -15,8 +15,8 @@ from opkit.device.memory import Role, View
 from opkit.device.regbase.vector_functions import held
 from opkit.device.table import INSTRUCTIONS
 
-_RAW = INSTRUCTIONS["set"]._replace(name="a raw pointer")
-_THREAD = INSTRUCTIONS["threads"]._replace(name="a thread")
+_RAW = INSTRUCTIONS["set"].but(name="a raw pointer")
+_THREAD = INSTRUCTIONS["threads"].but(name="a thread")
 
 
 def note_load(core: AiCore, view: View, footprint: Footprint, by_thread: bool) -> None:

@@ -124,7 +124,7 @@ class BufferQueue:
         if self._queued or view.lease != region.lease or region not in self._slots:
             self.enqueue(view)
             return self.dequeue()
-        self._consumer.wait(self._producer.signal())
+        self._consumer.follow(self._producer)
         self.core.handed_over[region] = self._slots[region].allocated, _REUSED
         return region
 

@@ -43,7 +43,7 @@ ROWS = (
         "L1 to L0, a line of squares",
         _OPERANDS,
     ),
-    _move("copy_bias", "DataCopy", "n", "L1 to the bias table", "f16 f32 i32", "bf16")._replace(
+    _move("copy_bias", "DataCopy", "n", "L1 to the bias table", "f16 f32 i32", "bf16").but(
         gives=_gives(f16="f32", bf16="f32", f32="f32", i32="i32")
     ),
     Instruction(

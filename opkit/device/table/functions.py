@@ -14,18 +14,16 @@ def _function(
 ) -> Instruction:
     """`narrow` and `wide` are the repeats of work buffer that 16- and 32-bit types need."""
     row = Instruction(name, spelling, operands, meaning, _FLOATS)
-    return row._replace(work=narrow * REPEAT, wide_work=wide * REPEAT)
+    return row.but(work=narrow * REPEAT, wide_work=wide * REPEAT)
 
 
 ROWS = (
     _function("tanh", "Tanh", "tanh(a)", 4, 1),
-    _function("sigmoid", "Sigmoid", "1 / (1 + exp(-a))", 1, 1)._replace(
-        work=BLOCK, wide_work=BLOCK
-    ),
+    _function("sigmoid", "Sigmoid", "1 / (1 + exp(-a))", 1, 1).but(work=BLOCK, wide_work=BLOCK),
     _function("erf", "Erf", "erf(a)", 8, 3),
     _function("sin", "Sin", "sin(a)", 8, 3),
     _function("cos", "Cos", "cos(a)", 8, 3),
-    _function("power", "Power", "power(a, b)", 8, 5, _BINARY)._replace(dtypes=_POWERS),
+    _function("power", "Power", "power(a, b)", 8, 5, _BINARY).but(dtypes=_POWERS),
 )
 
 MORE_ROWS = (
@@ -55,15 +53,13 @@ MORE_ROWS = (
     _function("swish", "Swish", "a / (1 + exp(-b * a))", 0, 0, "dst, a, n, scalar b"),
     _function("fmod", "Fmod", "fmod(a, b)", 1, 0, _BINARY),
     _function("geglu", "GeGLU", "a * " + _GELU.format("b"), 4, 0, _BINARY),
-    _function("reglu", "ReGlu", "a * maximum(b, 0)", 6, 0, _BINARY)._replace(
-        dtypes=on("f16 bf16 f32")
-    ),
+    _function("reglu", "ReGlu", "a * maximum(b, 0)", 6, 0, _BINARY).but(dtypes=on("f16 bf16 f32")),
     _function(
         "swiglu", "SwiGLU", "a * b / (1 + exp(-d * b))", 6, 0, "dst, a, b, scalar d, work, n"
     ),
     _function("clamp_max", "ClampMax", "minimum(a, b)", 0, 0, "dst, a, work, scalar b, n"),
     _function("clamp_min", "ClampMin", "maximum(a, b)", 0, 0, "dst, a, work, scalar b, n"),
-    _function("bit_xor", "Xor", "a ^ b", 1, 1, _BINARY)._replace(dtypes=on("i16 u16")),
+    _function("bit_xor", "Xor", "a ^ b", 1, 1, _BINARY).but(dtypes=on("i16 u16")),
 )
 """Those that only C++ kernels call."""
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import NamedTuple
+from typing import Any
 
 from opkit.device.pipes import Pipe
 from opkit.spec.dtypes import DType
@@ -20,7 +21,8 @@ class Flow(Enum):
     REDUCE = "reduce"  # a result is undefined if any lane that went into it is
 
 
-class Instruction(NamedTuple):
+@dataclass(slots=True, eq=False, repr=False)  # its fields are quicker to read than a tuple's
+class Instruction:
     name: str
     spelling: str
     """Its name in Ascend C."""
@@ -38,6 +40,9 @@ class Instruction(NamedTuple):
     """The same for a 32-bit dtype, which is never more."""
     gives: Mapping[DType, frozenset[DType]] | None = None
     """The dtypes that its destination can have, by that of `a`, if they need not be the same."""
+
+    def but(self, **changes: Any) -> Instruction:
+        return replace(self, **changes)
 
 
 def dtypes_named(names: str) -> frozenset[DType]:
