@@ -20,12 +20,7 @@ import numpy as np
 
 from benchmarks.peers import on_numpy
 
-ENVIRONMENT = {
-    "TRITON_INTERPRET": "1",
-    "JAX_PLATFORMS": "cpu",
-    "OPENBLAS_NUM_THREADS": "1",  # threads that spin would count as CPU time
-    "OMP_NUM_THREADS": "1",
-}
+ENVIRONMENT = {"TRITON_INTERPRET": "1", "JAX_PLATFORMS": "cpu"}
 ATTRIBUTES: dict[str, dict[str, Any]] = {
     "add3": {"const_bias": on_numpy.CONST},
     "reverse_sequence": {"seq_dim": 1},
