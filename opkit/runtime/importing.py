@@ -19,21 +19,26 @@ from types import CodeType, ModuleType
 
 from opkit.portable import overflow
 from opkit.portable.modules import module_file, parse
+from opkit.runtime import branches
 
 PREFIX = "opkit_operator_"
-_IN_INT64 = ContextVar("in_int64", default=False)
-"""Whether tiling.py or kernel.py is being imported, with its helpers. A golden's ints are free."""
+GLOBALS = overflow.GLOBALS | branches.GLOBALS
+"""What opkit adds to each module, for the calls that it adds to its code."""
+_IMPORTING = ContextVar("importing", default="")
+"""The file that is being imported, with its helpers."""
 
 
 class _Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         tree = parse(Path(self.path))
-        if _IN_INT64.get():
+        if _IMPORTING.get() in ("tiling.py", "kernel.py"):  # a golden's ints are free
             overflow.add_checks(tree)
+        if _IMPORTING.get() == "tiling.py":
+            branches.add_marks(tree, fullname.partition(".")[2])
         return compile(tree, self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:
-        vars(module).update(overflow.GLOBALS)
+        vars(module).update(GLOBALS)
         super().exec_module(module)
 
 
@@ -69,13 +74,13 @@ class Namespace:
         """Import a module that is in no file."""
         name = f"{self._name}.{file.removesuffix('.py')}"
         module = sys.modules[name] = module_from_spec(ModuleSpec(name, None))
-        vars(module).update(overflow.GLOBALS)
+        vars(module).update(GLOBALS)
         exec(code, vars(module))
         return module
 
     def module(self, file: str) -> ModuleType:
-        before = _IN_INT64.set(file in ("tiling.py", "kernel.py"))
+        before = _IMPORTING.set(file)
         try:
             return import_module(f"{self._name}.{file.removesuffix('.py')}")
         finally:
-            _IN_INT64.reset(before)
+            _IMPORTING.reset(before)

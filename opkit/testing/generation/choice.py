@@ -177,7 +177,7 @@ def _most_varied(
 
 
 def _traits(search: Search, probe: Probe) -> set[tuple[Any, ...]]:
-    """What tells a probe from others. Each ends with its weight; exact boundaries weigh most."""
+    """What tells a probe from others. Each ends with its weight; a branch of tiling weighs most."""
     sample, tiling, shape = probe.sample, probe.tiling, probe.shape
     numbers = {name: value for name, value in tiling.fields.items() if type(value) is int}
     numbers |= {"(elements)": prod(shape), "(last axis)": shape[-1] if shape else 1}
@@ -189,14 +189,15 @@ def _traits(search: Search, probe: Probe) -> set[tuple[Any, ...]]:
         ("(rank)", len(shape), 1),
         ("(aligned)", numbers["(last axis)"] * search.signature.dtype.size % BLOCK == 0, 4),
     ]
+    traits += [("(branch)", branch, 200) for branch in probe.branches]
     traits += [("(form)", place, tensor, 2) for place, tensor in enumerate(sample.tensors[1:])]
     traits += [(n, each < 0 if type(each) is int else each, 2) for n, each in enumerate(attributes)]
     traits += [(name, value if value < 2 else 2, 1) for name, value in numbers.items()]
-    # How two numbers relate: which is larger, and whether it is within one of a multiple.
+    # How two numbers relate: which is larger, whether it leaves a tail, and how near a multiple.
     for (first, a), (second, b) in combinations([n for n in numbers.items() if n[1] > 1], 2):
         small, large = (a, b) if a < b else (b, a)
+        traits.append((first, second, (a > b) - (a < b), large % small > 0, 5))
         if small <= 3:
-            traits.append((first, second, (a > b) - (a < b), 1))
             continue
         times, rest = divmod(large + 1, small)
         rest, weight = (rest, 2) if rest < 3 and small > 8 else (rest == 1, 1)

@@ -13,8 +13,7 @@ from opcode import opmap
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any, get_args, get_origin
 
-from opkit.portable import overflow
-from opkit.runtime.importing import PREFIX
+from opkit.runtime.importing import GLOBALS, PREFIX
 from opkit.runtime.packing import is_struct
 from opkit.spec.dtypes import DType
 from opkit.spec.layouts import Layout
@@ -100,7 +99,7 @@ class _Describer:
 
 def _names_in(code: CodeType) -> Iterator[str]:
     """The globals and attributes that it uses. What it may import or pry open cannot be told."""
-    names = [name for name in code.co_names if name not in overflow.GLOBALS]
+    names = [name for name in code.co_names if name not in GLOBALS]
     if opmap["IMPORT_NAME"] in code.co_code[::2] or any(name[:2] == "__" for name in names):
         raise _OpaqueError
     yield from names

@@ -9,6 +9,7 @@ from itertools import pairwise
 from random import Random
 from typing import NamedTuple, TypeVar
 
+from opkit.runtime.branches import TAKEN
 from opkit.runtime.execution import is_skipped, output_shapes
 from opkit.runtime.protocol import Call, Operator, Tiling, by_label
 from opkit.spec.errors import InputError, KernelError, UnsupportedError
@@ -45,6 +46,8 @@ class Probe(NamedTuple):
     tiling: Tiling
     shape: tuple[int, ...]
     cost: int
+    branches: frozenset[str]
+    """Those that a package's tiling took."""
     edge: tuple[int, int] | None = None
     """Its key and its neighbour's, if one more or one less of a size changes the key."""
 
@@ -71,7 +74,7 @@ class Search:
         self._limits: dict[tuple[str, int], str] = {}
         self._timed_out = False
         self._calls: dict[Identity, tuple[Call, int]] = {}
-        self._tilings: dict[Identity, Tiling] = {}
+        self._tilings: dict[Identity, tuple[Tiling, frozenset[str]]] = {}
         """Bisections and boundaries come back to many sizes."""
 
     def accepts(self, sample: Sample) -> bool:
@@ -98,9 +101,11 @@ class Search:
 
     def _tile(self, sample: Sample) -> Probe:
         call, cost = self._inferred(sample)
-        if (tiling := self._tilings.get(sample.identity)) is None:
-            tiling = self._tilings[sample.identity] = self.operator.tile(call)
-        return Probe(sample, tiling, sample.shape, cost)
+        if sample.identity not in self._tilings:
+            TAKEN.clear()
+            self._tilings[sample.identity] = self.operator.tile(call), frozenset(TAKEN)
+        tiling, branches = self._tilings[sample.identity]
+        return Probe(sample, tiling, sample.shape, cost, branches)
 
     def _inferred(self, sample: Sample) -> tuple[Call, int]:
         """Its call, and the cost of its largest input or output."""

@@ -209,3 +209,12 @@ def test_a_signature_with_another_output_type_gets_its_own_boundaries(bare):
     manifest.write_text(manifest.read_text() + '\n[[signatures]]\nx = "f16"\ny = "f32"\n')
     names = {trial.id for trial in generated(folder)[1]}
     assert {f"gen.past_a_block-f16-{y}" for y in ("f16", "f32")} <= names
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_branch_of_tiling_gets_a_case_though_its_struct_looks_like_any_other(seed, add3):
+    (add3 / "test_add3.py").unlink()
+    branch = "    if 60_000 < x1.size < 250_000:\n        pass\n    return Plan("
+    edit(add3 / "tiling.py", "    return Plan(", branch)
+    sizes = [math.prod(t.case.arguments["x1"]) for t in generated(add3, seed=seed)[1]]
+    assert any(60_000 < size < 250_000 for size in sizes)
