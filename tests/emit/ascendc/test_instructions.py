@@ -175,8 +175,8 @@ def test_every_call_that_a_kernel_can_make_has_a_spelling():
         for name, value in vars(module).items()
         if getattr(value, "__module__", "") == module.__name__ and name[0] != "_"
     ]
-    for cls in (Core, Queue, Local, Global):
-        names += (f"{cls.__name__}.{n}" for n in dir(cls) if n[0] != "_" and _is_method(cls, n))
+    for name, cls in {"Core": Core, "Queue": Queue, "Local": Local, "Global": Global}.items():
+        names += (f"{name}.{n}" for n in dir(cls) if n[0] != "_" and _is_method(cls, n))
     assert len(names) > 90
     assert [name for name in names if not library.takes(name)] == []
 
