@@ -215,7 +215,7 @@ class AiCore:
         undefined: Undefined | None,
         use: Use = _WRITE,
     ) -> None:
-        """`values` is None if they are in place already, which can only be inside a buffer."""
+        """`values` is None if they are in place already, which must be within a writable region."""
         region = view.region
         start = view.offset
         if region.role is _INPUT or not 0 <= start <= len(region.data) - footprint.extent:

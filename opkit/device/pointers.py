@@ -13,6 +13,7 @@ from opkit.device.footprints import Footprint
 from opkit.device.journal import span
 from opkit.device.memory import Role, View
 from opkit.device.regbase.vector_functions import held
+from opkit.device.scalars import report_undefined
 from opkit.device.table import INSTRUCTIONS
 
 _RAW = INSTRUCTIONS["set"].but(name="a raw pointer")
@@ -25,14 +26,7 @@ def note_load(core: AiCore, view: View, footprint: Footprint, by_thread: bool) -
     if undefined and view.offset >= 0:  # before the start, the read has reported an error
         junk = view.offset + footprint.addresses()[undefined.bits != 0]
         byte_range = int(junk[0]), int(junk[np.append(np.diff(junk) != 1, True).argmax()]) + 1
-        core.report(
-            "uninitialised-read",
-            f"{core.instruction.name} reads {span(byte_range)} of {view.region.name}, "
-            "which hold no defined value",
-            help="write the element first",
-            related=[undefined.origin],
-            byte_range=byte_range,
-        )
+        report_undefined(core, view, byte_range, undefined)
 
 
 def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool) -> None:
@@ -41,7 +35,7 @@ def note_store(core: AiCore, view: View, footprint: Footprint, by_thread: bool) 
     if region.role is Role.INPUT or not 0 <= start <= len(region.data) - footprint.extent:
         core.require_writable(view, footprint)
     else:
-        core.write(held(view), footprint, footprint.take(region.data, start), None)
+        core.write(held(view), footprint, None, None)
 
 
 def require_inside(core: AiCore, element: View) -> None:

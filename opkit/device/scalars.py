@@ -12,7 +12,7 @@ from opkit.device import operands
 from opkit.device.core import AiCore
 from opkit.device.footprints import Bytes, run
 from opkit.device.journal import Halt, span
-from opkit.device.memory import View
+from opkit.device.memory import Undefined, View
 from opkit.device.pipes import Pipe
 from opkit.device.table import INSTRUCTIONS
 from opkit.device.traffic import LINE
@@ -76,15 +76,23 @@ def load(core: AiCore, view: View, survives: bool = False) -> Bytes:
     if undefined:
         if not 0 <= start < align_up(len(region.data), BLOCK):
             raise Halt  # the read has reported an error, and there is no value to go on with
-        byte_range = start, start + dtype.size
-        (core.report if survives else core.halt)(
-            "uninitialised-read",
-            f"get reads {span(byte_range)} of {region.name}, which hold no defined value",
-            help="write the element first",
-            related=[undefined.origin],
-            byte_range=byte_range,
-        )
+        report_undefined(core, view, (start, start + dtype.size), undefined)
+        if not survives:
+            raise Halt
     return values
+
+
+def report_undefined(
+    core: AiCore, view: View, byte_range: tuple[int, int], undefined: Undefined
+) -> None:
+    core.report(
+        "uninitialised-read",
+        f"{core.instruction.name} reads {span(byte_range)} of {view.region.name}, "
+        "which hold no defined value",
+        help="write the element first",
+        related=[undefined.origin],
+        byte_range=byte_range,
+    )
 
 
 def set_value(core: AiCore, view: View, value: float) -> None:
