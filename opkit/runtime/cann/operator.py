@@ -104,7 +104,7 @@ class CannOperator:
         return {name: layout for name, layout in self.host.structs.items() if name in named}
 
     def _new_kernel(self, text: str, names: Mapping[int | None, str]) -> Kernel:
-        defines = re.findall(r"(?<!\S)-D\s*(\S+)", " ".join(self._target.options))
+        defines = self._target.defines
         return Kernel(self._build, self.soc, [self._kernel_folder], defines, text, names)
 
     @cached_property

@@ -84,7 +84,7 @@ def _kernel_units(
     by_soc, unread = {}, []
     for soc, target in targets.items():
         if includes.tree.is_file(path := _kernel_file(includes, target)):
-            key = (path, architecture(soc), target.options)
+            key = (path, architecture(soc), target.defines)
             if key not in units:
                 units[key] = Unit(path, includes, kernel_platform(*key[1:]))
             if architecture(soc) or not tests_architecture(units[key]):

@@ -39,7 +39,6 @@ _FROM_THE_BUILD = re.compile(
     rf"(?:(?:ORIG_)?DTYPE_|FORMAT_|DT_|ASC_|ASCEND_IS|__DAV|__NPU|__CCE|__CUBE|__FIXED|__SIMT|{PLAIN_AXIS})\w*"
 )
 _REGISTER_BASED_FILE = re.compile(r"arch35|regbase|(?<![a-z])v35|_950|ascend950|910_?95|_apt\b")
-_DEFINES = re.compile(r"(?<!\S)-D\s*([^\s=]+)(=?)(\S*)")
 _OLDER_FILE = re.compile(r"arch(?:2\d|3[12])|membase|910b|310p")
 
 _KERNEL_TYPES = {
@@ -85,15 +84,16 @@ def tests_architecture(unit: Unit) -> bool:
 
 
 @cache
-def kernel_platform(arch: int | None, options: tuple[str, ...]) -> Platform:
-    """`options` are the compiler's. With no architecture, tests of it stay undecided."""
+def kernel_platform(arch: int | None, defines: tuple[str, ...]) -> Platform:
+    """`defines` are the build's. With no architecture, tests of it stay undecided."""
     definitions = ["ASCENDC_TPL_KERNEL 1", *_broadcast_macros()]
     if arch:
         core = 310 if arch == 3510 else arch // 10
         definitions += [f"__NPU_ARCH__ {arch}", f"__CCE_AICORE__ {core}"]
         definitions += (f"{name} 1" for name, own in _FAMILIES.items() if own == arch)
-    for name, equals, value in _DEFINES.findall(" ".join(options)):
-        definitions.append(f"{name} {value if equals else 1}")
+    for name, equals, value in (each.partition("=") for each in defines):
+        if name:
+            definitions.append(f"{name} {value if equals else 1}")
     macros: list[Macro] = [macro for text in definitions if (macro := define(text))]
     return Platform({macro.name: macro for macro in macros}, _FROM_THE_BUILD, _FORMER_NUMBERS)
 

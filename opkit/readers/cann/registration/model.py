@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,11 @@ class Target:
     @property
     def ports(self) -> tuple[Port, ...]:
         return self.inputs + self.outputs
+
+    @property
+    def defines(self) -> tuple[str, ...]:
+        """What follows each `-D` among the options: NAME or NAME=VALUE."""
+        return tuple(re.findall(r"(?<!\S)-D\s*(\S+)", " ".join(self.options)))
 
 
 class ListFault(NamedTuple):
